@@ -1,0 +1,66 @@
+"""The compiled core: picks the instruction set and the number of threads."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from wasabi._kernels import cpu
+from wasabi.errors import InputError
+
+
+def available_instruction_sets() -> list[str]:
+    """Those that were built and that this processor runs, fastest first."""
+    return [name for name in cpu.instruction_sets() if find_spec(f"{__name__}.{name}.core")]
+
+
+def _choose_instruction_set() -> str:
+    available = available_instruction_sets()
+    wanted = os.environ.get("WASABI_INSTRUCTIONS") or available[0]
+    if wanted not in available:
+        raise InputError(f"WASABI_INSTRUCTIONS is {wanted!r}; choose from {', '.join(available)}.")
+    return wanted
+
+
+INSTRUCTION_SET = _choose_instruction_set()
+
+if TYPE_CHECKING:
+    from wasabi._kernels import core
+else:
+    core = import_module(f"{__name__}.{INSTRUCTION_SET}.core")
+
+_local = threading.local()
+_importing_process = os.getpid()
+
+
+@cache
+def usable_cores() -> int:
+    """Cores that this process may use, within its affinity and any container quota."""
+    from loky import cpu_count
+
+    return int(cpu_count())
+
+
+def threads() -> int:
+    """How many OpenMP threads the next kernel call should use."""
+    # libgomp hangs in a forked child whose parent has used threads.
+    if os.getpid() != _importing_process or not cpu.has_openmp():
+        return 1
+    from_environment = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    default = int(from_environment) if from_environment.isdecimal() else 0
+    return getattr(_local, "threads", None) or default or usable_cores()
+
+
+@contextmanager
+def limit_threads(count: int | None) -> Iterator[None]:
+    """Run the kernels called from this thread on `count` threads; None changes nothing."""
+    before = getattr(_local, "threads", None)
+    _local.threads = count or before
+    try:
+        yield
+    finally:
+        _local.threads = before

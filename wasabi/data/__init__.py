@@ -1,0 +1,1 @@
+"""Cells and the files that they come in."""
