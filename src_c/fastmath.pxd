@@ -38,3 +38,7 @@ cdef inline float fast_log(float x) noexcept nogil:
     cdef float z = s * s
     return <float>exponent * <float>0.6931471806 + s * (<float>2 + z * (
         <float>0.66666667 + z * (<float>0.4 + z * <float>0.29)))
+
+cdef inline float* cache_aligned(float* buffer) noexcept nogil:
+    """The first address on a 64-byte line; a vector that straddles two lines costs double."""
+    return <float*>((<size_t>buffer + 63) & ~(<size_t>63))

@@ -1,6 +1,9 @@
 # Counter-based random numbers: a draw is a function of (gene key, step, cell) and nothing else.
 
+from libc.math cimport sqrtf
 from libc.stdint cimport int32_t, uint32_t, uint64_t
+
+from fastmath cimport fast_log, greater
 
 cdef inline uint64_t step_key(uint64_t gene_key, uint64_t step) noexcept nogil:
     """SplitMix64's output number `step`, in the stream that starts at `gene_key`."""
@@ -15,3 +18,12 @@ cdef inline float uniform(uint64_t key, uint32_t cell) noexcept nogil:
     x = ((x ^ (x >> 16)) + <uint32_t>(key >> 32)) * <uint32_t>0x21F0AAADU
     x = (x ^ (x >> 15)) * <uint32_t>0x735A2D97U
     return (<float>(<int32_t>(x >> 9)) + <float>0.5) * <float>1.1920928955078125e-07
+
+cdef inline float normal(uint64_t key, uint32_t cell) noexcept nogil:
+    """The standard normal quantile of `uniform`, within 3e-4, by a least-squares polynomial."""
+    cdef float u = uniform(key, cell)
+    cdef float r = sqrtf(greater(-fast_log(<float>4 * u * (<float>1 - u)), <float>0))
+    cdef float z = r * (<float>1.2532207 + r * (<float>0.001447038 + r * (
+        <float>0.0095660356 + r * (<float>0.0072096773 + r * (<float>-0.0046927786 + r * (
+            <float>0.0009089029 + r * <float>-5.985693e-05))))))
+    return z if u > <float>0.5 else -z

@@ -3,5 +3,8 @@ from .data.cells import TimeCourse as TimeCourse
 from .data.reading import read as read
 from .data.reading import read_snapshot as read_snapshot
 from .errors import InputError as InputError
+from .model.distance import kantorovich as kantorovich
+from .model.network import hill as hill
+from .model.simulation import simulate as simulate
 
 __version__: str

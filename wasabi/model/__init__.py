@@ -1,0 +1,1 @@
+"""The stochastic model of a gene network, and its simulation."""

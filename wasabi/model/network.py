@@ -1,0 +1,106 @@
+"""A network as a `networkx.DiGraph`: the attributes that make it simulable.
+
+Nodes are the genes and `stimulus`. Rates are per unit of the data's time.
+
+Every gene
+    d0, d1 : decay of mRNA and protein, dilution included
+    s1 : proteins per mRNA and unit of time
+    kon_min, kon_max, beta_on : the switching-on rate (Bonnaffoux et al. 2019, equation 2)
+    mrna_start, protein_start : molecules at the start of the burn-in
+    leak : optional; mRNA made per unit of time whatever the promoter does
+    noise_sd, detection_limit : optional; the noise (natural log) and floor of continuous values
+A two-state gene
+    s0 : mRNA per unit of time from an active promoter
+    koff_min, koff_max, beta_off : the switching-off rate
+A bursty gene (the limit of a large koff)
+    burst_size : mean mRNA per burst
+Every edge
+    theta, sign : the log fold change of the promoter's odds, and "+" or "-"
+    threshold, gamma : the Hill curve, in the regulator's proteins; not on stimulus edges
+The graph
+    model : "pdmp"
+    burn_in : time simulated before the stimulus
+    counted : whether measured values are counts or continuous
+    depth_sd : spread (natural log) of the factor that scales all of a cell's values
+
+d0, d1, s0, s1, burst_size, leak and beta_on may be a `Profile` in place of a number.
+"""
+
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+import networkx as nx
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from wasabi._kernels import core, threads
+from wasabi.data.cells import STIMULUS
+
+STIMULUS_LEVEL = 1000.0  # the paper's Q while the stimulus is on
+THETA_LIMIT = 20.0  # beyond it a factor changes nothing more, and products could overflow
+
+
+class Profile(TypedDict):
+    """A rate that is linear between the given times, and constant outside them."""
+
+    times: list[float]
+    values: list[float]
+
+
+Rate = float | Profile
+
+
+def rate_at(rate: Rate, times: ArrayLike) -> NDArray[np.float64]:
+    """A constant or varying rate's values at `times`."""
+    if isinstance(rate, Mapping):
+        return np.asarray(np.interp(np.asarray(times, float), rate["times"], rate["values"]))
+    return np.full(np.shape(times), float(rate))
+
+
+def highest(rate: Rate) -> float:
+    """A constant or varying rate's largest value."""
+    return max(rate["values"]) if isinstance(rate, Mapping) else rate
+
+
+def new_network(*, burn_in: float, counted: bool = True, depth_sd: float = 0.0) -> nx.DiGraph:
+    """A network that holds only the stimulus."""
+    network = nx.DiGraph(model="pdmp", burn_in=burn_in, counted=counted, depth_sd=depth_sd)
+    network.add_node(STIMULUS)
+    return network
+
+
+def genes_of(network: nx.DiGraph) -> list[str]:
+    """The nodes other than the stimulus."""
+    return [node for node in network if node != STIMULUS]
+
+
+def interaction(theta: float, threshold: float | None = None, gamma: float = 2.0) -> dict[str, Any]:
+    """An edge's attributes; one from the stimulus has no threshold."""
+    shape = {} if threshold is None else {"threshold": float(threshold), "gamma": float(gamma)}
+    return {"theta": float(theta), "sign": "+" if theta >= 0 else "-", **shape}
+
+
+def hill(
+    protein: ArrayLike, theta: float, threshold: float, gamma: float = 2.0
+) -> NDArray[np.float32]:
+    """The factor (1 + exp(theta) x) / (1 + x), with x = (protein / threshold)^gamma.
+
+    It goes from 1 without the regulator to exp(theta) at saturation (equation 3).
+    """
+    levels = np.asarray(protein, np.float32)
+    strength = float(np.exp(np.clip(theta, -THETA_LIMIT, THETA_LIMIT)))
+    team = threads() if levels.size > 50_000 else 1
+    return core.hill(levels.ravel(), strength, threshold, gamma, team).reshape(levels.shape)
+
+
+def stimulus_effect(theta: ArrayLike) -> NDArray[np.float64]:
+    """The log of the stimulus' factor in equation 3, at the dose of the experiment."""
+    return np.asarray(np.logaddexp(0, np.add(theta, np.log(STIMULUS_LEVEL)))) - np.log1p(
+        STIMULUS_LEVEL
+    )
+
+
+def basal(initial: float, low: float, high: float, factor: float = 1.0) -> float:
+    """The beta that puts a rate of equation 2 at `initial`, given the regulators' Hill product."""
+    share = min(max((initial - low) / (high - low), 1e-6), 1 - 1e-6) if high > low else 0.5
+    return share / (1 - share) / factor

@@ -1,0 +1,165 @@
+"""A network laid out as arrays for the compiled stepper."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import networkx as nx
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from wasabi._kernels import core, threads
+from wasabi.data.cells import STIMULUS
+from wasabi.model.clock import Clock
+from wasabi.model.network import THETA_LIMIT, genes_of, rate_at, stimulus_effect
+from wasabi.model.streams import stream_key
+
+Floats = NDArray[np.float32]
+
+# The records of src_c/stepper.pxi and src_c/hill.pxi.
+_BOUNDS = ("kon_min", "kon_max", "koff_min", "koff_max")
+_GENE = np.dtype(
+    [("key", "u8")]
+    + [(name, "f4") for name in _BOUNDS]
+    + [(name, "i4") for name in ("bursty", "first_edge", "end_edge", "padding")]
+)
+_EDGE = np.dtype([("source", "i4"), ("strength", "f4"), ("threshold", "f4"), ("gamma", "f4")])
+_STEP = np.dtype(
+    [(name, "f4") for name in ("dt", "beta_on", "beta_off", "mrna_kept", "mrna_made", "mrna_added")]
+    + [(name, "f4") for name in ("protein_kept", "protein_made", "burst_chance")]
+)
+_TRACE = 1e-12  # mRNA added at each step, so that a silent gene never reaches subnormal numbers
+_WORTH_THREADS = 200_000  # gene-cell-steps
+
+
+class Paths(NamedTuple):
+    """Molecules, as (genes, recorded steps, cells)."""
+
+    mrna: Floats
+    protein: Floats
+
+
+class Stepper:
+    """Simulates `genes` (by default all) of a network over a clock's steps.
+
+    Regulators outside `genes` are listed in `inputs`, and their proteins are handed to `run`.
+    A gene gets the same path that way as in a simulation of the whole network.
+    """
+
+    def __init__(
+        self, network: nx.DiGraph, clock: Clock, seed: int, genes: Sequence[str] | None = None
+    ) -> None:
+        self.clock = clock
+        self.genes = list(genes_of(network) if genes is None else genes)
+        nodes = [network.nodes[gene] for gene in self.genes]
+        # By name, because a product of floats depends on the order of its factors.
+        regulators = [sorted(set(network.pred[gene]) - {STIMULUS}) for gene in self.genes]
+        self.inputs = sorted(set().union(*regulators) - set(self.genes))
+        rows = {gene: row for row, gene in enumerate(self.genes + self.inputs)}
+        pairs = [(r, g) for g, sources in zip(self.genes, regulators, strict=True) for r in sources]
+
+        self._genes = np.zeros(len(nodes), _GENE)
+        self._genes["key"] = np.array([stream_key(seed, gene) for gene in self.genes], np.uint64)
+        self._genes["bursty"] = ["burst_size" in node for node in nodes]
+        self._genes["end_edge"] = np.cumsum([len(sources) for sources in regulators])
+        self._genes["first_edge"][1:] = self._genes["end_edge"][:-1]
+        for name in _BOUNDS:
+            self._genes[name] = [node.get(name, 0.0) for node in nodes]
+
+        edges = [network.edges[pair] for pair in pairs]
+        self._edges = np.zeros(len(pairs), _EDGE)
+        self._edges["source"] = [rows[regulator] for regulator, _ in pairs]
+        self._edges["strength"] = np.exp(_bounded([edge["theta"] for edge in edges]))
+        for name in ("threshold", "gamma"):
+            self._edges[name] = [edge[name] for edge in edges]
+
+        self._start = np.array(
+            [[node.get(name, 0.0) for node in nodes] for name in ("mrna_start", "protein_start")]
+        )
+        stimulated = network.succ[STIMULUS] if STIMULUS in network else {}
+        thetas = [stimulated[gene]["theta"] if gene in stimulated else 0.0 for gene in self.genes]
+        self._steps = _step_records(nodes, _bounded(thetas), self._genes["bursty"] > 0, clock)
+
+    def initial_state(self, cells: int) -> Floats:
+        """Promoter, mRNA and protein (3, genes, cells) at the start of the burn-in."""
+        state = np.zeros((3, len(self.genes), cells), np.float32)
+        state[1:] = self._start[:, :, None]
+        return state
+
+    def run(
+        self,
+        state: Floats,
+        *,
+        start: int = 0,
+        stop: int | None = None,
+        first_cell: int = 0,
+        inputs: Floats | None = None,
+        mrna_at: ArrayLike = (),
+        protein_at: ArrayLike = (),
+    ) -> Paths:
+        """Advance `state` in place from step `start` to `stop`, and return what was recorded.
+
+        `inputs` is (inputs, steps + 1, cells). `mrna_at` and `protein_at` are distinct positions
+        in the clock's times. `first_cell` numbers the cells, which picks their random numbers.
+        """
+        steps, cells = self.clock.steps, state.shape[2]
+        stop = steps if stop is None else stop
+        if inputs is None:
+            inputs = np.empty((0, steps + 1, cells), np.float32)
+        if inputs.shape != (len(self.inputs), steps + 1, cells):
+            raise ValueError(f"inputs has shape {inputs.shape}; it must hold {self.inputs}")
+        if state.shape[:2] != (3, len(self.genes)) or not 0 <= start <= stop <= steps:
+            raise ValueError("the state or the range of steps does not fit this stepper")
+        mrna, mrna_slot = self._recorder(mrna_at, cells)
+        protein, protein_slot = self._recorder(protein_at, cells)
+        team = threads() if state[0].size * (stop - start) > _WORTH_THREADS else 1
+        core.advance(
+            self._genes, self._edges, self._steps, state, inputs,
+            mrna, mrna_slot, protein, protein_slot, start, stop, first_cell, team,
+        )  # fmt: skip
+        return Paths(mrna, protein)
+
+    def _recorder(self, at: ArrayLike, cells: int) -> tuple[Floats, NDArray[np.int32]]:
+        positions = np.asarray(at, np.intp)
+        slot = np.full(self.clock.steps + 1, -1, np.int32)
+        slot[positions] = np.arange(len(positions))
+        return np.zeros((len(self.genes), len(positions), cells), np.float32), slot
+
+
+def _bounded(thetas: Sequence[float]) -> NDArray[np.float64]:
+    return np.clip(np.array(thetas, float), -THETA_LIMIT, THETA_LIMIT)
+
+
+def _step_records(
+    nodes: Sequence[Mapping[str, Any]],
+    stimulus_thetas: NDArray[np.float64],
+    bursty: NDArray[np.bool_],
+    clock: Clock,
+) -> NDArray[np.void]:
+    """Each gene's coefficients over each step, as (steps, genes)."""
+
+    def rates(name: str, default: float | None = None) -> NDArray[np.float64]:
+        given = [node[name] if default is None else node.get(name, default) for node in nodes]
+        if any(isinstance(rate, Mapping) for rate in given):
+            return np.column_stack([rate_at(rate, clock.times[:-1]) for rate in given])
+        return np.array(given, float)
+
+    dt, dose = np.diff(clock.times)[:, None], clock.dose[:, None]
+    d0, d1 = rates("d0"), rates("d1")
+    # Two-state genes take Euler steps, as in the paper; bursty ones decay exactly.
+    mrna_lost, protein_lost = (
+        np.where(bursty, -np.expm1(-decay * dt), decay * dt) if bursty.any() else decay * dt
+        for decay in (d0, d1)
+    )
+    records = np.empty((clock.steps, len(nodes)), _STEP)
+    records["dt"] = dt
+    for name, sign in (("beta_on", 1), ("beta_off", -1)):
+        effect = np.exp(dose * stimulus_effect(sign * stimulus_thetas))
+        records[name] = np.minimum(rates(name, 1.0) * effect, 1e20)
+    records["mrna_kept"] = 1 - mrna_lost
+    made = np.where(bursty, rates("burst_size", 0.0), rates("s0", 0.0))
+    records["mrna_made"] = made * mrna_lost / d0
+    records["mrna_added"] = rates("leak", 0.0) * mrna_lost / d0 + _TRACE
+    records["protein_kept"] = 1 - protein_lost
+    records["protein_made"] = rates("s1") * protein_lost / d1
+    records["burst_chance"] = mrna_lost / (2 - mrna_lost) / d0
+    return records
