@@ -22,13 +22,13 @@ cdef inline void count_block(uint64_t key, uint32_t first, floats values) noexce
             count[c] += <float>1 if lesser(left[c], term[c] - <float>1e-7) > 0 else <float>0
             term[c] = greater(term[c] * lesser(values[c], SMALL_MEAN) * inverse, <float>1e-20)
     for c in range(BLOCK):
-        root, z = sqrtf(greater(values[c], <float>1)), normal(key, first + c)
+        root, z = sqrtf(values[c] + <float>1e-6), normal(key, first + c)
         z = values[c] + root * z + (z * z + <float>2) * (<float>(1.0 / 6) - z / (<float>72 * root))
-        # The cast rounds down; from 2^24 on every float32 is whole already.
-        root = <float>(<int32_t>lesser(greater(z, <float>0), <float>16777216))
-        z = root if z < <float>16777216 else z
-        root = count[c]
-        values[c] = root if values[c] < SMALL_MEAN else z
+        # Adding 2^23 rounds to a whole number, and the half taken off makes that round down.
+        term[c] = (z + <float>8388607.5) - <float>8388608
+    for c in range(BLOCK):
+        root, z = count[c], greater(term[c], <float>0)
+        values[c] = root if values[c] < <float>SMALL_MEAN else z
 
 
 cdef void measure_block(
