@@ -1,0 +1,1 @@
+"""Networks from a time course, grown one wave at a time."""

@@ -1,0 +1,144 @@
+"""`infer`: from a time course to candidate networks."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from importlib import import_module
+from importlib.util import find_spec
+from numbers import Integral
+from typing import Any
+
+import pandas as pd
+
+from wasabi.data.reading import read
+from wasabi.errors import InputError
+from wasabi.estimation import KnownRates, known_rates
+from wasabi.inference.fit import measure_fits
+from wasabi.inference.prior import read_prior
+from wasabi.inference.problem import Problem, Search
+from wasabi.inference.result import TimeCourseResult
+from wasabi.model.distance import Marginals
+from wasabi.runs.run import Run
+
+METHODS = ("joint", "marginal")
+MAX_CANDIDATES = 10_000
+
+
+def infer(
+    data: Any,
+    *,
+    method: str = "joint",
+    candidates: int | None = None,
+    rates: Any = None,
+    decay: Any = None,
+    proteins: Any = None,
+    doubling_time: float | None = None,
+    network: Any = None,
+    regulators: Any = None,
+    required: Any = None,
+    forbidden: Any = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+    progress: bool | None = None,
+    **reading: Any,
+) -> TimeCourseResult:
+    """Infer networks from cells sampled at several times after a stimulus.
+
+    Parameters
+    ----------
+    data
+        A path, a DataFrame with a time column, an AnnData, or what `wasabi.read` returns.
+        Further keywords go to `wasabi.read`.
+    method
+        "joint" also uses how genes vary together; "marginal" is that of Bonnaffoux et al. (2019).
+    candidates
+        The most networks to keep.
+    rates, decay, proteins
+        Tables of known rates, of mRNA after transcription was blocked, and of bulk protein.
+    doubling_time
+        Of the cells; its dilution is added to the decay that `decay` measures.
+    network
+        Edges to calibrate as they are, with no search (directed mode).
+    regulators, required, forbidden
+        The genes that may regulate, and edges that every candidate has or lacks.
+    jobs, scheduler
+        The number of cores, or a Dask client or address. Neither changes the result.
+    out, overwrite
+        A folder for the result, in which an interrupted run resumes; whether to replace another's.
+    """
+    _check_settings(method, candidates, seed)
+    candidates, seed = None if candidates is None else int(candidates), int(seed)
+    cells = read(data, **reading)
+    prior = read_prior(
+        cells.genes, network=network, regulators=regulators, required=required, forbidden=forbidden
+    )
+    known = known_rates(
+        cells, rates=rates, decay=decay, proteins=proteins, doubling_time=doubling_time
+    )
+    problem = Problem(cells, known, prior, candidates, seed)
+    method = method if find_spec(f"wasabi.inference.{method}") else "marginal"
+    with Run(
+        TimeCourseResult.kind,
+        inputs={"cells": cells.digest(), "rates": _digest(known)},
+        settings={"method": method, "candidates": candidates, **prior.settings()},
+        seed=seed,
+        out=out,
+        overwrite=overwrite,
+        jobs=jobs,
+        scheduler=scheduler,
+        progress=progress,
+    ) as run:
+        search = import_module(f"wasabi.inference.{method}").search(problem, run)
+        unmeasured = [graph for graph in search.candidates if "fit_distance" not in graph.graph]
+        measure_fits(unmeasured, Marginals(cells), seed, run)
+        return run.finish(_result(problem, search, method))
+
+
+def _check_settings(method: str, candidates: int | None, seed: int) -> None:
+    if method not in METHODS:
+        raise InputError(f"There is no method {method!r}; choose {' or '.join(METHODS)}.")
+    if candidates is not None and not (
+        isinstance(candidates, Integral) and 1 <= candidates <= MAX_CANDIDATES
+    ):
+        raise InputError(
+            f"--candidates must be a whole number from 1 to {MAX_CANDIDATES:,}, not {candidates!r}."
+        )
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"--seed must be a whole number of 0 or more, not {seed!r}.")
+
+
+def _digest(known: KnownRates) -> str:
+    content = [known.d0, known.d1, known.s1, known.proteins, known.dilution]
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def _result(problem: Problem, search: Search, method: str) -> TimeCourseResult:
+    total = sum(graph.graph["weight"] for graph in search.candidates)
+    for graph in search.candidates:
+        graph.graph["weight"] = float(graph.graph["weight"] / total)
+    ranking = pd.DataFrame(
+        {name: graph.graph[name] for name in ("weight", "fit_distance", "worst_fit_distance")}
+        | {"edges": graph.number_of_edges()}
+        for graph in search.candidates
+    )
+    best = search.candidates[0]
+    notes = [*problem.data.notes, *problem.known.notes, *problem.prior.notes, *search.notes]
+    return TimeCourseResult(
+        edges=search.edges.sort_values(
+            ["score", "regulator", "target"], ascending=[False, True, True], ignore_index=True
+        ),
+        candidates=search.candidates,
+        notes=notes,
+        data=problem.data,
+        genes=search.genes.assign(
+            fit_distance=[best.nodes[gene]["fit_distance"] for gene in search.genes.index]
+        ),
+        waves=search.waves,
+        ranking=ranking,
+        method=method,
+    )

@@ -1,0 +1,45 @@
+"""What a method of inference is given, and what it returns."""
+
+from dataclasses import dataclass, field
+
+import networkx as nx
+import pandas as pd
+
+from wasabi.data.cells import TimeCourse
+from wasabi.estimation import KnownRates
+from wasabi.inference.prior import Prior
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Validated inputs. `candidates` is the most networks to return, or None for the default."""
+
+    data: TimeCourse
+    known: KnownRates = field(default_factory=KnownRates)
+    prior: Prior = field(default_factory=Prior)
+    candidates: int | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """A method's findings.
+
+    Attributes
+    ----------
+    candidates
+        Best first, each with every gene and a `graph["weight"]`, which `infer` scales to sum to 1.
+        `infer` also measures those that have no `graph["fit_distance"]` yet.
+    edges
+        `regulator`, `target`, `sign`, `score`, then any other columns; `infer` sorts the rows.
+    genes
+        Indexed by gene: its rates, `class` and `status`. `infer` adds `fit_distance`.
+    waves
+        The table of `find_waves`.
+    """
+
+    candidates: list[nx.DiGraph]
+    edges: pd.DataFrame
+    genes: pd.DataFrame
+    waves: pd.DataFrame
+    notes: list[str] = field(default_factory=list)

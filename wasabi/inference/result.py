@@ -1,0 +1,52 @@
+"""The result of inference from a time course."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from wasabi.data.cells import STIMULUS, TimeCourse
+from wasabi.runs.result import Result
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TimeCourseResult(Result):
+    """Scored edges, and candidate networks that can be simulated.
+
+    Attributes
+    ----------
+    data
+        The cells, as they were read.
+    genes
+        Indexed by gene: its rates, `class`, `status`, and `fit_distance` in the best candidate.
+    waves
+        A row per wave, with its promoter and protein wave times.
+    ranking
+        A row per candidate, in their order: `weight`, `fit_distance`, `worst_fit_distance` and
+        the number of `edges`.
+    method
+        "joint" or "marginal".
+    """
+
+    kind: ClassVar[str] = "time-course"
+
+    data: TimeCourse
+    genes: pd.DataFrame
+    waves: pd.DataFrame
+    ranking: pd.DataFrame
+    method: str
+
+    @property
+    def consensus(self) -> pd.DataFrame:
+        """The share of candidates that have each edge: regulators in rows, targets in columns."""
+        rows = {name: row for row, name in enumerate((STIMULUS, *self.data.genes))}
+        counts = np.zeros((len(rows), len(rows)))
+        for candidate in self.candidates:
+            for regulator, target in candidate.edges:
+                counts[rows[regulator], rows[target]] += 1
+        return pd.DataFrame(
+            counts[:, 1:] / len(self.candidates),
+            index=pd.Index(list(rows), name="regulator"),
+            columns=pd.Index(self.data.genes, name="target"),
+        )

@@ -1,0 +1,138 @@
+"""Promoter and protein wave times, and the classes of genes that follow from them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from wasabi.data.cells import TimeCourse
+from wasabi.estimation.means import Array, Means, time_means
+from wasabi.estimation.protein import fine_times, mean_protein
+from wasabi.model.network import Profile, Rate, rate_at
+from wasabi.waves.shapes import SMALLEST_WAVE, broken_lines, half_time, legs, rising_fit
+from wasabi.waves.windows import Windows
+
+Rates = Sequence[Rate] | Array
+_COLUMNS = {
+    "gene": str, "wave": int, "direction": str,
+    "start": float, "end": float, "promoter_time": float, "protein_time": float,
+}  # fmt: skip
+
+
+class Waves(NamedTuple):
+    """The waves of a time course.
+
+    Attributes
+    ----------
+    table
+        A row per wave, in order of `promoter_time`: `gene`, `wave` (1 for the gene's first),
+        `direction` ("+" or "-"), the sampling times `start` and `end` that bound it,
+        `promoter_time` and `protein_time`. A time is NaN where only the other level has the wave.
+    classes
+        By gene: "early", "regulatory", "readout", or "flat" without a promoter wave.
+    """
+
+    table: pd.DataFrame
+    classes: pd.Series
+    windows: Windows
+
+
+class _Wave(NamedTuple):
+    direction: int
+    start: float
+    end: float
+    time: float
+
+
+def find_waves(
+    data: TimeCourse,
+    d0: Rates,
+    d1: Rates,
+    *,
+    s1: Rates | None = None,
+    proteins: Mapping[str, Profile] | None = None,
+    depth: Array | None = None,
+) -> Waves:
+    """Find every gene's waves, given its rates in the order of `data.genes`.
+
+    Measured `proteins` replace those computed from the mRNA. `depth` (cells,) divides each cell.
+    """
+    times, fine = data.sampling_times, fine_times(data.sampling_times)
+    mrna, decay = time_means(data, depth), _at(d0, times)
+    promoter = Means(mrna.mean * decay, mrna.error * decay)
+    changing, lines = promoter.changing(), broken_lines(times, promoter)
+    protein_decay = _at(d1, fine)
+    made = np.ones_like(protein_decay) if s1 is None else _at(s1, fine)
+    between = np.array([np.interp(fine, times, trace) for trace in mrna.mean])
+    computed = mean_protein(fine, between, protein_decay, made)
+    rows = []
+    for row, gene in enumerate(data.genes):
+        own = []
+        if changing[row]:
+            trace = Means(promoter.mean[row], promoter.error[row])
+            own = _promoter_waves(times, trace, lines[row], decay[row])
+        if proteins and gene in proteins:
+            downstream = _measured_waves(fine, rate_at(proteins[gene], fine))
+        else:
+            downstream = _protein_waves(fine, computed[row])[: len(own)]
+        rows += _rows(gene, own, downstream)
+    table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
+    # Rounded, so that ties fall the same way in any unit of time.
+    rank = (table["promoter_time"] / np.ptp(times)).round(9)
+    table = table.iloc[np.lexsort([table["wave"], table["gene"].to_numpy(str), rank])]
+    table = table.assign(promoter_time=table["promoter_time"].clip(lower=0)).reset_index(drop=True)
+    lifetimes = (1 / decay.mean(axis=1) + 1 / protein_decay.mean(axis=1))[changing]
+    windows = Windows.scaled(float(np.median(lifetimes) if changing.any() else fine[-1]), times)
+    return Waves(table, _classes(data.genes, table, windows), windows)
+
+
+def _at(rates: Rates, times: Array) -> Array:
+    return np.array([rate_at(rate, times) for rate in rates])
+
+
+def _promoter_waves(times: Array, trace: Means, line: Array, d0: Array) -> list[_Wave]:
+    waves, previous = [], -np.inf
+    for first, last, direction in legs(line, trace.error):
+        span = slice(first, last + 1)
+        seen = half_time(times[span], rising_fit(direction * trace.mean[span], trace.error[span]))
+        # The mRNA trails its promoter by one lifetime.
+        previous = max(previous, seen - 1 / float(np.interp(seen, times, d0)))
+        waves.append(_Wave(direction, times[first], times[last], previous))
+    return waves
+
+
+def _protein_waves(times: Array, trace: Array) -> list[_Wave]:
+    return [
+        _Wave(sign, times[a], times[b], half_time(times[a : b + 1], sign * trace[a : b + 1]))
+        for a, b, sign in legs(trace, np.zeros_like(trace))
+    ]
+
+
+def _measured_waves(times: Array, trace: Array) -> list[_Wave]:
+    """Bulk levels come without an error: they are flat if they vary by less than a fifth."""
+    return _protein_waves(times, trace) if np.ptp(trace) > SMALLEST_WAVE * trace.max() else []
+
+
+def _rows(gene: str, promoter: list[_Wave], protein: list[_Wave]) -> list[tuple[object, ...]]:
+    rows: list[tuple[object, ...]] = []
+    for number, pair in enumerate(zip_longest(promoter, protein), 1):
+        wave = pair[0] or pair[1]
+        times = (np.nan if level is None else level.time for level in pair)
+        rows.append((gene, number, "+" if wave.direction > 0 else "-", *wave[1:3], *times))
+    return rows
+
+
+def _classes(genes: Sequence[str], table: pd.DataFrame, windows: Windows) -> pd.Series:
+    first = table[table["wave"] == 1].set_index("gene").reindex(list(genes))
+    promoter, protein = first["promoter_time"].to_numpy(), first["protein_time"].to_numpy()
+    too_late = ~(protein <= table["promoter_time"].max() + windows.lag[1])
+    classes = np.select(
+        [np.isnan(promoter), promoter < windows.early, too_late],
+        ["flat", "early", "readout"],
+        "regulatory",
+    )
+    return pd.Series(classes, index=first.index, name="class")
