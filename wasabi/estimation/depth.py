@@ -1,0 +1,78 @@
+"""The factor that scales all of a cell's values: its size, and how deeply it was read."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wasabi.data.cells import TimeCourse
+from wasabi.estimation.means import Array, tamed
+
+_FEWEST_GENES = 6  # with fewer, one regulator's targets would pass for depth
+_FEWEST_DETECTED = 5
+_LEAST_NOISE = 0.1  # squared coefficient of variation; keeps one gene from setting the depth
+_RANGE = (0.02, 50.0)
+
+
+class Depth(NamedTuple):
+    """`factors` (cells,) have mean 1; `sd` is the spread of their logarithm within a time."""
+
+    factors: Array
+    sd: float
+
+
+def estimate_depth(data: TimeCourse) -> Depth:
+    """From each cell's whole transcriptome where that is known, else from the genes at hand."""
+    cells = [np.flatnonzero(data.time_index == time) for time in range(len(data.sampling_times))]
+    if data.depth is not None:
+        factors = np.clip(data.depth / data.depth.mean(), *_RANGE)
+        spread = sum(len(rows) * np.log(factors[rows]).var() for rows in cells) / len(factors)
+        return Depth(factors, float(np.sqrt(spread)))
+    values = tamed(data.values[:, np.ptp(data.values, axis=0) > 0])
+    departures = [_departures(values[rows]) for rows in cells]
+    variance = _shared_variance(departures)
+    factors = np.ones(len(values))
+    if variance > 0:
+        for rows, departure in zip(cells, departures, strict=True):
+            factors[rows] = _factors(departure, variance)
+    return Depth(factors, float(np.sqrt(np.log1p(variance))))
+
+
+def _departures(sample: Array) -> Array:
+    """Values over their gene's mean, less 1, for the genes that are seen at this time."""
+    seen = sample[:, ((sample > 0).sum(axis=0) >= _FEWEST_DETECTED) & (np.ptp(sample, axis=0) > 0)]
+    return np.asarray(seen / seen.mean(axis=0) - 1)
+
+
+def _shared_variance(departures: list[Array]) -> float:
+    """Depth's squared coefficient of variation: the relative covariance of any two genes.
+
+    A shared response also makes genes covary, but only its own genes and only while it lasts. So
+    steady genes weigh most, and times far above the others are held back.
+    """
+    estimates = []
+    for departure in departures:
+        if departure.shape[1] >= _FEWEST_GENES:
+            weight = 1 / np.maximum(departure.var(axis=0), _LEAST_NOISE)
+            weighted = departure * weight
+            pairs = weighted.sum(axis=1) ** 2 - (weighted**2).sum(axis=1)
+            total = weight.sum() ** 2 - (weight**2).sum()
+            estimates.append((pairs.mean() / total, pairs.std() / total / np.sqrt(len(pairs))))
+    if not estimates:
+        return 0.0
+    shared, error = np.array(estimates).T
+    error = np.maximum(error, 1e-6)
+    level = float(np.median(shared))
+    # An error grows with its estimate; weighing by it alone would favour the low times.
+    weight = 1 / (error**2 + np.median(error) ** 2)
+    level = float(np.average(np.minimum(shared, level + 2 * error), weights=weight))
+    return level if level > 3 / np.sqrt(2 * weight.sum()) else 0.0
+
+
+def _factors(departure: Array, variance: float) -> Array:
+    own = np.maximum((departure.var(axis=0) - variance) / (1 + variance), _LEAST_NOISE)
+    precision = 1 / variance + (1 / own).sum()
+    expected = np.clip(1 + (departure / own).sum(axis=1) / precision, *_RANGE)
+    # The expectation holds some of every gene's noise, and dividing by it would leave the genes
+    # negatively correlated; this power leaves them uncorrelated.
+    factors = expected ** (1 / (1 + np.sqrt(1 / variance / precision)))
+    return np.asarray(factors / factors.mean())
