@@ -1,0 +1,36 @@
+"""Writing a file so that it is there whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+StrPath = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """Yield a draft to write, which takes the place of `path` if the block succeeds."""
+    path = Path(path).expanduser()
+    if path.exists() and not path.is_file():  # A pipe or device is written to, never replaced.
+        yield path
+        return
+    target = path.resolve()
+    try:
+        with tempfile.TemporaryDirectory(prefix=".draft-", dir=target.parent) as folder:
+            draft = Path(folder, target.name)
+            yield draft
+            sync(draft)
+            draft.replace(target)
+    except OSError as error:
+        error.filename = str(path)
+        raise
+
+
+def sync(path: Path) -> None:
+    """Wait until the file is on the disk, which is when some file systems report being full."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
