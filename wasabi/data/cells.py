@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 STIMULUS = "stimulus"
+DEPTH = "wasabi_depth"
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,11 +70,11 @@ class TimeCourse:
         return frame
 
     def to_anndata(self) -> AnnData:
-        """The linear values as `X`, with `obs["time"]` and, where known, `obs["depth"]`."""
+        """The linear values as `X`, with `obs["time"]` and, where known, the depth."""
         names = [f"cell{number}" for number in range(len(self.times))]
         obs = pd.DataFrame({"time": self.times}, index=names)
         if self.depth is not None:
-            obs["depth"] = self.depth
+            obs[DEPTH] = self.depth
         return _anndata(self.values, self.genes, obs)
 
     def digest(self) -> str:

@@ -1,0 +1,95 @@
+"""Numbers as people and spreadsheets spell them."""
+
+from __future__ import annotations
+
+import math
+import re
+
+from wasabi.errors import InputError
+
+_MISSING = frozenset(["", "-", "na", "n/a", "#n/a", "nan", "<na>", "nat", "none", "null"])
+_UNDETECTED = frozenset(["undetermined", "undetected", "not detected", "no ct", "nd", "n.d."])
+_SPACES = " \u00a0\u202f'\u2019"
+_GROUPED = {
+    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{other}{_SPACES}]\d{{3}})+(?:[{mark}]\d*)?")
+    for mark, other in (".,", ",.")
+}
+_DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?")
+_COULD_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def decimal_mark(text: str, delimiter: str) -> str | None:
+    """The decimal mark that the numbers in delimited text use; None if nothing tells."""
+    if delimiter == "," and '"' not in text:
+        return "."
+    if "," not in text and delimiter != ";":
+        return "." if "." in text else None
+    doubtful: list[str] = []
+    votes = {".": 0, ",": 0}
+    for found in _marked_numbers(delimiter).finditer(text):
+        number = found[1] or found[2]
+        mark = max(".,", key=number.rfind)
+        if number.count(mark) > 1:
+            votes["," if mark == "." else "."] += 1
+        elif _COULD_BE_THOUSANDS.fullmatch(number) and (mark == "," or delimiter == ";"):
+            doubtful.append(number)
+        else:
+            votes[mark] += 1
+        if max(votes.values()) >= 200:
+            break
+    if any(votes.values()):
+        return max(votes, key=votes.__getitem__)
+    if not doubtful:
+        return None
+    # Thousands are the exception in a table of counts; three fixed decimals are the rule.
+    if 2 * len(doubtful) >= text.count(delimiter):
+        return doubtful[0][-4]
+    if delimiter == ",":
+        return "."
+    raise InputError(
+        f"{doubtful[0]!r} could have a decimal mark or a thousands separator: "
+        "save the table with decimal points and no separators."
+    )
+
+
+def _marked_numbers(delimiter: str) -> re.Pattern[str]:
+    """Whole fields that are numbers with a point or a comma: quoted (group 1) or bare (2)."""
+    marks = "." if delimiter == "," else ".,"
+    quoted = rf'"([-+]?[\d{_SPACES}]*[.,][\d.,]*\d(?:[eE][-+]?\d+)?)"'
+    bare = rf"([-+]?(?:\d[\d\u00a0\u202f]*)?[{marks}][\d{marks}]*\d(?:[eE][-+]?\d+)?)"
+    return re.compile(rf"(?<![^{delimiter}\n]) ?(?:{quoted}|{bare}) ?(?![^{delimiter}\n])")
+
+
+def plain(field: str, mark: str | None) -> str:
+    """A field without surrounding space and, if it is a number, spelled as Python spells it."""
+    field = field.strip()
+    if field.isalnum():
+        return field
+    number = field.replace("\u2212", "-")
+    if _GROUPED[mark or "."].fullmatch(number):
+        return re.sub(rf"[^-\d{mark or '.'}]", "", number).replace(",", ".")
+    if mark == "," and _DECIMAL_COMMA.fullmatch(number):
+        return number.replace(",", ".")
+    return number if number != field and is_number(number) else field
+
+
+def is_number(field: str) -> bool:
+    """Whether a plain field is a number. (`1_2` is one to Python, but a name to users.)"""
+    try:
+        return not math.isnan(float(field)) and "_" not in field
+    except ValueError:
+        return False
+
+
+def is_missing(field: str) -> bool:
+    """Whether a field stands for no value."""
+    return field.casefold() in _MISSING
+
+
+def to_value(field: str) -> float | None:
+    """A plain field as a number: NaN if missing, infinite if undetected, None if other text."""
+    if is_number(field):
+        return float(field)
+    if is_missing(field):
+        return math.nan
+    return math.inf if field.casefold() in _UNDETECTED else None
