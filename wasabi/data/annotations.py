@@ -52,11 +52,11 @@ def _numbering(matrix: Matrix, groups: list[np.ndarray]) -> list[int]:
     if len(largest) < _FEWEST_NUMBERED:
         return []
     first = np.sort(dense(matrix.store[largest[:30]]), axis=0)
-    steps = np.diff(first, axis=0)
+    steps = np.diff(np.nan_to_num(first, posinf=0, neginf=0), axis=0)
     distinct = np.flatnonzero(((steps >= 1) & (steps == np.rint(steps))).all(axis=0))
     if not distinct.size:
         return []
-    values = dense(matrix.store[:, distinct])
+    values = np.nan_to_num(dense(matrix.store[:, distinct]), posinf=0, neginf=0)
     runs = [(np.diff(np.sort(values[rows], axis=0), axis=0) == 1).all(axis=0) for rows in groups]
     return distinct[np.all(runs, axis=0)].tolist()
 

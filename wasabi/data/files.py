@@ -110,7 +110,9 @@ def sheet_lines(path: Path, sheet: str | None) -> list[str]:
     with _workbook(path) as workbook:
         names = workbook.sheet_names
         wanted = names if sheet is None else [match_name(sheet, names, "sheet")]
-        sheets = {name: workbook.get_sheet_by_name(name) for name in wanted}
+        sheets = {
+            name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in wanted
+        }
         filled = [name for name in wanted if sheets[name].height]
         tables = [name for name in filled if min(sheets[name].height, sheets[name].width) > 1]
         if len(choices := tables or filled) > 1:

@@ -147,6 +147,8 @@ def from_frame(frame: pd.DataFrame, options: Options, cells: Collection[str]) ->
     for at in np.flatnonzero([not _is_numeric(dtype) for dtype in frame.dtypes]):
         texts[len(index) + int(at)] = as_text(first.iloc[:, at])
     words = [at for at, fields in texts.items() if mostly_text(fields)]
+    if is_time_column(str(frame.columns.name)):
+        header[0] = str(frame.columns.name)
     label = _label_column(header, words)
     labels = texts.get(label, []) if label is not None else []
     if not layout.genes_are_rows(_label_first(header, label), labels, options, cells):
@@ -158,7 +160,8 @@ def from_frame(frame: pd.DataFrame, options: Options, cells: Collection[str]) ->
         for at, name in enumerate(header)
     ]
     turned = frame.loc[:, is_cell[len(index) :]].T.set_axis(names, axis=1).infer_objects()
-    matrix = _from_cell_frame(turned, [("cell", as_text(turned.index))], options)
+    across = (_cell_heading(header[label], options), as_text(turned.index))
+    matrix = _from_cell_frame(turned, [across], options)
     matrix.notes.insert(0, "The genes are the rows of the table.")
     return matrix
 

@@ -22,7 +22,7 @@ _SAMPLE_CHARACTERS = 500_000
 _CHUNK_CHARACTERS = 4_000_000
 _QUOTED = re.compile(r'"[^"]*"')
 _SWAP_MARKS = str.maketrans(",.", ".,")
-_FILLER = ' \t\n\u00a0,;"'
+_FILLER = ' \t\n\u00a0,;"`'
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 Line = tuple[int, str]
@@ -67,7 +67,8 @@ class Grid:
         start = _header_row(rows)
         self._header_line = head[start][0]
         self.header = rows[start]
-        self.header[0] = self.header[0].removeprefix("# ")
+        if len(self.header) > 1:  # NumPy writes its header as a comment
+            self.header[0] = self.header[0].removeprefix("# ")
         body = rows[start + 1 :]
         # R and BEELINE write no name above the column of row names.
         if body and all(len(row) == len(self.header) + 1 for row in body) and body[0][-1]:

@@ -104,9 +104,11 @@ def genes_are_rows(
             find_heading(header, GENE_HEADINGS) is not None,
             find_heading(header, CELL_HEADINGS[:8]) is not None,
         ),
+        (False, len(set(labels)) <= 0.6 * len(labels)),
         (_all_like(labels, _NUMBERED_GENE), _all_like(header[1:], _NUMBERED_GENE)),
         (_all_like(header[1:], _NUMBERED_CELL), _all_like(labels, _NUMBERED_CELL)),
         (_are_serial(header[1:]), _are_serial(labels)),
+        (False, any(heading(name) in ("celltype", "cluster", "group") for name in header)),
     ]
     for for_rows, for_columns in clues:
         if for_rows != for_columns:
@@ -143,4 +145,5 @@ def _all_like(names: Sequence[str], pattern: re.Pattern[str]) -> bool:
 
 def _are_serial(names: Sequence[str]) -> bool:
     """Cells are named after a few patterns; genes each have a name of their own."""
-    return 10 * len({_pattern(name) for name in names[:1000]}) <= len(names[:1000])
+    names = [name for name in names[:1000] if not _about_cells(name)]
+    return 10 * len(set(map(_pattern, names))) - 5 <= len(names)

@@ -14,6 +14,7 @@ _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{other}{_SPACES}]\d{{3}})+(?:[{mark}]\d*)?")
     for mark, other in (".,", ",.")
 }
+_WHOLE = re.compile(r"(-?\d+)[.,]00?")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?")
 _COULD_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -65,6 +66,8 @@ def plain(field: str, mark: str | None) -> str:
     field = field.strip()
     if field.isalnum():
         return field
+    if whole := _WHOLE.fullmatch(field):
+        return whole[1]
     number = field.replace("\u2212", "-")
     if _GROUPED[mark or "."].fullmatch(number):
         return re.sub(rf"[^-\d{mark or '.'}]", "", number).replace(",", ".")

@@ -70,7 +70,7 @@ def _from_ct(values: Values, limit: float | None) -> Conversion:
             "leave out --values ct, or name their scale."
         )
     # An empty field is a reaction that failed or found nothing: only the user can say which.
-    undetected = (math.nan,) if limit is not None else ()
+    undetected: tuple[float, ...] = (math.nan,) if limit is not None else ()
     if values.min() == 0:
         undetected += (0.0,)
     if limit is None:
@@ -100,10 +100,11 @@ def _from_logarithm(values: Values, scale: str, limit: float | None) -> Conversi
         raise InputError(
             f"The values reach {highest:g}, too high for a logarithm: leave out --values {scale}."
         )
+    undetected: tuple[float, ...] = ()
     if scale == "log1p":
-        units, formula, undetected = Units(scale, limit), "exp(x) - 1", ()
+        units, formula = Units(scale, limit), "exp(x) - 1"
     elif lowest == 0:
-        units, formula, undetected = Units(scale, limit, 1.0), "2^x - 1", ()
+        units, formula = Units(scale, limit, 1.0), "2^x - 1"
     else:
         if limit is None and np.sum(values == lowest) > max(1, 0.02 * values.size) and lowest < 0:
             limit = float(lowest)

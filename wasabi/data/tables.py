@@ -19,6 +19,7 @@ from wasabi.data.cells import STIMULUS
 from wasabi.data.layout import CELL_HEADINGS, GENE_HEADINGS, annotation_positions, heading
 from wasabi.data.links import links_in
 from wasabi.data.names import listed, match_name, match_names, repeated
+from wasabi.data.numerals import is_number
 from wasabi.data.options import Options
 from wasabi.data.sheets import Sheet, read_sheet
 from wasabi.data.times import is_time_column, is_time_label, split_unit, to_hours
@@ -169,7 +170,8 @@ def read_edges(
     and 1, `attrs["tested"]` lists the pairs of every row.
     """
     name, frame = links_in(source)
-    ends, notes, tested = ["regulator", "target"], [], {}
+    ends, tested = ["regulator", "target"], {}
+    notes: list[str] = []
     if names := sorted({*frame["regulator"], *frame["target"]}):
         known = [gene for gene in (names if genes is None else genes) if gene.lower() != STIMULUS]
         if strict:
@@ -263,7 +265,9 @@ def _gene_column(sheet: Sheet) -> int:
     if not len(sheet):
         raise InputError(f"{sheet.name} has no rows below its header: export it again.")
     key = sheet.find(GENE_HEADINGS)
-    key = next(iter(sheet.words()), None) if key is None else key
+    if key is None:
+        worded = [at for at, fields in enumerate(sheet.columns) if not any(map(is_number, fields))]
+        key = next((at for at in worded if any(sheet.columns[at])), None)
     if key is None:
         raise InputError(f"{sheet.name} has no column of gene names: add one called gene.")
     return key

@@ -29,8 +29,13 @@ _TERM = rf"({_NUMBER})[ _-]?({_UNIT})"
 _UNIT_FIRST = rf"(days?|d|hours?|hr|h|min|weeks?|wk)[ _]?(-?{_NUMBER})"
 _PREFIX = r"(?:time|tp|t)[ _=]?"
 _IN_FILE_NAME = re.compile(
-    rf"(?<![\d.])(?:(?<![^ _])-)?(?:{_TERM})+(?![a-z\d])|(?<![a-z\d]){_UNIT_FIRST}(?![a-z\d])"
-    rf"|(?<![a-z\d]){_PREFIX}{_NUMBER}(?![a-z\d]|\.\d)|^-?{_NUMBER}$"
+    rf"""
+    (?<![\d.]) (?:(?<![^ _])-)?                        # a minus, not a hyphen
+    (?!\d+[ _-](?:day|d|week|wk|hour)[ _]\d)           # not the 14 of `E14 day 1`
+    {_TERM} (?:\d+(?:h|min|m))? (?![a-z\d])
+    | (?<![a-z\d]) (?:{_UNIT_FIRST}|{_PREFIX}{_NUMBER}) (?![a-z\d]|\.\d)
+    """,
+    re.VERBOSE,
 )
 _UNIT_IN_HEADING = re.compile(
     rf"(.+?)(?:\s*[(\[](?:in |1 ?/ ?|/|per )?(\w+)(?:\^?-1)?[)\]]"
@@ -93,7 +98,7 @@ def _check_bare(bare: dict[str, Fraction], beside_units: bool, column: str) -> N
             f"{listed(unclear)} in {column!r} lacks the unit that other times have: add it."
         )
     prefixed = {amount for label, amount in bare.items() if label[0] in "tT"}
-    if len(prefixed) > 1 and prefixed <= set(range(len(prefixed) + (0 not in prefixed))):
+    if _could_be_ranks(prefixed):
         raise InputError(
             f"{listed(bare)} in {column!r} could be times or just their order: "
             "give the times with a unit, such as 0h and 24h."
@@ -127,6 +132,8 @@ def labels_in_names(names: Sequence[str]) -> list[str]:
     """The time label in each of several file or sheet names, whatever stands beside it."""
     stems = [re.sub(r"(\.[a-z][a-z\d]*)+$", "", name.lower()) for name in names]
     found = [{match[0] for match in _IN_FILE_NAME.finditer(stem)} for stem in stems]
+    if not any(found) and (numbers := _closing_numbers(stems)):
+        return numbers
     shared = set.intersection(*found)  # such as the cell line H9
     labels = []
     for name, candidates in zip(names, found, strict=True):
@@ -138,3 +145,19 @@ def labels_in_names(names: Sequence[str]) -> list[str]:
             )
         labels.append(own.pop())
     return labels
+
+
+def _closing_numbers(stems: list[str]) -> list[str] | None:
+    """The numbers that end the names, if they look like times: 0, 8, 24, but not 1, 2, 3."""
+    split = [re.fullmatch(rf"(|.*[ _])(-?{_NUMBER})", stem) for stem in stems]
+    numbers = [found[2] for found in split if found]
+    starts = {found[1] for found in split if found}
+    amounts = set(map(_amount, numbers))
+    if len(numbers) < len(stems) or len(starts) > 1 or _could_be_ranks(amounts):
+        return None
+    return numbers if 0 in amounts or starts == {""} else None
+
+
+def _could_be_ranks(amounts: set[Fraction]) -> bool:
+    first = 0 if 0 in amounts else 1
+    return len(amounts) > 1 and amounts == set(range(first, first + len(amounts)))
