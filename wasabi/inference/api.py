@@ -93,6 +93,8 @@ def infer(
         scheduler=scheduler,
         progress=progress,
     ) as run:
+        if saved := run.saved(TimeCourseResult):
+            return saved
         search = import_module(f"wasabi.inference.{method}").search(problem, run)
         unmeasured = [graph for graph in search.candidates if "fit_distance" not in graph.graph]
         measure_fits(unmeasured, Marginals(cells), seed, run)

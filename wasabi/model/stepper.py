@@ -79,6 +79,18 @@ class Stepper:
         thetas = [stimulated[gene]["theta"] if gene in stimulated else 0.0 for gene in self.genes]
         self._steps = _step_records(nodes, _bounded(thetas), self._genes["bursty"] > 0, clock)
 
+    def retune(
+        self, gene: str, thetas: Mapping[str, float], beta_on: float, beta_off: float
+    ) -> None:
+        """Change a gene's betas and the theta of all its edges, by regulator, in place."""
+        row = self.genes.index(gene)
+        first = self._genes["first_edge"][row]
+        strengths = np.exp(_bounded([thetas[name] for name in sorted(thetas.keys() - {STIMULUS})]))
+        self._edges["strength"][first : first + len(strengths)] = strengths
+        theta = _bounded([thetas.get(STIMULUS, 0.0)])
+        for name, beta, sign in (("beta_on", beta_on, 1), ("beta_off", beta_off, -1)):
+            self._steps[name][:, row] = _stimulated(beta, sign * theta, self.clock.dose)
+
     def initial_state(self, cells: int) -> Floats:
         """Promoter, mRNA and protein (3, genes, cells) at the start of the burn-in."""
         state = np.zeros((3, len(self.genes), cells), np.float32)
@@ -129,6 +141,10 @@ def _bounded(thetas: Sequence[float]) -> NDArray[np.float64]:
     return np.clip(np.array(thetas, float), -THETA_LIMIT, THETA_LIMIT)
 
 
+def _stimulated(beta: ArrayLike, theta: ArrayLike, dose: ArrayLike) -> NDArray[np.float64]:
+    return np.minimum(np.multiply(beta, np.exp(np.multiply(dose, stimulus_effect(theta)))), 1e20)
+
+
 def _step_records(
     nodes: Sequence[Mapping[str, Any]],
     stimulus_thetas: NDArray[np.float64],
@@ -153,8 +169,7 @@ def _step_records(
     records = np.empty((clock.steps, len(nodes)), _STEP)
     records["dt"] = dt
     for name, sign in (("beta_on", 1), ("beta_off", -1)):
-        effect = np.exp(dose * stimulus_effect(sign * stimulus_thetas))
-        records[name] = np.minimum(rates(name, 1.0) * effect, 1e20)
+        records[name] = _stimulated(rates(name, 1.0), sign * stimulus_thetas, dose)
     records["mrna_kept"] = 1 - mrna_lost
     made = np.where(bursty, rates("burst_size", 0.0), rates("s0", 0.0))
     records["mrna_made"] = made * mrna_lost / d0

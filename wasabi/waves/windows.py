@@ -38,7 +38,7 @@ class Windows:
         hour = response / _RESPONSE
         blurred = max(hour, float(np.diff(times).max()) / _WIDEST_GAP)
         # A wave that is over by the first sample to show any change may have come at once.
-        first_change = float(times[min(max(1, np.searchsorted(times, 0, "right")), len(times) - 1)])
+        first_change = float(times[1:][times[1:] > 0].min(initial=times[-1]))
         return cls(
             _EARLY * hour,
             max(_POSSIBLY_EARLY * hour, first_change),

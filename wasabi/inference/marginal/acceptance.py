@@ -1,0 +1,52 @@
+"""How well the true network could be expected to fit: the spread of repeated directed runs."""
+
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+
+from wasabi.inference.beam import grow
+from wasabi.inference.fit import gene_distances
+from wasabi.inference.marginal.calibration import Setting, calibrate, seconds_per_task
+from wasabi.inference.marginal.objective import EMPTY, MarginalObjective
+from wasabi.inference.marginal.schedule import Step, schedule
+from wasabi.inference.marginal.wiring import build
+from wasabi.inference.prior import Prior
+from wasabi.model.streams import stream_key
+from wasabi.runs.run import Run
+from wasabi.waves import Waves
+
+ACCEPTED_SHARE = 0.95
+
+
+class _Shared(NamedTuple):
+    setting: Setting
+    steps: list[Step]
+
+
+def directed_distances(
+    setting: Setting, waves: Waves, network: nx.DiGraph, runs: int, run: Run
+) -> list[float]:
+    """The fit distances of `network`'s edges, calibrated anew with each of `runs` seeds."""
+    edges = {(r, t): 1 if sign == "+" else -1 for r, t, sign in network.edges(data="sign")}
+    steps = schedule(waves, Prior(required=edges, directed=True), (), setting.marginals.times[-1])
+    return run.map(
+        _directed_run,
+        _Shared(setting, steps),
+        range(runs),
+        label="repeating directed runs",
+        seconds=runs * len(steps) * seconds_per_task(setting.clock),
+    )
+
+
+def acceptance_threshold(distances: list[float]) -> float:
+    """The fit distance that 95% of the directed runs stay within."""
+    return float(np.quantile(distances, ACCEPTED_SHARE))
+
+
+def _directed_run(shared: _Shared, number: int) -> float:
+    setting = shared.setting._replace(seed=stream_key(shared.setting.seed, "directed", number))
+    objective = MarginalObjective(lambda tasks: [calibrate(setting, task) for task in tasks], 1)
+    (candidate,) = grow(objective, [EMPTY], shared.steps, width=1)
+    network = build(setting.base, candidate.wirings, setting.marginals.genes)
+    return float(gene_distances(network, setting.marginals, stream_key(setting.seed, "fit")).mean())

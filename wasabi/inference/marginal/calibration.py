@@ -1,0 +1,180 @@
+"""Calibrating the edges into one gene, by simulating it on its regulators' paths."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+
+from wasabi.data.cells import STIMULUS
+from wasabi.estimation.means import Array
+from wasabi.estimation.optimiser import minimise
+from wasabi.inference.marginal.schedule import Option
+from wasabi.inference.marginal.wiring import Wiring, build
+from wasabi.model.clock import Clock
+from wasabi.model.distance import Marginals, mean_of_worst
+from wasabi.model.measurement import Instrument
+from wasabi.model.network import hill
+from wasabi.model.stepper import Floats, Stepper
+from wasabi.model.streams import stream_key
+
+CELLS = 512
+_THETAS = (0.6, 1.3, 2.5, 4.0, 6.0, 10.0)  # sizes from which the walk may start
+_LOOP_THETAS = (0.7, 2.0, 4.0)
+_THETA_RANGE, _SHIFT_RANGE = (math.log(0.05), math.log(14.0)), (-8.0, 8.0)
+_STEP = 0.25  # in log theta, and in the shift of log beta
+
+
+class Setting(NamedTuple):
+    """What all calibrations of a search share; `base` is the network without edges."""
+
+    base: nx.DiGraph
+    marginals: Marginals
+    clock: Clock
+    seed: int
+
+
+class Task(NamedTuple):
+    """Add the edges of `option` to `gene`, below the wired genes of `ancestry`."""
+
+    gene: str
+    end: float
+    option: Option
+    ancestry: tuple[tuple[str, Wiring], ...]
+
+
+def seconds_per_task(clock: Clock) -> float:
+    """A rough CPU time of `calibrate`."""
+    return 25 * (2e-4 + 1e-9 * CELLS * clock.steps)
+
+
+def calibrate(setting: Setting, task: Task) -> tuple[float, list[float], float, float]:
+    """The gene's fit distance up to `task.end`, its thetas (old edges first), and its betas."""
+    trial = _Trial(setting, task)
+    if not trial.regulators:
+        return trial.distance(), [], *trial.tune(np.empty(0))[1:]
+    sizes = len(trial.regulators)
+    free = sizes + trial.shifted
+    bounds = np.array([_THETA_RANGE] * sizes + [_SHIFT_RANGE] * trial.shifted).T
+
+    def cost(point: Array) -> float:
+        trial.tune(point)
+        return trial.distance()
+
+    # One seed for all of a gene's options, so that chance favours none of them.
+    seed = stream_key(setting.seed, task.gene, "walk")
+    best, least = minimise(cost, trial.guesses(), tuple(bounds), step=_STEP, rounds=free, seed=seed)
+    return least, *trial.tune(best)
+
+
+class _Trial:
+    """A gene, with any genes in a loop with it, ready to be simulated for one theta after another.
+
+    A point holds the log size of each theta and then, if `shifted`, an offset of the basal level.
+    """
+
+    def __init__(self, setting: Setting, task: Task) -> None:
+        self._gene, self._marginals, self._option = task.gene, setting.marginals, task.option
+        self._node, clock = setting.base.nodes[task.gene], setting.clock
+        wirings = dict(task.ancestry)
+        self._old = wirings[task.gene].thetas if task.gene in wirings else ()
+        thetas = (*self._old, *task.option)
+        self.regulators = [name for name, _ in thetas]
+        self._signs = np.sign([theta for _, theta in thetas])
+        # No sample shows the state to start from, or the gene's own protein changes that state.
+        self.shifted = bool(setting.marginals.times[0] > 0 or task.gene in self.regulators)
+
+        network = build(setting.base, wirings | {task.gene: Wiring(thetas, 1.0, 1.0)})
+        loop = nx.ancestors(network, task.gene) & nx.descendants(network, task.gene)
+        self._stepper = Stepper(network, clock, setting.seed, [task.gene, *sorted(loop)])
+        self._stops = clock.index(setting.marginals.times)
+        self._judged = int(np.searchsorted(setting.marginals.times, task.end, "right"))
+        self._instrument = Instrument(network, [task.gene], len(self._stops) * CELLS, setting.seed)
+
+        sources = [name for name in self.regulators if name != STIMULUS]
+        needed = sorted({*sources, *self._stepper.inputs})
+        proteins = _protein_paths(build(setting.base, wirings, needed), needed, setting)
+        self._inputs = proteins[[needed.index(name) for name in self._stepper.inputs]]
+        self._at_rest = {
+            name: (proteins[needed.index(name), clock.index(0.0)], network.edges[name, task.gene])
+            for name in sources
+        }
+
+    def guesses(self) -> list[list[float]]:
+        old = [math.log(abs(theta)) for _, theta in self._old]
+        new: list[list[float]] = [[]]
+        for name, _ in self._option:
+            sizes = _LOOP_THETAS if name == self._gene else _THETAS[:: len(self._option)]
+            new = [[*guess, math.log(size)] for guess in new for size in sizes]
+        shifts = [[0.0]] if self.shifted else [[]]
+        if self._marginals.times[0] > 0:
+            shifts += [[-2.0], [2.0]]
+        return [[*old, *guess, *shift] for guess in new for shift in shifts]
+
+    def tune(self, point: Array) -> tuple[list[float], float, float]:
+        """Set the thetas of a point, with betas that keep the gene at rest; return all three."""
+        sizes = np.exp(point[: len(self.regulators)])
+        thetas = dict(zip(self.regulators, (self._signs * sizes).tolist(), strict=True))
+        beta_on, beta_off = self._balance(thetas)
+        shift = math.exp(point[-1]) if len(point) > len(thetas) else 1.0
+        self._stepper.retune(self._gene, thetas, beta_on * shift, beta_off / shift)
+        return list(thetas.values()), beta_on * shift, beta_off / shift
+
+    def distance(self) -> float:
+        """The gene's fit distance with the present parameters."""
+        mrna = self._stepper.run(
+            self._stepper.initial_state(CELLS),
+            stop=self._stops[self._judged - 1],
+            inputs=self._inputs,
+            mrna_at=self._stops,
+        ).mrna
+        distances = self._marginals.distances(self._instrument.measure(mrna[:1]), [self._gene])
+        return float(mean_of_worst(distances[0, : self._judged]))
+
+    def _balance(self, thetas: dict[str, float]) -> tuple[float, float]:
+        """The betas that offset the regulators before the stimulus."""
+        node = self._node
+        if not self._at_rest:
+            return node["beta_on"], node["beta_off"]
+        factors = np.ones((2, CELLS))
+        for name, (protein, edge) in self._at_rest.items():
+            for row, sign in enumerate((1, -1)):
+                factors[row] *= hill(protein, sign * thetas[name], edge["threshold"], edge["gamma"])
+        return balanced_betas(node, factors)
+
+
+def balanced_betas(node: dict[str, float], factors: Array) -> tuple[float, float]:
+    """The betas at which cells with Hill `factors` (on and off, cells) are as active as `node`."""
+    low, high, beta = (
+        np.array([[node[on]], [node[off]]])
+        for on, off in (("kon_min", "koff_min"), ("kon_max", "koff_max"), ("beta_on", "beta_off"))
+    )
+
+    def log_activity(drive: Array) -> float:
+        kon, koff = (low + high * drive) / (1 + drive)
+        return math.log((kon / (kon + koff)).sum() / len(kon))
+
+    wanted = log_activity(beta)
+    beta = beta / np.exp(np.log(factors).mean(axis=1, keepdims=True))
+    # That suits the typical cell. Cells differ, so secant steps then set the mean of them all.
+    slope, error = 1.0, log_activity(beta * factors) - wanted
+    for _ in range(4):
+        if abs(error) < 0.01:
+            break
+        move = min(max(-error / slope, -3.0), 3.0)
+        beta = beta * np.exp([[move], [-move]])
+        before, error = error, log_activity(beta * factors) - wanted
+        slope = max((error - before) / move, 0.05)
+    return float(beta[0, 0]), float(beta[1, 0])
+
+
+def _protein_paths(network: nx.DiGraph, genes: list[str], setting: Setting) -> Floats:
+    """The proteins (genes, steps + 1, cells) of some genes of a network."""
+    steps = setting.clock.steps
+    if not genes:
+        return np.empty((0, steps + 1, CELLS), np.float32)
+    stepper = Stepper(network, setting.clock, setting.seed)
+    paths = stepper.run(stepper.initial_state(CELLS), protein_at=np.arange(steps + 1))
+    return paths.protein[[stepper.genes.index(gene) for gene in genes]]

@@ -1,0 +1,87 @@
+"""The first stage: each gene's own parameters, before any edge."""
+
+from typing import Any, NamedTuple
+
+import networkx as nx
+import numpy as np
+
+from wasabi.data.cells import TimeCourse
+from wasabi.estimation.feedback import feedback_exponent
+from wasabi.estimation.means import Array, tamed
+from wasabi.estimation.noise import noise_sd
+from wasabi.estimation.promoter import Moments, Noise, bootstrapped, estimate_promoter, moments
+from wasabi.estimation.protein import fine_times, mean_protein, threshold
+from wasabi.inference.marginal.lifetimes import Lifetimes
+from wasabi.model.network import basal, new_network, rate_at
+from wasabi.model.streams import stream_key
+from wasabi.runs.run import Run
+
+_KON_MIN = 0.005  # of the usual d0: the paper's 0.001 per hour, for an mRNA that lives 5 h
+_SECONDS_PER_GENE = 0.03
+_GENES_PER_TASK = 8  # which share the draws of their bootstraps
+
+
+class _Shared(NamedTuple):
+    samples: list[Array]  # (cells, genes) at each time
+    times: Array
+    rates: Lifetimes
+    noise: Noise
+    seed: int
+
+
+def unregulated_network(
+    data: TimeCourse, rates: Lifetimes, depth_sd: float, seed: int, run: Run
+) -> nx.DiGraph:
+    """All genes without any edge, each at rest in its state at the first time.
+
+    A gene also carries what its edges will need: the `threshold` of its protein and, if its
+    distributions suggest self-activation, the exponent `gamma_auto`.
+    """
+    values, times = tamed(data.values), data.sampling_times
+    samples = [np.sort(values[data.time_index == time], axis=0) for time in range(len(times))]
+    shared = _Shared(samples, times, rates, Noise(data.counted, depth_sd), stream_key(seed, "boot"))
+    batches = run.map(
+        _estimate_genes,
+        shared,
+        range(0, len(data.genes), _GENES_PER_TASK),
+        label="estimating rates",
+        seconds=len(data.genes) * _SECONDS_PER_GENE,
+    )
+    network = new_network(burn_in=rates.burn_in, counted=data.counted, depth_sd=depth_sd)
+    network.graph["dt"] = rates.dt
+    network.add_nodes_from(zip(data.genes, (n for batch in batches for n in batch), strict=True))
+    return network
+
+
+def _estimate_genes(shared: _Shared, first: int) -> list[dict[str, Any]]:
+    samples = [sample[:, first : first + _GENES_PER_TASK] for sample in shared.samples]
+    resampled = zip(*bootstrapped(samples, shared.seed), strict=True)
+    return [_estimate_gene(shared, first + n, Moments(*own)) for n, own in enumerate(resampled)]
+
+
+def _estimate_gene(shared: _Shared, column: int, resampled: Moments) -> dict[str, Any]:
+    samples, rates, noise = [s[:, column] for s in shared.samples], shared.rates, shared.noise
+    node: dict[str, Any] = {"d0": rates.d0[column], "d1": rates.d1[column], "s1": rates.s1[column]}
+    d0, fastest = rate_at(node["d0"], shared.times), 1 / rates.dt
+    observed, values = moments(samples), np.concatenate(samples)
+    if not noise.counted and values.any():
+        node["noise_sd"] = noise_sd(samples, d0, noise.sd, fastest)
+        node["detection_limit"] = float(values[values > 0].min()) if not values.all() else 0.0
+        noise = Noise(False, float(np.hypot(noise.sd, node["noise_sd"])))
+    limits = (_KON_MIN * rates.usual_d0, fastest)
+    promoter = estimate_promoter(observed, resampled, values.max(), d0, noise, limits)._asdict()
+    kon, koff = promoter.pop("kon"), promoter.pop("koff")
+    fine = fine_times(shared.times)
+    d1, s1 = rate_at(node["d1"], fine), rate_at(node["s1"], fine)
+    protein = mean_protein(fine, np.interp(fine, shared.times, observed.mean), d1, s1)
+    mrna = float(promoter["s0"] / d0[0] * kon / (kon + koff))
+    node |= promoter | {
+        "beta_on": basal(kon, promoter["kon_min"], promoter["kon_max"]),
+        "beta_off": basal(koff, promoter["koff_min"], promoter["koff_max"]),
+        "mrna_start": mrna,
+        "protein_start": float(mrna * s1[0] / d1[0]),
+        "threshold": threshold(protein) or 1.0,
+    }
+    if exponent := feedback_exponent(samples, noise):
+        node["gamma_auto"] = exponent
+    return node

@@ -1,0 +1,67 @@
+"""Decay rates for every gene, and the time step and burn-in that they call for."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wasabi.data.cells import TimeCourse
+from wasabi.errors import InputError
+from wasabi.estimation import KnownRates
+from wasabi.model.network import Rate, highest, rate_at
+from wasabi.waves import find_waves
+
+_PROTEIN_TO_MRNA_LIFETIME = 4.0
+_MRNA_LIFETIMES = (5.0, 50.0)  # that an experiment is taken to last
+_PROTEINS_PER_MRNA = 100.0  # cancels out, as thresholds follow the protein's range
+_FASTEST_SHARE = 0.1
+_MAX_STEPS = 20_000
+
+
+class Lifetimes(NamedTuple):
+    """Rates in the order of the genes; `usual_d0` and `usual_d1` stand in for unknown ones."""
+
+    d0: list[Rate]
+    d1: list[Rate]
+    s1: list[Rate]
+    usual_d0: float
+    usual_d1: float
+    dt: float
+    burn_in: float
+
+
+def lifetimes(data: TimeCourse, known: KnownRates) -> Lifetimes:
+    """Give genes without rates those of the others or, failing that, the data's own time scale."""
+    times = data.sampling_times
+    # Silent and constant genes have no say in what all genes share.
+    varying = [gene for gene, span in zip(data.genes, np.ptp(data.values, 0), strict=True) if span]
+    known_d0, known_d1 = (
+        [float(rate_at(rates[gene], times).mean()) for gene in varying if gene in rates]
+        for rates in (known.d0, known.d1)
+    )
+    usual_d0 = float(np.median(known_d0)) if known_d0 else _fastest_response(data)
+    usual_d1 = float(np.median(known_d1)) if known_d1 else usual_d0 / _PROTEIN_TO_MRNA_LIFETIME
+    usual_d0, usual_d1 = max(usual_d0, known.dilution), max(usual_d1, known.dilution)
+    d0 = [known.d0.get(gene, usual_d0) for gene in data.genes]
+    d1 = [known.d1.get(gene, usual_d1) for gene in data.genes]
+    s1 = [
+        known.s1.get(gene, _PROTEINS_PER_MRNA * highest(rate))
+        for gene, rate in zip(data.genes, d1, strict=True)
+    ]
+    fastest = max(map(highest, (*d0, *d1)))
+    dt = min(1 / (10 * usual_d0), 1 / (5 * fastest))
+    # Cells start at the mean of their steady state, so the burn-in has only to spread them.
+    burn_in = min(3 / min(usual_d0, usual_d1), 2 * times[-1]) - min(times[0], 0)
+    if (times[-1] + burn_in) / dt > _MAX_STEPS:
+        raise InputError(
+            f"The fastest molecule would decay {fastest * times[-1]:,.0f} times over in this "
+            "experiment; check that the rates and the times share one unit."
+        )
+    return Lifetimes(d0, d1, s1, usual_d0, usual_d1, dt, float(burn_in))
+
+
+def _fastest_response(data: TimeCourse) -> float:
+    """The d0 at which the first genes' mRNA would respond as it does to a sudden switch."""
+    instant, span = np.full(len(data.genes), 1e9), float(np.ptp(data.sampling_times))
+    seen = find_waves(data, instant, instant).table["promoter_time"]
+    half_life = float(seen.quantile(_FASTEST_SHARE)) if len(seen) else span
+    return float(np.clip(np.log(2) * span / max(half_life, 1e-9), *_MRNA_LIFETIMES)) / span
