@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import toy_tasks
 import toys
 from threadpoolctl import threadpool_info
 from toys import LONG, start, two_steps
@@ -40,12 +41,12 @@ def test_threads_and_workers_give_the_single_process_result():
 
 
 def test_workers_are_reused_single_threaded_and_sent_the_data_once(tmp_path):
-    shared = toys.Traveller(tmp_path / "log")
+    shared = toy_tasks.Traveller(tmp_path / "log")
     with start(jobs=2) as run:
         seen = [
             place
             for data in (shared, "other", shared)
-            for place in run.map(toys.whereabouts, data, range(30), label="x", seconds=LONG)
+            for place in run.map(toy_tasks.whereabouts, data, range(30), label="x", seconds=LONG)
         ]
     workers = {place["process"] for place in seen}
     assert len(workers) == 2 and os.getpid() not in workers
@@ -63,7 +64,7 @@ def test_many_shared_objects_take_turns():
 
 def test_small_jobs_start_no_workers():
     with start(jobs=2) as run:
-        seen = run.map(toys.whereabouts, None, range(4), label="x", seconds=0.5)
+        seen = run.map(toy_tasks.whereabouts, None, range(4), label="x", seconds=0.5)
     assert {place["process"] for place in seen} == {os.getpid()}
 
 
@@ -82,7 +83,7 @@ def test_one_job_means_one_core_and_leaves_no_limit_behind():
     with start(jobs=1) as run:
         assert threads() == 1
         assert {library["num_threads"] for library in threadpool_info()} == {1}
-        seen = run.map(toys.whereabouts, None, range(4), label="x", seconds=LONG, threads=True)
+        seen = run.map(toy_tasks.whereabouts, None, range(4), label="x", seconds=LONG, threads=True)
     assert seen == [{"process": os.getpid(), "kernel": 1, "blas": 1}] * 4
     assert state() == before
 
@@ -102,7 +103,7 @@ def test_a_task_s_error_reaches_the_caller(where):
 @posix
 def test_a_dead_worker_is_replaced(tmp_path):
     with start(jobs=2) as run:
-        assert run.map(toys.die, tmp_path / "died", range(9), label="x", seconds=LONG) == [
+        assert run.map(toy_tasks.die, tmp_path / "died", range(9), label="x", seconds=LONG) == [
             *range(9)
         ]
     assert (tmp_path / "died").exists()
@@ -111,7 +112,7 @@ def test_a_dead_worker_is_replaced(tmp_path):
 @posix
 def test_a_task_that_kills_every_worker_is_reported():
     with pytest.raises(ChildProcessError, match="3 workers died"), start(jobs=2) as run:
-        run.map(toys.die, None, range(9), label="x", seconds=LONG)
+        run.map(toy_tasks.die, None, range(9), label="x", seconds=LONG)
 
 
 @posix

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import pickle
-import queue
 import threading
 import time
 import uuid
-from concurrent.futures import CancelledError
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import nullcontext, suppress
 from functools import cached_property
 from typing import Any
 
 import dask
 from dask.utils import parse_timedelta
-from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
+from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 
 import wasabi
 from wasabi._kernels import limit_threads
@@ -55,8 +54,8 @@ class ClusterPool:
         self._name = f"wasabi-{uuid.uuid4().hex}"
         self._shared = SharedObjects()
         self._registered: set[int] = set()
-        self._running: dict[object, Future] = {}
-        self._done: queue.SimpleQueue[Future] = queue.SimpleQueue()
+        self._executor = self._client.get_executor(pure=False)
+        self._running: set[Future[Finished]] = set()
         self._threads = 0
         self._counted = self._staffed = -_CENSUS_SECONDS
         patience = dask.config.get("distributed.scheduler.no-workers-timeout", None)
@@ -71,11 +70,9 @@ class ClusterPool:
             self._staffed = time.monotonic()
             self._count_threads()
         plugin = self._share(shared)
-        future = self._client.submit(
-            _compute, _Parcel(batch), plugin, wasabi.__version__, key=f"wasabi-{uuid.uuid4().hex}"
+        self._running.add(
+            self._executor.submit(wasabi_batch, _Parcel(batch), plugin, wasabi.__version__)
         )
-        self._running[future.key] = future
-        future.add_done_callback(self._done.put)
 
     def _share(self, shared: Any) -> str:
         number = self._shared.number(shared)
@@ -107,13 +104,9 @@ class ClusterPool:
 
     def collect(self) -> list[Finished]:
         self._count_threads()
-        done = []
-        with suppress(queue.Empty):
-            done.append(self._done.get(timeout=POLL_SECONDS))
-            while True:
-                done.append(self._done.get_nowait())
+        done, self._running = wait(self._running, POLL_SECONDS, FIRST_COMPLETED)
         try:
-            return self._client.gather([self._running.pop(future.key) for future in done])
+            return [future.result() for future in done]
         except KilledWorker:
             raise ChildProcessError(
                 "Several Dask workers died on the same task. If memory ran out, give them more."
@@ -138,7 +131,7 @@ class ClusterPool:
 
     def close(self) -> None:
         if self._client.status == "running":
-            self._client.cancel(list(self._running.values()))
+            self._executor.shutdown(wait=False)
             self._withdraw(self._registered)
         if self._owns_client:
             with suppress(TimeoutError):
@@ -161,7 +154,8 @@ def _connect(scheduler: Any) -> Client:
         ) from error
 
 
-def _compute(parcel: _Parcel, plugin: str, version: str) -> Finished:
+def wasabi_batch(parcel: _Parcel, plugin: str, version: str) -> Finished:
+    """What a worker runs; Dask's dashboard and logs show this name."""
     if version != wasabi.__version__:
         raise InputError(f"A Dask worker has wasabi {wasabi.__version__}; install {version} there.")
     batch = parcel.batch

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import pickle
-from collections.abc import Hashable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import networkx as nx
@@ -57,6 +58,19 @@ def _edges_by_target(network: nx.DiGraph) -> Iterable[tuple[Hashable, dict[str, 
     return (((regulator, target), data) for regulator, target, data in network.in_edges(data=True))
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Searching a million new dicts for garbage takes three times as long as making them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def split(merged: dict[str, Any]) -> list[nx.DiGraph]:
     """The inverse of `merge`."""
     nodes = [tuple(node) for node in merged["nodes"]]
