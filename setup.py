@@ -12,7 +12,7 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CCompilerError
 
-VECTORISED = ("core", "likelihood")
+VECTORISED = ("core", "likelihood", "ode")
 MSVC = platform.system() == "Windows"
 
 # No fused or reordered arithmetic: every instruction set must give the same bits.

@@ -1,4 +1,5 @@
 from . import examples as examples
+from . import snapshot as snapshot
 from .data.cells import Snapshot as Snapshot
 from .data.cells import TimeCourse as TimeCourse
 from .data.reading import read as read
@@ -10,5 +11,6 @@ from .loading import load as load
 from .model.distance import kantorovich as kantorovich
 from .model.network import hill as hill
 from .model.simulation import simulate as simulate
+from .snapshot.api import infer_snapshot as infer_snapshot
 
 __version__: str

@@ -1,0 +1,86 @@
+# Genes driven by emulated inputs, against cells binned on a time grid.
+
+cdef class GenePosterior(Posterior):
+    cdef const int[:, ::1] wiring
+    cdef const double[:, :, ::1] log_inputs, means, weights
+    cdef const double[::1] scatter, counts
+    cdef double step
+    cdef double[:, :, ::1] solution
+
+    def __init__(
+        self, slots, centre, precision, power, wiring, step, log_inputs, means, weights, scatter,
+        counts,
+    ):
+        super().__init__(slots, centre, precision, power)
+        self.wiring, self.step, self.log_inputs = wiring, step, log_inputs
+        self.means, self.weights, self.scatter, self.counts = means, weights, scatter, counts
+        self.solution = np.empty_like(means)
+
+    def curves(self, const double[::1] x):
+        self.density(&x[0], VALUE)
+        return np.array(self.solution)
+
+    cdef double likelihood(self, int order) noexcept nogil:
+        cdef double slope[BLOCK]
+        cdef double curvature[BLOCK * BLOCK]
+        cdef const Wiring* wiring
+        cdef double squares, precision, total = 0
+        cdef int g, branch, i, j, n
+        for g in range(self.wiring.shape[0]):
+            wiring = <const Wiring*>&self.wiring[g, 0]
+            n = EDGES + 2 * wiring.inputs
+            clear(slope, n)
+            clear(curvature, n * BLOCK)
+            squares = self.scatter[g]
+            for branch in range(self.means.shape[1]):
+                squares += self.follow(g, branch, order, slope, curvature)
+            # The noise is profiled out, which equals integrating it out up to a constant.
+            precision = self.counts[g] / squares
+            total += 0.5 * self.counts[g] * (log(precision / (2 * M_PI)) - 1)
+            for i in range(n):
+                self.slope[wiring.first + i] = precision * slope[i]
+                for j in range(i, n):
+                    self.curvature[wiring.first + i, wiring.first + j] = (
+                        precision * curvature[i * BLOCK + j]
+                    )
+        return total
+
+    cdef double follow(
+        self, int g, int branch, int order, double* slope, double* curvature
+    ) noexcept nogil:
+        """Solve one gene along one branch, and return its weighted squared residuals."""
+        cdef const Wiring* wiring = <const Wiring*>&self.wiring[g, 0]
+        cdef Kinetics gene
+        cdef double dx[BLOCK]
+        cdef double partials[2][BLOCK]
+        cdef double* du = NULL
+        cdef double* du_before
+        cdef double u = 0, u_before, residual, weight, squares = 0
+        cdef double x = exp(self.theta[wiring.first + INITIAL])
+        cdef int k, i, n = EDGES + 2 * wiring.inputs
+        prepare(&gene, wiring, &self.theta[0], self.step)
+        cdef double lag = 1 - gene.keep - gene.lead
+        clear(dx, BLOCK)
+        dx[INITIAL] = x
+        for k in range(self.means.shape[2]):
+            u_before, du_before = u, du
+            if order:
+                du = partials[k & 1]
+            u = attractor(&gene, wiring, &self.log_inputs[branch, k, 0], du)
+            if k:
+                if order:
+                    for i in range(n):
+                        dx[i] = gene.keep * dx[i] + lag * du_before[i] + gene.lead * du[i]
+                    dx[LAMBDA] += gene.d_keep * (x - u_before) + gene.d_lead * (u - u_before)
+                x = gene.keep * x + lag * u_before + gene.lead * u
+            self.solution[g, branch, k] = x
+            weight, residual = self.weights[g, branch, k], self.means[g, branch, k] - x
+            squares += weight * residual * residual
+            if order:
+                add_scaled(slope, weight * residual, dx, n)
+            if order == INFORMATION:
+                for i in range(n):
+                    add_scaled(curvature + i * BLOCK, weight * dx[i], dx, 8)
+                    if n > 8:
+                        add_scaled(curvature + i * BLOCK + 8, weight * dx[i], dx + 8, BLOCK - 8)
+        return squares

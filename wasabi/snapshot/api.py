@@ -1,0 +1,183 @@
+"""`infer_snapshot`: from cells at unknown stages to networks, their logic and their kinetics."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from wasabi.data.cells import Snapshot
+from wasabi.data.reading import read_snapshot
+from wasabi.errors import InputError
+from wasabi.runs.run import Run
+from wasabi.snapshot.beliefs import weigh_edges
+from wasabi.snapshot.emulators import emulate
+from wasabi.snapshot.ordering import order_cells
+from wasabi.snapshot.parameters import Priors, read_priors, read_ties
+from wasabi.snapshot.result import SnapshotResult
+from wasabi.snapshot.screening import screen_genes
+from wasabi.snapshot.search import select_by_network
+from wasabi.snapshot.selection import select_by_gene
+from wasabi.snapshot.summary import summarise
+
+METHODS = ("auto", "network", "genes")
+MOST_GENES = 500
+NETWORK_BY_DEFAULT = 12  # genes
+NETWORK_AT_MOST = 30
+
+
+def infer_snapshot(
+    data: Any,
+    *,
+    root: str | None = None,
+    groups: str | None = None,
+    duration: float | None = None,
+    pseudotime: Any = None,
+    branches: int | None = None,
+    neighbours: int | None = None,
+    method: str = "auto",
+    max_inputs: int = 3,
+    ties: str | Iterable[str | Sequence[str]] = "auto",
+    priors: Mapping[str, float | Sequence[float]] | Iterable[str] | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+    progress: bool | None = None,
+    **reading: Any,
+) -> SnapshotResult:
+    """Infer a gene network from one snapshot of cells (Ocone et al. 2015).
+
+    Parameters
+    ----------
+    data
+        A path, a DataFrame, an AnnData or a `Snapshot`; `reading` goes to `read_snapshot`.
+    root
+        Where the process starts: a cell, a group of cells, or a gene that is highest there.
+    groups
+        A column of known cell groups, from which the branches are then built.
+    duration
+        How long the process takes. Without it, rates are per unit of pseudotime (0 to 1).
+    pseudotime
+        Instead of a root: a column's name, or a file or table with a column per branch.
+    branches, neighbours
+        How many branches to find, and each cell's neighbours; by default both suit the data.
+    method
+        "network" fits all genes together, "genes" each on emulated inputs as in the paper.
+        "auto" is the first up to 12 genes.
+    max_inputs
+        Most regulators of one gene, from 1 to 3.
+    ties
+        "auto" lets all genes share parameters where the data clearly supports it, and "none"
+        never. "all", ["A,B", "C,D"] or "lambda:A,B" state which genes share them.
+    priors
+        Such as {"lambda:Z": (0.25, 0.1)}: a median and a relative standard deviation.
+    seed, jobs, scheduler, out, overwrite, progress
+        As in `wasabi.infer`.
+    """
+    _check_settings(duration, method, max_inputs, seed)
+    columns = [name for name in (groups, pseudotime) if isinstance(name, str)]
+    if keep := [name for name in columns if not os.path.isfile(name)]:  # noqa: PTH113
+        reading["keep"] = [*(reading.get("keep") or ()), *keep]
+    snapshot = read_snapshot(data, **reading)
+    varying = _varying_genes(snapshot, method)
+    ties = [ties] if isinstance(ties, str) else list(ties)
+    tied = () if ties in (["auto"], ["none"]) else read_ties(ties, varying.genes)
+    stated = read_priors(priors or {}, varying.genes)
+    if method == "auto":
+        method = "network" if len(varying.genes) <= NETWORK_BY_DEFAULT else "genes"
+    full = order_cells(
+        snapshot,
+        root,
+        groups=groups,
+        pseudotime=pseudotime,
+        branches=branches,
+        neighbours=neighbours,
+        seed=seed,
+    )
+
+    inputs = {"cells": snapshot.digest()}
+    if full.time_given:
+        inputs["pseudotime"] = hashlib.sha256(np.c_[full.time, full.weights].tobytes()).hexdigest()
+    settings = {
+        "root": root,
+        "groups": groups,
+        "duration": None if duration is None else float(duration),
+        "branches": branches,
+        "neighbours": neighbours,
+        "method": method,
+        "max_inputs": max_inputs,
+        "ties": [tie.describe(varying.genes) for tie in tied] or ties,
+        "priors": [[*place, *prior] for place, prior in sorted(stated.items())],
+    }
+    with Run(
+        SnapshotResult.kind,
+        inputs=inputs,
+        settings=settings,
+        seed=seed,
+        out=out,
+        overwrite=overwrite,
+        jobs=jobs,
+        scheduler=scheduler,
+        progress=progress,
+    ) as run:
+        timed = np.flatnonzero(np.isfinite(full.time))
+        values, ordering = varying.values[timed], full.take(timed)
+        series = emulate(values, ordering)
+        start = series.curves[:, :, 0].mean(axis=1)
+        prior = Priors(float(duration or 1), series.scale, start, series.noise, stated, tied)
+        beliefs = replace(weigh_edges(values, ordering, run, seed), most_inputs=max_inputs)
+        screened = screen_genes(series, prior, beliefs, run)
+        if method == "network":
+            selection = select_by_network(
+                values,
+                ordering,
+                series,
+                screened,
+                prior,
+                beliefs,
+                run,
+                find_ties=ties == ["auto"],
+                seed=seed,
+            )
+        else:
+            selection = select_by_gene(screened, series, ordering, prior, beliefs)
+        return run.finish(
+            summarise(snapshot, varying, full, selection, beliefs, duration, run, seed)
+        )
+
+
+def _check_settings(duration: float | None, method: str, max_inputs: int, seed: int) -> None:
+    if duration is not None and not 0 < duration < np.inf:
+        raise InputError(f"--duration must be a positive number, not {duration}.")
+    if method not in METHODS:
+        raise InputError(f"--method is {method!r}; choose from {', '.join(METHODS)}.")
+    if max_inputs not in (1, 2, 3):
+        raise InputError(f"--max-inputs must be 1, 2 or 3, not {max_inputs}.")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"--seed must be a whole number from 0 up, not {seed}.")
+
+
+def _varying_genes(data: Snapshot, method: str) -> Snapshot:
+    """The genes that can be modelled; a constant one neither regulates nor responds."""
+    varies = np.ptp(data.values, axis=0) > 0
+    values, count = data.values[:, varies], int(varies.sum())
+    if count < 2:
+        raise InputError(f"A network needs at least 2 genes that vary between cells, not {count}.")
+    if count > (limit := NETWORK_AT_MOST if method == "network" else MOST_GENES):
+        raise InputError(
+            f"{count} genes are more than the {limit} that --method {method} takes; "
+            "choose some with --genes or --top."
+        )
+    if np.mean(values.mean(axis=0) < 0.02 * values.std(axis=0)) > 0.5 and values.min() < 0:
+        raise InputError(
+            "Most genes are centred on zero or lie below it, but the model needs levels with "
+            "0 as 'off'; give the values from before scaling."
+        )
+    return replace(data, values=values, genes=tuple(np.array(data.genes)[varies].tolist()))

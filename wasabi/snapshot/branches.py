@@ -1,0 +1,116 @@
+"""Branches: the paths from the root to each fate, which share their early cells."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import networkx as nx
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.cluster.hierarchy import fcluster, ward
+
+from wasabi.snapshot.diffusion import Array, DiffusionMap, Indices
+
+Members = NDArray[np.bool_]
+
+STATES = 40
+MOST_BRANCHES = 8
+SHORTEST_BRANCH = 0.3  # of the greatest distance from the root, in expression
+SMALLEST_BRANCH = 0.02  # of the cells
+
+
+@dataclass(frozen=True, eq=False)
+class Branches:
+    """Which branches each cell lies on, `members` (cells, branches).
+
+    Cells are clustered into `states` (cells,), which a tree joins. `adjacent` (states, states)
+    says which are near on that tree: a link between cells of any others is a short circuit.
+    """
+
+    members: Members
+    states: Indices
+    adjacent: Members
+
+
+def find_branches(
+    values: Array, embedding: DiffusionMap, root: int, count: int | None = None
+) -> Branches:
+    """Split cells, `values` (cells, genes), into branches from a `root` cell.
+
+    States are joined where the random walk flows most, not by shortest paths, which a few stray
+    cells can divert. The state farthest from the paths found so far becomes the next tip, until
+    there are `count` branches or, by default, until it is too near.
+    """
+    wanted = min(STATES, len(values) // 8)
+    _, states = np.unique(
+        fcluster(ward(embedding.coordinates), wanted, "maxclust"), return_inverse=True
+    )
+    belongs = sparse.csr_array((np.ones(len(states)), (np.arange(len(states)), states)))
+    sizes = np.bincount(states)
+    centres = belongs.T @ values / sizes[:, None]
+    apart = np.linalg.norm(centres[:, None] - centres, axis=2)
+    flow = (belongs.T @ embedding.walk @ belongs).toarray()
+    tree = nx.maximum_spanning_tree(nx.from_numpy_array(np.sqrt(flow * flow.T)))
+    paths = nx.shortest_path(tree, int(states[root]))
+    along = nx.floyd_warshall_numpy(
+        nx.from_numpy_array(nx.to_numpy_array(tree, weight=None) * (apart + 1e-100))
+    )
+    radius = np.sqrt(((values - centres[states]) ** 2).sum(axis=1).mean())
+    shortest = 0 if count else max(SHORTEST_BRANCH * apart[states[root]].max(), 1.5 * radius)
+    tips = _choose_tips(paths, apart, along[states[root]], sizes, shortest)[:count]
+
+    # A state off every path follows its last ancestor on one.
+    on_path = np.array([[state in paths[tip] for tip in tips] for state in range(len(sizes))])
+    anchors = [
+        next(state for state in reversed(paths[own]) if on_path[state].any())
+        for own in range(len(sizes))
+    ]
+    detour = along - apart
+    adjacent = detour <= np.maximum(apart, 0.25 * along[states[root]].max())
+    return Branches(on_path[anchors][states], states, adjacent)
+
+
+def _choose_tips(
+    paths: dict[int, list[int]], apart: Array, depth: Array, sizes: Indices, shortest: float
+) -> list[int]:
+    tips = [int(depth.argmax())]
+    below = np.zeros(len(sizes))
+    for state, path in paths.items():
+        below[path] += sizes[state] / sizes.sum()
+    while len(tips) < MOST_BRANCHES:
+        covered = sorted({state for tip in tips for state in paths[tip]})
+        offers = []
+        for state, path in paths.items():
+            own = [step for step in path if step not in covered]
+            # A few cells are outliers; and a path that carries on from a tip is no new branch.
+            if own and below[own[0]] >= SMALLEST_BRANCH and path[-len(own) - 1] not in tips:
+                offers.append((apart[state, covered].min(), state))
+        if not offers or max(offers)[0] < shortest:
+            break
+        tips.append(max(offers)[1])
+    return tips
+
+
+def find_lineages(coordinates: Array, groups: Sequence[str], root: str) -> list[list[str]]:
+    """The paths from the `root` group to each leaf of the shortest tree through all groups."""
+    labels = np.asarray(groups)
+    centres = {name: coordinates[labels == name].mean(axis=0) for name in sorted(set(groups))}
+    distances = nx.complete_graph(centres)
+    for one, other, edge in distances.edges(data=True):
+        edge["weight"] = np.linalg.norm(centres[one] - centres[other])
+    tree = nx.bfs_tree(nx.minimum_spanning_tree(distances), root)
+    leaves = sorted(name for name in tree if not tree.out_degree(name))
+    return [nx.shortest_path(tree, root, leaf) for leaf in leaves]
+
+
+def share_cells(members: Members) -> Array:
+    """Split each cell between its branches in proportion to their sizes; rows sum to 1."""
+    sizes = np.ones(members.shape[1])
+    for _ in range(20):
+        weights = members * sizes
+        weights /= weights.sum(axis=1, keepdims=True)
+        # The constant keeps a branch alive whose cells are all shared.
+        sizes = weights.sum(axis=0) + 0.01 * len(members)
+    return weights

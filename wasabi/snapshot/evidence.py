@@ -1,0 +1,87 @@
+"""Marginal likelihoods by thermodynamic integration (Calderhead and Girolami 2009)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from wasabi.runs.cancellation import check_cancelled
+from wasabi.runs.run import Run
+from wasabi.snapshot.diffusion import Array
+from wasabi.snapshot.problems import Model, Problem
+from wasabi.snapshot.sampling import LEAPS, WARM_UP, run_chain
+
+RUNGS = 10
+BATCH = 30  # sweeps
+TUNING, MEASURED = 4, 12  # batches
+PILOT = 80  # draws
+
+
+def cost(model: Model) -> float:
+    """Roughly the seconds that a model's evidence takes."""
+    return model.seconds * (RUNGS * BATCH * (TUNING + MEASURED) + 2 * LEAPS * (WARM_UP + PILOT))
+
+
+def integrate_evidence(models: Sequence[Model], run: Run, seed: int = 0) -> list[list[float]]:
+    """Each model's log evidence and its standard error."""
+    tasks = [(index, seed) for index in range(len(models))]
+    seconds = sum(map(cost, models))
+    return run.map(
+        _task, list(models), tasks, label="weighing models", seconds=seconds, threads=True
+    )
+
+
+def _task(models: list[Model], task: tuple[int, int]) -> list[float]:
+    index, seed = task
+    problem = models[index].problem()
+    mode = problem.free(models[index].fit["logs"])
+    return list(thermodynamic_integration(problem, mode, np.random.default_rng([seed, index])))
+
+
+def thermodynamic_integration(
+    problem: Problem, mode: Array, rng: np.random.Generator
+) -> tuple[float, float]:
+    """The log evidence and its error, along the path q^(1 - beta) p^beta.
+
+    p is the posterior. q is a Gaussian fitted to it, not the prior: the two ends then differ by
+    a few nats instead of thousands. The error adds that of sampling to that of the ladder.
+    """
+    pilot, covariance = run_chain(problem, mode, PILOT, rng)
+    mean, axes = pilot.mean(axis=0), np.linalg.cholesky(covariance).T.copy()
+    # No rung at 0, where one draw beyond a cliff of the likelihood would swamp the mean.
+    betas = (np.arange(1, RUNGS + 1) / RUNGS) ** 3
+    states = np.linalg.solve(axes.T, (pilot[-RUNGS:] - mean).T).T.copy()
+    stride, traces = np.full(RUNGS, 0.5), []
+    for batch in range(TUNING + MEASURED):
+        check_cancelled()
+        strides = np.minimum(stride * rng.uniform(0.3, 1.7, (BATCH, RUNGS)), 1)
+        normals = rng.standard_normal((BATCH, *states.shape))
+        log_uniforms = -rng.standard_exponential((BATCH, RUNGS, 2))
+        trace, accepted = problem.kernel.temper(
+            states, mean, axes, betas, strides, normals, log_uniforms
+        )
+        if batch < TUNING:
+            stride = np.minimum(stride * np.exp(2 * (accepted - 0.3)), 2)
+        else:
+            traces.append(trace)
+
+    whole = np.concatenate(traces)
+    area = _area(betas, whole)
+    sampling = np.std([_area(betas, part) for part in np.split(whole, 4)], ddof=1) / 2
+    ladder = abs(area - _area(betas[1::2], whole[:, 1::2])) / 3
+    normaliser = np.linalg.slogdet(2 * np.pi * covariance)[1] / 2 + problem.log_prior_constant
+    return float(area + normaliser), float(np.hypot(sampling, ladder))
+
+
+def _area(betas: Array, trace: Array) -> float:
+    """The integral from 0 to 1 of the mean of `trace` (sweeps, rungs).
+
+    Against log beta the integrand, beta times the mean, is smooth even where the mean dives.
+    """
+    level = trace[:, -1].mean()
+    heights = betas * (trace.mean(axis=0) - level)
+    slopes = heights + betas**2 * trace.var(axis=0)
+    widths = np.diff(np.log(betas))
+    trapezoids = widths @ (heights[1:] + heights[:-1]) / 2 - widths**2 @ np.diff(slopes) / 12
+    return level + heights[0] + trapezoids

@@ -1,0 +1,142 @@
+"""The whole-network fit, which averages over each cell's time and branch."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import chdtrc
+
+from wasabi.runs.cancellation import check_cancelled
+from wasabi.runs.run import Run
+from wasabi.snapshot.diffusion import Array
+from wasabi.snapshot.emulators import TIMES, Series, emulate
+from wasabi.snapshot.logic import Structure
+from wasabi.snapshot.ordering import Ordering
+from wasabi.snapshot.parameters import KINETIC, Key, Priors, Tie
+from wasabi.snapshot.problems import Fit, Model, Sample, network_problem
+
+MOST_CELLS = 1000
+PINNED = 0.08  # how far a cell may move from its pseudotime, as a share of the duration
+# Biases to start from, per unit of a branch's lead over the others at its end.
+LEANS = (0.03, 0.08, 0.15)
+AUTOMATIC_TIES = (KINETIC, ("alpha", "lambda"), ("kappa", "h"), ("lambda",), ("h",))
+DECISIVE = 5.0  # nats
+
+
+@dataclass(frozen=True, eq=False)
+class Fitter:
+    """Fits structures to the same cells, first `pinned` near their pseudotime and then `free`.
+
+    Near a switch, a small change of the parameters sends a branch to another fate, from where
+    the free likelihood has no slope back. Pinned cells pull each branch to its own fate.
+    """
+
+    pinned: Sample
+    free: Sample
+    priors: Priors
+    lead: Array
+    misfit: float = 1.0
+
+    @classmethod
+    def of(cls, values: Array, ordering: Ordering, series: Series, priors: Priors) -> Self:
+        """On a grid fine enough that successive times are within the noise of each other."""
+        stride = np.linalg.norm(np.diff(series.curves) / series.noise[:, None, None], axis=0)
+        times = int(np.clip(np.quantile(stride, 0.95) * (TIMES - 1) / 1.5, 50, 240)) + 1
+        reach = PINNED / 2 if ordering.time_given else 1
+        ends = series.curves[:, :, -TIMES // 6 :].mean(axis=2) / series.scale[:, None]
+        return cls(
+            Sample.around(values, ordering, times, min(PINNED, reach), False),
+            Sample.around(values, ordering, times, reach, not ordering.branches_given),
+            priors,
+            ends - ends.mean(axis=1, keepdims=True),
+        )
+
+    def fit(self, structure: Structure, starts: Sequence[Mapping[Key, float]], pin: bool) -> Fit:
+        """The best mode found from `starts`."""
+        check_cancelled()
+        problem = network_problem(structure, self.free, self.priors, self.misfit)
+        points = np.array([problem.free(start) for start in starts])
+        if pin:
+            pinned = network_problem(structure, self.pinned, self.priors, self.misfit)
+            pinned.kernel.maximise(points, 25, 0.3)
+        return problem.fit(points)
+
+    def model(self, structure: Structure, fit: Fit) -> Model:
+        """A fit, with all that it was made from."""
+        return Model(structure, self.free, self.priors, self.misfit, fit)
+
+    def settle(self, structure: Structure, logs: Mapping[Key, float], run: Run) -> Model:
+        """Fit from `logs` as they are, and with each way of leaning the branches apart."""
+        starts = [dict(logs)]
+        if self.lead.shape[1] > 1:
+            starts += [
+                {**logs, **{Key("bias", *at): lean * x for at, x in np.ndenumerate(self.lead)}}
+                for lean in LEANS
+            ]
+        tasks = [(structure, [starts[0]], False), *((structure, [s], True) for s in starts)]
+        return max(self.fit_all(tasks, run), key=lambda model: model.fit["log_evidence"])
+
+    def fit_all(
+        self, tasks: list[tuple[Structure, list[dict[Key, float]], bool]], run: Run
+    ) -> list[Model]:
+        """`fit` for each task."""
+        seconds = 2e-8 * self.free.values.size * self.free.weights.size * len(tasks)
+        fits = run.map(_fit, self, tasks, label="fitting networks", seconds=seconds, threads=True)
+        return [self.model(task[0], fit) for task, fit in zip(tasks, fits, strict=True)]
+
+
+def _fit(fitter: Fitter, task: tuple[Structure, list[dict[Key, float]], bool]) -> Fit:
+    return fitter.fit(*task)
+
+
+def place_cells(model: Model, values: Array, ordering: Ordering) -> Ordering:
+    """Each cell's mean time and its share in each branch under a fitted network."""
+    assert isinstance(model.cells, Sample)
+    times = model.cells.weights.shape[1]
+    reach = PINNED / 2 if ordering.time_given else 1
+    time, weights = [], []
+    for rows in np.array_split(np.arange(len(values)), -(-len(values) // MOST_CELLS)):
+        part = Sample.around(
+            values[rows], ordering.take(rows), times, reach, not ordering.branches_given
+        )
+        cells = replace(model.cells, values=part.values, windows=part.windows)
+        problem = replace(model, cells=cells).problem()
+        shares = problem.kernel.memberships(problem.free(model.fit["logs"]))
+        time.append(shares.sum(axis=1) @ np.linspace(0, 1, times))
+        weights.append(shares.sum(axis=2))
+    return replace(ordering, time=np.concatenate(time).clip(0, 1), weights=np.concatenate(weights))
+
+
+def measure_misfit(model: Model, values: Array, placed: Ordering) -> Array:
+    """Each gene's `Series.misfit` under a fitted network, with the cells where it places them."""
+    series = emulate(values, placed)
+    curves = on_grid(model.problem().curves(model.fit["logs"]))
+    return np.array(
+        [series.misfit(g, curves[g], 3 + 2 * len(logic.inputs)) for g, logic in model.structure]
+    )
+
+
+def on_grid(curves: Array) -> Array:
+    """Curves (genes, branches, any times) on the emulators' times."""
+    own, wanted = np.linspace(0, 1, curves.shape[2]), np.linspace(0, 1, TIMES)
+    return np.apply_along_axis(lambda curve: np.interp(wanted, own, curve), 2, curves)
+
+
+def tie_if_supported(fitter: Fitter, model: Model, run: Run) -> Model:
+    """Let all genes share some parameters, if the evidence is decisive and the fit no worse."""
+    genes = tuple(range(len(model.structure)))
+    best = model
+    for names in AUTOMATIC_TIES:
+        taken = {name for tie in best.priors.ties for name in tie.names}
+        if taken & {*names}:
+            continue
+        priors = replace(best.priors, ties=(*best.priors.ties, Tie(genes, names)))
+        tied = replace(fitter, priors=priors).settle(model.structure, best.logs, run)
+        lost = max(best.fit["log_likelihood"] - tied.fit["log_likelihood"], 0) / fitter.misfit
+        plausible = chdtrc(best.fit["size"] - tied.fit["size"], 2 * lost) > 0.01
+        if plausible and tied.fit["log_evidence"] > best.fit["log_evidence"] + DECISIVE:
+            best = tied
+    return best

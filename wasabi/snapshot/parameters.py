@@ -1,0 +1,179 @@
+"""Kinetic parameters: their names, their priors and the ties between them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from wasabi.data.names import match_name
+from wasabi.errors import InputError
+from wasabi.snapshot.diffusion import Array
+from wasabi.snapshot.logic import Structure
+
+KINETIC = ("alpha", "lambda", "kappa", "h")
+BIAS_SD = 0.05
+
+
+class Key(NamedTuple):
+    """A parameter. `source` is an edge's regulator or a bias's branch; `sign` is an edge's."""
+
+    name: str
+    target: int
+    source: int = -1
+    sign: int = 0
+
+
+class Tie(NamedTuple):
+    """These `genes` share each of these parameters; edges share only with those of their sign."""
+
+    genes: tuple[int, ...]
+    names: tuple[str, ...] = KINETIC
+
+    def describe(self, genes: Sequence[str]) -> str:
+        """As `read_ties` reads it."""
+        return f"{','.join(self.names)}:{','.join(genes[g] for g in self.genes)}"
+
+
+def kinetic_keys(structure: Structure) -> list[Key]:
+    """The parameters of these genes, in the compiled core's order."""
+    keys = []
+    for target, logic in structure:
+        keys += [Key(name, target) for name in ("alpha", "lambda", "initial")]
+        for source, sign in zip(logic.inputs, logic.signs, strict=True):
+            keys += [Key("kappa", target, source, sign), Key("h", target, source, sign)]
+    return keys
+
+
+@dataclass(frozen=True, eq=False)
+class Priors:
+    """Log-normal priors: weak ones on the scale of the data, and those that the user `stated`.
+
+    `scale`, `start` and `noise` are each gene's highest level, first level and noise. `stated`
+    maps (name, target, regulator), with -1 for any, to a median and the sd of its logarithm.
+    """
+
+    duration: float
+    scale: Array
+    start: Array
+    noise: Array
+    stated: Mapping[tuple[str, int, int], tuple[float, float]] = field(default_factory=dict)
+    ties: tuple[Tie, ...] = ()
+
+    def slots(self, keys: Sequence[Key]) -> list[int]:
+        """Each parameter's position among the free ones; tied parameters have the same."""
+        places: dict[object, int] = {}
+        return [places.setdefault(self._shared(key), len(places)) for key in keys]
+
+    def gaussian(self, keys: Sequence[Key], slots: Sequence[int]) -> tuple[Array, Array]:
+        """The mean and precision matrix of the free parameters' logarithms."""
+        size = max(slots) + 1
+        precision, pull = np.zeros((size, size)), np.zeros(size)
+        tied = np.bincount(slots)
+        for i, (key, slot) in enumerate(zip(keys, slots, strict=True)):
+            stated = self._stated(key)
+            median, sd = stated or self._default(key)
+            # Tied parameters average their priors, as they are one parameter.
+            weight = 1 / (sd * sd * tied[slot])
+            precision[slot, slot] += weight
+            pull[slot] += weight * log(median)
+            if key.name == "alpha" and not stated:  # the default is on alpha / lambda
+                decay = slots[i + 1]
+                precision[decay, decay] += weight
+                precision[slot, decay] -= weight
+                precision[decay, slot] -= weight
+                pull[decay] -= weight * log(median)
+        return np.linalg.solve(precision, pull), precision
+
+    def _shared(self, key: Key) -> object:
+        for tie in self.ties:
+            if key.target in tie.genes and key.name in tie.names:
+                return tie, key.name, key.sign
+        return key
+
+    def _stated(self, key: Key) -> tuple[float, float] | None:
+        name, target, source, _ = key
+        for place in ((name, target, source), (name, target, -1), (name, -1, -1)):
+            if place in self.stated:
+                return self.stated[place]
+        return None
+
+    def _default(self, key: Key) -> tuple[float, float]:
+        match key.name:
+            case "alpha":
+                return self.scale[key.target], 0.7
+            case "lambda":
+                return 5 / self.duration, 1.0
+            case "initial":
+                return max(self.start[key.target], 0.01 * self.scale[key.target]), 1.2
+            case "kappa":
+                return self.scale[key.source] / 2, 0.7
+            case "h":
+                return 6.0, 0.9
+            case "noise":
+                return self.noise[key.target], 1.0
+        return 1.0, BIAS_SD
+
+
+def read_ties(ties: Iterable[str | Sequence[str]], genes: Sequence[str]) -> tuple[Tie, ...]:
+    """Groups of genes, each a list or "A,B"; "lambda,h:A,B" ties only those; "all" is all genes."""
+    found: list[Tie] = []
+    for group in ties:
+        names: Sequence[str] = KINETIC
+        if isinstance(group, str):
+            before, colon, after = group.partition(":")
+            if colon:
+                names = [match_name(n.strip(), KINETIC, "parameter") for n in before.split(",")]
+            listed = after if colon else group
+            group = genes if listed.strip() == "all" else listed.split(",")
+        tie = Tie(tuple(sorted({_index(name, genes) for name in group})), tuple(names))
+        if any({*tie.genes} & {*other.genes} and {*names} & {*other.names} for other in found):
+            raise InputError(f"The tie {tie.describe(genes)} overlaps another; merge the two.")
+        if len(tie.genes) < 2:
+            raise InputError(f"The tie {tie.describe(genes)} needs two genes or more, as in A,B.")
+        found.append(tie)
+    return tuple(found)
+
+
+def read_priors(
+    priors: Mapping[str, float | Sequence[float]] | Iterable[str], genes: Sequence[str]
+) -> dict[tuple[str, int, int], tuple[float, float]]:
+    """From {"lambda:Z": (0.25, 0.1)} or ["lambda:Z=0.25,0.1"]: a median and a relative sd.
+
+    "lambda" is every gene's, and "kappa:X->Z" one edge's. The relative sd is by default 0.1.
+    """
+    if isinstance(priors, Mapping):
+        pairs: list[tuple[str, object]] = list(priors.items())
+    else:
+        texts = [priors] if isinstance(priors, str) else priors
+        pairs = [(text.partition("=")[0], text.partition("=")[2].split(",")) for text in texts]
+    stated = {}
+    for place, given in pairs:
+        name, _, where = place.partition(":")
+        name = match_name(name.strip(), KINETIC, "parameter")
+        source, _, target = where.rpartition("->")
+        try:
+            numbers = np.atleast_1d(np.array(given, float))
+        except (TypeError, ValueError):
+            numbers = np.array([np.nan])
+        if len(numbers) not in (1, 2) or not np.all(np.isfinite(numbers) & (numbers > 0)):
+            raise InputError(
+                f"The prior on {place} needs a positive value and, if wished, its relative sd, "
+                "as in lambda:Z=0.25,0.1."
+            )
+        if source and name in ("alpha", "lambda"):
+            raise InputError(f"{name} belongs to a gene, not to an edge; write {name}:{target}.")
+        key = (
+            name,
+            _index(target, genes) if target else -1,
+            _index(source, genes) if source else -1,
+        )
+        stated[key] = (float(numbers[0]), float([*numbers, 0.1][1]))
+    return stated
+
+
+def _index(name: str, genes: Sequence[str]) -> int:
+    return genes.index(match_name(name.strip(), genes))

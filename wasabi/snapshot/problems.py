@@ -1,0 +1,192 @@
+"""The two likelihoods, each with its priors: genes on emulated inputs, and the whole network."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wasabi.snapshot._kernel import ode
+from wasabi.snapshot.diffusion import Array
+from wasabi.snapshot.emulators import Series
+from wasabi.snapshot.logic import Structure, wiring
+from wasabi.snapshot.ordering import Ordering
+from wasabi.snapshot.parameters import Key, Priors, kinetic_keys
+
+
+class Fit(TypedDict):
+    """A posterior mode. `logs` follows the problem's keys; `size` counts free parameters.
+
+    `log_evidence` is Laplace's approximation, with the likelihood raised to the problem's power.
+    """
+
+    logs: Array
+    log_likelihood: float
+    log_evidence: float
+    size: int
+
+
+class Problem:
+    """A posterior over the logarithms of the free parameters."""
+
+    def __init__(
+        self, kind: Any, keys: list[Key], priors: Priors, power: float, *data: object
+    ) -> None:
+        self.keys, self.power = keys, power
+        self.slots = np.array(priors.slots(keys), np.intc)
+        self.centre, self.precision = priors.gaussian(keys, self.slots.tolist())
+        self.kernel = kind(self.slots, self.centre, self.precision, power, *data)
+
+    @property
+    def log_prior_constant(self) -> float:
+        """What the kernel's log posterior lacks."""
+        return np.linalg.slogdet(self.precision / (2 * np.pi))[1] / 2
+
+    def free(self, logs: Array | Mapping[Key, float]) -> Array:
+        """The free parameters. Tied ones take their mean, and missing ones their prior's."""
+        if isinstance(logs, Mapping):
+            defaults = zip(self.keys, self.centre[self.slots], strict=True)
+            logs = np.array([logs.get(key, default) for key, default in defaults])
+        return np.bincount(self.slots, logs) / np.bincount(self.slots)
+
+    def named(self, logs: Array) -> dict[Key, float]:
+        """Values in the order of the keys, by key."""
+        return dict(zip(self.keys, logs.tolist(), strict=True))
+
+    def fit(self, starts: Sequence[Array] | Array, iterations: int = 60, scout: int = 8) -> Fit:
+        """Climb a few steps from each start, then from the best of them to the top."""
+        points = np.array(starts, ndmin=2)
+        if len(points) > 1:
+            points = points[[self.kernel.maximise(points, scout, 0.1).argmax()]]
+        self.kernel.maximise(points, iterations, 0.02)
+        log_likelihood, height, _, information = self.kernel.evaluate(points[0])
+        occam = self.log_prior_constant - np.linalg.slogdet(information / (2 * np.pi))[1] / 2
+        return Fit(
+            logs=points[0, self.slots],
+            log_likelihood=log_likelihood,
+            log_evidence=float(height + occam) if np.isfinite(height + occam) else -1e300,
+            size=len(self.centre),
+        )
+
+    def curves(self, logs: Array) -> Array:
+        """The solution, (genes, branches, times)."""
+        return self.kernel.curves(self.free(logs))
+
+
+def gene_problem(
+    structure: Structure, series: Series, priors: Priors, misfit: float = 1.0
+) -> Problem:
+    """These genes on emulated inputs, over all branches; the cells count 1 / `misfit`."""
+    targets = [target for target, _ in structure]
+    return Problem(
+        ode.GenePosterior,
+        kinetic_keys(structure),
+        priors,
+        1 / misfit,
+        wiring([logic for _, logic in structure]),
+        priors.duration / (series.counts.shape[1] - 1),
+        series.log_inputs,
+        series.means[targets],
+        np.repeat(series.counts[None], len(targets), axis=0),
+        series.scatter[targets],
+        np.full(len(targets), series.counts.sum()),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Cells whose time and branch the whole-network fit averages over.
+
+    `values` is (cells, genes) and `weights` (branches, times). `windows` (cells, branches, 2)
+    holds the first time that a cell may have on a branch, and the one after its last.
+    `variance` (genes, branches * times) multiplies each gene's noise variance.
+    """
+
+    values: Array
+    weights: Array
+    windows: NDArray[np.intc]
+    variance: Array
+
+    @classmethod
+    def around(
+        cls, values: Array, ordering: Ordering, times: int, reach: float, any_branch: bool
+    ) -> Self:
+        """Let each cell move by `reach`, a share of the duration, from its place in `ordering`."""
+        along = np.r_[0.5, np.ones(times - 2), 0.5] / (times - 1)
+        ends = np.rint((ordering.time[:, None] + [-reach, reach]) * (times - 1)) + np.array([0, 1])
+        allowed = (ordering.weights > 0) | any_branch
+        windows = ends.clip(0, times)[:, None] * allowed[:, :, None]
+        weights = np.outer(ordering.weights.mean(axis=0), along)
+        variance = np.ones((values.shape[1], weights.size))
+        return cls(np.ascontiguousarray(values), weights, windows.astype(np.intc), variance)
+
+
+def network_keys(structure: Structure, branches: int) -> list[Key]:
+    """The kinetic parameters, each gene's noise, and each branch's bias on each gene."""
+    genes = range(len(structure))
+    biases = [Key("bias", g, b) for b in range(branches) for g in genes if branches > 1]
+    return [*kinetic_keys(structure), *(Key("noise", g) for g in genes), *biases]
+
+
+def network_problem(
+    structure: Structure, sample: Sample, priors: Priors, misfit: float = 1.0
+) -> Problem:
+    """All genes integrated together; the cells count 1 / `misfit`."""
+    branches, times = sample.weights.shape
+    return Problem(
+        ode.NetworkPosterior,
+        network_keys(structure, branches),
+        priors,
+        1 / misfit,
+        wiring([logic for _, logic in structure]),
+        priors.duration / (times - 1),
+        sample.values,
+        np.log(sample.weights).ravel() - np.log(sample.variance).sum(axis=0) / 2,
+        1 / sample.variance,
+        sample.windows,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A fitted structure: of the whole network on a `Sample`, or of some genes on a `Series`.
+
+    Unlike its problem, it can be sent to workers and shared between threads.
+    """
+
+    structure: Structure
+    cells: Sample | Series
+    priors: Priors
+    misfit: float
+    fit: Fit
+
+    def problem(self) -> Problem:
+        """Its posterior."""
+        if isinstance(self.cells, Sample):
+            return network_problem(self.structure, self.cells, self.priors, self.misfit)
+        return gene_problem(self.structure, self.cells, self.priors, self.misfit)
+
+    @property
+    def logs(self) -> dict[Key, float]:
+        """The logarithm of each parameter at the mode."""
+        keys = (
+            network_keys(self.structure, len(self.cells.weights))
+            if isinstance(self.cells, Sample)
+            else kinetic_keys(self.structure)
+        )
+        return dict(zip(keys, self.fit["logs"].tolist(), strict=True))
+
+    @property
+    def seconds(self) -> float:
+        """Roughly what one likelihood costs. Budgets use this, not a clock, to be repeatable."""
+        genes = len(self.structure)
+        if isinstance(self.cells, Sample):
+            return (
+                self.cells.weights.size
+                * (len(self.cells.values) * (1.2 + genes / 8) + 40 * genes)
+                / 1e9
+            )
+        return 2e-8 * genes * self.cells.counts.size

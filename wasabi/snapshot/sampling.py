@@ -1,0 +1,91 @@
+"""Posterior draws by Hamiltonian Monte Carlo, and how far to trust them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from wasabi.runs.cancellation import check_cancelled
+from wasabi.runs.run import Run
+from wasabi.snapshot.diffusion import Array
+from wasabi.snapshot.problems import Model, Problem
+
+CHAINS = 4
+DRAWS = 250  # kept from each chain
+WARM_UP = 120
+LEAPS = 8
+BATCH = 10
+ACCEPTANCE = 0.75
+
+
+def sample_posteriors(
+    models: Sequence[Model], run: Run, seed: int = 0, draws: int = DRAWS
+) -> list[Array]:
+    """For each model, (chains, draws, parameters) of logarithms, in the order of its `logs`."""
+    tasks = [(m, chain, seed, draws) for m in range(len(models)) for chain in range(CHAINS)]
+    seconds = 2 * CHAINS * (WARM_UP + draws) * LEAPS * sum(model.seconds for model in models)
+    chains = run.map(_chain, list(models), tasks, label="sampling", seconds=seconds, threads=True)
+    return [np.array(chains[start : start + CHAINS]) for start in range(0, len(chains), CHAINS)]
+
+
+def _chain(models: list[Model], task: tuple[int, int, int, int]) -> Array:
+    index, chain, seed, draws = task
+    problem = models[index].problem()
+    mode = problem.free(models[index].fit["logs"])
+    rng = np.random.default_rng([seed, index, chain])
+    return run_chain(problem, mode, draws, rng)[0][:, problem.slots]
+
+
+def run_chain(
+    problem: Problem, mode: Array, draws: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Draws (draws, free parameters) from near the `mode`, and the posterior's covariance.
+
+    The warm-up tunes the step, and blends its own covariance with the curvature at the mode.
+    """
+    # The prior alone gives every direction this much; less is rounding, beside a razor-thin one.
+    least = np.linalg.eigvalsh(problem.precision)[0]
+    information, directions = np.linalg.eigh(problem.kernel.evaluate(mode)[3])
+    curvature = directions / information.clip(least, 1e11 * least) @ directions.T
+    axes = np.linalg.cholesky(curvature).T.copy()
+    state, step = mode.copy(), 0.2
+
+    def advance() -> tuple[Array, float]:
+        check_cancelled()
+        # Unequal steps get a chain out of narrow places, and keep its paths from closing.
+        steps = step * rng.uniform(0.3, 1.3, BATCH)
+        momenta = rng.standard_normal((BATCH, len(mode)))
+        return problem.kernel.hamiltonian(
+            state, axes, steps, LEAPS, momenta, -rng.standard_exponential(BATCH)
+        )
+
+    def covariance(batches: list[Array]) -> Array:
+        seen = np.concatenate(batches)
+        weight = len(seen) / (len(seen) + 4 * len(mode))
+        return weight * np.cov(seen.T) + (1 - weight) * curvature
+
+    warm = []
+    for batch in range(WARM_UP // BATCH):
+        drawn, accepted = advance()
+        warm.append(drawn)
+        step *= np.exp(3 * (accepted - ACCEPTANCE) / np.sqrt(batch + 2))
+        if batch == WARM_UP // BATCH * 2 // 3:
+            axes = np.linalg.cholesky(covariance(warm)).T.copy()
+    kept = [advance()[0] for _ in range(-(-draws // BATCH))]
+    return np.concatenate(kept)[:draws], covariance(kept)
+
+
+def diagnose(chains: Array) -> tuple[Array, Array]:
+    """Split R-hat and effective sample size of each parameter; `chains` as sampled above."""
+    length = chains.shape[1] // 2
+    halves = np.concatenate([chains[:, :length], chains[:, -length:]])
+    spectrum = np.fft.rfft(halves - halves.mean(axis=1, keepdims=True), 2 * length, axis=1)
+    covariance = np.fft.irfft(np.abs(spectrum) ** 2, axis=1)[:, :length].mean(axis=0) / length
+    within = covariance[0] * length / (length - 1) + 1e-100
+    pooled = covariance[0] + halves.mean(axis=1).var(axis=0, ddof=1) + 1e-100
+    correlation = 1 - (within - covariance) / pooled
+    # Geyer's rule: sum pairs of lags for as long as they stay positive.
+    pairs = correlation[: length // 2 * 2].reshape(length // 2, 2, -1).sum(axis=1)
+    time = 2 * (pairs * np.cumprod(pairs > 0, axis=0)).sum(axis=0) - 1
+    return np.sqrt(pooled / within), len(halves) * length / np.maximum(time, 1)

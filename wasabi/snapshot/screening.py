@@ -1,0 +1,142 @@
+"""Fit every plausible model of each gene, with its inputs emulated."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from math import log
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wasabi.runs.cancellation import check_cancelled
+from wasabi.runs.run import Run
+from wasabi.snapshot.diffusion import Array
+from wasabi.snapshot.emulators import Series
+from wasabi.snapshot.logic import GATES, Logic, logics_of
+from wasabi.snapshot.parameters import Key, Priors, kinetic_keys
+from wasabi.snapshot.problems import Fit, gene_problem
+
+REGULATORS = 5
+# Starts, as offsets from the prior's mean: lambda, then kappa for each input.
+STARTS = np.array(
+    [
+        [0.0, 0.0, 0.0, 0.0],
+        [1.0, -0.8, 0.4, 0.0],
+        [1.0, 0.4, -0.8, 0.0],
+        [0.5, 0.45, 0.45, -0.8],
+        [0.5, -0.8, -0.8, 0.4],
+    ]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Beliefs:
+    """What is thought of the edges before any model is fitted; both are (regulators, targets).
+
+    `log_odds` is for an edge's presence, and `signs` for its being an activation.
+    """
+
+    log_odds: Array
+    signs: Array
+    most_inputs: int = 3
+
+    def regulators(self, target: int) -> list[int]:
+        """The likeliest few."""
+        order = np.argsort(-self.log_odds[:, target], kind="stable")
+        return [g for g in order.tolist() if np.isfinite(self.log_odds[g, target])][:REGULATORS]
+
+    def log_prior(self, target: int, logic: Logic) -> float:
+        """Up to a constant. The gates of a set of inputs share its probability."""
+        inputs = list(logic.inputs)
+        signs = -np.logaddexp(0, -self.signs[inputs, target] * logic.signs)
+        return (self.log_odds[inputs, target] + signs).sum() - log(len(GATES[len(inputs)]))
+
+
+class Screened(NamedTuple):
+    """One gene's fitted models, likeliest first, and the `misfit` of its best."""
+
+    target: int
+    fits: dict[Logic, Fit]
+    misfit: float
+
+    def logs(self, logic: Logic) -> dict[Key, float]:
+        """A model's parameters."""
+        keys = kinetic_keys(((self.target, logic),))
+        return dict(zip(keys, self.fits[logic]["logs"].tolist(), strict=True))
+
+
+def screen_genes(
+    series: Series,
+    priors: Priors,
+    beliefs: Beliefs,
+    run: Run,
+    also: Sequence[Iterable[Logic]] | None = None,
+) -> list[Screened]:
+    """Each gene's models of up to two of its likeliest regulators, and the best with a third.
+
+    `also` lists further models for each gene.
+    """
+    genes = range(len(series.scale))
+    found = run.map(
+        _screen,
+        (series, replace(priors, ties=()), beliefs),
+        [(g, list(also[g]) if also else []) for g in genes],
+        label="fitting gene models",
+        seconds=0.06 * len(genes) * len(series.counts),
+        threads=True,
+    )
+    return [
+        Screened(
+            g,
+            {
+                Logic(*map(tuple, logic)): fit
+                for logic, fit in zip(own["logics"], own["fits"], strict=True)
+            },
+            own["misfit"],
+        )
+        for g, own in enumerate(found)
+    ]
+
+
+def _screen(
+    shared: tuple[Series, Priors, Beliefs], task: tuple[int, list[Logic]]
+) -> dict[str, Any]:
+    (series, priors, beliefs), (target, also) = shared, task
+    fits: dict[Logic, Fit] = {}
+
+    def fit_all(logics: Iterable[Logic], misfit: float, again: bool = False) -> list[Logic]:
+        for logic in logics:
+            check_cancelled()
+            if again or logic not in fits:
+                problem = gene_problem(((target, logic),), series, priors, misfit)
+                starts = [fits[logic]["logs"]] if again else _starts(problem.centre, logic)
+                fits[logic] = problem.fit(starts)
+        return sorted(fits, key=lambda m: -fits[m]["log_evidence"] - beliefs.log_prior(target, m))
+
+    regulators = beliefs.regulators(target)
+    sizes = range(min(beliefs.most_inputs, 2) + 1)
+    sets = [inputs for size in sizes for inputs in combinations(regulators, size)]
+    best = fit_all([*(logic for inputs in sets for logic in logics_of(inputs)), *also], 1)[0]
+    curves = gene_problem(((target, best),), series, priors).curves(fits[best]["logs"])
+    misfit = series.misfit(target, curves[0], fits[best]["size"])
+    ranked = fit_all(list(fits), misfit, again=True)
+    if beliefs.most_inputs > 2:
+        for pair in [logic for logic in ranked if len(logic.inputs) == 2][:2]:
+            others = [g for g in regulators if g not in pair.inputs]
+            ranked = fit_all([logic for g in others for logic in pair.extended(g)], misfit)
+    ranked = fit_all(ranked[0].other_gates(), misfit)
+    return {
+        "logics": [[list(part) for part in logic] for logic in ranked],
+        "fits": [fits[logic] for logic in ranked],
+        "misfit": float(misfit),
+    }
+
+
+def _starts(centre: Array, logic: Logic) -> Array:
+    offsets = STARTS[: (1, 3, 5, 5)[len(logic.inputs)]]
+    starts = np.tile(centre, (len(offsets), 1))
+    starts[:, :2] += offsets[:, :1]
+    starts[:, 3::2] += offsets[:, 1 : 1 + len(logic.inputs)]
+    return starts

@@ -1,0 +1,134 @@
+"""The tables of a result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from wasabi.runs.run import Run
+from wasabi.snapshot.diffusion import Array
+from wasabi.snapshot.emulators import TIMES, Series
+from wasabi.snapshot.evidence import cost, integrate_evidence
+from wasabi.snapshot.parameters import KINETIC, Key
+from wasabi.snapshot.sampling import diagnose
+from wasabi.snapshot.selection import Rival
+
+TIED_ODDS = 20
+LISTED = 20  # models of each gene
+EVIDENCE_SECONDS = 5.0
+
+
+def edge_table(
+    genes: Sequence[str], best: nx.DiGraph, scores: Array, activating: Array, prior: Array
+) -> pd.DataFrame:
+    """Every ordered pair of `best`'s genes; the arrays are by the `genes` that were weighed."""
+    names = list(best)
+    pairs = pd.MultiIndex.from_product([names, names], names=["regulator", "target"])
+    weighed = pd.MultiIndex.from_product([genes, genes])
+    table = pd.DataFrame(
+        {
+            "sign": np.where(activating, "+", "-").ravel(),
+            "score": scores.ravel(),
+            "prior": prior.ravel(),
+        },
+        weighed,
+    )
+    table = table.reindex(pairs).fillna({"sign": "+", "score": 0.0, "prior": 0.0}).reset_index()
+    table.insert(4, "in_best", pairs.isin(list(best.edges)))
+    table = table[table["regulator"] != table["target"]]
+    return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
+
+
+def model_table(
+    rivals: list[list[Rival]], genes: Sequence[str], cells: float, run: Run, seed: int
+) -> pd.DataFrame:
+    """Each gene's likeliest models, and the other gates of its best."""
+    integrated = _integrate(rivals, run, seed)
+    rows = []
+    for gene, own in zip(genes, rivals, strict=True):
+        best = own[0]
+        for rank, (logic, model, probability) in enumerate(own, 1):
+            if rank > LISTED and logic not in best.logic.other_gates():
+                continue
+            fit = model.fit
+            evidence, error = integrated.get(id(model), (fit["log_evidence"], np.nan))
+            # Like is compared with like: both by integration, or both by Laplace.
+            top = (
+                best.model.fit["log_evidence"] if np.isnan(error) else integrated[id(best.model)][0]
+            )
+            deviance = -2 * fit["log_likelihood"] / model.misfit
+            rows.append(
+                {
+                    "target": gene,
+                    "rank": rank,
+                    "logic": logic.describe(genes),
+                    "gate": logic.gate,
+                    "probability": probability,
+                    "tied": probability * TIED_ODDS > best.probability,
+                    "log_likelihood": fit["log_likelihood"],
+                    "parameters": fit["size"],
+                    "aic": deviance + 2 * fit["size"],
+                    "bic": deviance + np.log(max(cells / model.misfit, 8)) * fit["size"],
+                    "log_evidence": evidence,
+                    "evidence_error": error,
+                    "evidence_method": "Laplace" if np.isnan(error) else "thermodynamic",
+                    "log_bayes_factor": top - evidence,
+                }
+            )
+    table = pd.DataFrame(rows)
+    table["tied"] &= table.groupby("target")["tied"].transform("sum") > 1
+    return table
+
+
+def _integrate(rivals: list[list[Rival]], run: Run, seed: int) -> dict[int, list[float]]:
+    """By model: each gene's best against its likeliest other gate, then its runner-up."""
+    gates = [
+        (own[0], next((r for r in own if r.logic in own[0].logic.other_gates()), None))
+        for own in rivals
+    ]
+    seconds = sorted((own for own in rivals if len(own) > 1), key=lambda own: -own[1].probability)
+    chosen = {}
+    for best, rival in [*gates, *(own[:2] for own in seconds)]:
+        if rival is not None:
+            chosen |= {id(best.model): best.model, id(rival.model): rival.model}
+            if sum(map(cost, chosen.values())) > EVIDENCE_SECONDS:
+                break
+    return dict(zip(chosen, integrate_evidence(list(chosen.values()), run, seed), strict=True))
+
+
+def posterior_tables(
+    logs: Mapping[Key, float], chains: Array, genes: Sequence[str], branches: Sequence[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The parameters and the diagnostics, from the mode and (chains, draws, parameters)."""
+    table = pd.DataFrame(
+        {
+            "target": [genes[key.target] for key in logs],
+            "regulator": [genes[key.source] if key.sign else "" for key in logs],
+            "branch": [branches[key.source] if key.name == "bias" else "" for key in logs],
+            "parameter": [key.name for key in logs],
+        }
+    )
+    mode = np.array(list(logs.values()))
+    low, high = np.quantile(chains, [0.025, 0.975], axis=(0, 1))
+    parameters = table.drop(columns="branch").assign(
+        estimate=np.exp(mode),
+        low=np.exp(np.minimum(low, mode)),
+        high=np.exp(np.maximum(high, mode)),
+    )
+    rhat, ess = diagnose(chains)
+    kinetic = parameters[table["parameter"].isin(KINETIC)].reset_index(drop=True)
+    return kinetic, table.assign(rhat=rhat, ess=ess)
+
+
+def curve_table(
+    series: Series, fitted: Array, genes: Sequence[str], branches: Sequence[str], duration: float
+) -> pd.DataFrame:
+    """The emulators beside the `fitted` curves, which have the same shape."""
+    index = pd.MultiIndex.from_product(
+        [genes, branches, np.linspace(0, duration, TIMES)], names=["gene", "branch", "time"]
+    )
+    columns = {"emulator": series.curves.ravel(), "model": fitted.ravel()}
+    return pd.DataFrame(columns, index).reset_index()
