@@ -1,3 +1,5 @@
+import json
+import os
 import subprocess
 import sys
 import time
@@ -50,3 +52,38 @@ def wait_for():
             time.sleep(0.002)
 
     return wait
+
+
+PRIVATE = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+class Cluster:
+    """A real Dask scheduler and workers, each a process that listens on loopback only."""
+
+    def __init__(self, folder, wait_for):
+        self.folder, self.processes = folder, []
+        file = folder / "scheduler.json"
+        self.scheduler = self.launch("scheduler", "--port", "0", "--scheduler-file", file)
+        wait_for(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
+        self.address = json.loads(file.read_text())["address"]
+
+    def launch(self, role, *arguments):
+        command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *arguments, *PRIVATE]
+        paths = [str(Path(__file__).parent), *filter(None, [os.environ.get("PYTHONPATH")])]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
+        self.processes.append(subprocess.Popen(command, cwd=self.folder, env=environment))
+        return self.processes[-1]
+
+    def add_worker(self):
+        options = ["--no-nanny", "--nthreads", "1", "--local-directory", self.folder]
+        return self.launch("worker", self.address, *options)
+
+
+@pytest.fixture
+def cluster(tmp_path, wait_for):
+    pytest.importorskip("distributed")
+    started = Cluster(tmp_path, wait_for)
+    yield started
+    for process in started.processes:
+        process.kill()
+        process.wait()

@@ -2,6 +2,7 @@ import errno
 import itertools
 import os
 import random
+import signal
 from contextlib import suppress
 from pathlib import Path
 
@@ -230,3 +231,22 @@ def test_a_file_is_no_folder(below, out):
     with pytest.raises(InputError, match="is a file"):
         complete(out / below)
     assert out.read_text() == "mine"
+
+
+@pytest.mark.parametrize("disguise", [None, ImportError])
+def test_a_task_that_swallows_ctrl_c_is_stopped_and_not_saved(disguise, out):
+    def stubborn(shared, task):
+        with suppress(BaseException):
+            signal.raise_signal(signal.SIGINT)
+        if disguise:
+            raise disguise
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt), start(out=out) as run:
+            run.map(stubborn, None, [0], label="x", seconds=0)
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert not out.exists()
+    assert complete(out).extra

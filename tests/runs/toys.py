@@ -1,5 +1,6 @@
 """A result kind and a small method for testing runs."""
 
+import signal
 from dataclasses import dataclass
 
 import networkx as nx
@@ -43,6 +44,7 @@ def two_steps(run, tasks=20, seconds=0.0, threads=False, **shared):
 
 
 def main(options):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
     with start(**options.pop("run")) as run:
         if options.pop("linger", False):
             run.map(linger, options.pop("log"), range(4), label="lingering", **options)

@@ -17,6 +17,7 @@ from typing import NoReturn
 import wasabi
 from wasabi.cli import demo, infer, snapshot
 from wasabi.errors import InputError
+from wasabi.runs.cancellation import remember_interrupts
 
 COMMANDS = (demo, infer, snapshot)
 _RESUMABLE = (demo, infer, snapshot)
@@ -57,7 +58,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     resume = " The same command resumes." if command in _RESUMABLE and "out" in options else ""
     try:
-        command.run(**options)
+        with remember_interrupts():
+            command.run(**options)
         sys.stdout.flush()
     except InputError as error:
         return _stop(_FAILED, str(error))

@@ -31,7 +31,7 @@ def run(*, quiet: bool, seed: int = 0, **options: Any) -> None:
             flush=True,
         )
     result = wasabi.infer(cells, seed=seed, progress=not quiet, **options)
-    conclude(result, options.get("out"), quiet=quiet, table=compare(result.edges, network))
+    conclude(result, options.get("out"), quiet=quiet, findings=compare(result.edges, network))
 
 
 def compare(edges: pd.DataFrame, network: nx.DiGraph) -> str:

@@ -14,10 +14,10 @@ LIKELY = 0.5
 _MOST_EDGES, _FEWEST_EDGES = 15, 5
 
 
-def conclude(result: Result, out: str | None, *, quiet: bool, table: str | None = None) -> None:
-    """Print the notes, then `table` or else the top edges, then where the files are."""
+def conclude(result: Result, out: str | None, *, quiet: bool, findings: str | None = None) -> None:
+    """Print the notes, then `findings` or else the top edges, then where the files are."""
     if not quiet:
-        paragraphs = [_notes(result), table or _top_edges(result), _whereabouts(out)]
+        paragraphs = [_notes(result), findings or top_edges(result), _whereabouts(out)]
         print("\n\n".join(filter(None, paragraphs)))
 
 
@@ -33,7 +33,7 @@ def _notes(result: Result) -> str:
     return "\n".join(map(wrapper.fill, result.notes))
 
 
-def _top_edges(result: Result) -> str:
+def top_edges(result: Result) -> str:
     edges = result.edges
     if edges.empty:
         return "The network is empty: there was no pair of genes to weigh."

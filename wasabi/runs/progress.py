@@ -47,8 +47,9 @@ class Progress:
     def advance(self, seconds: float) -> None:
         self.done += seconds
         if time.monotonic() >= self._next_display:
-            total = self.done + self.remaining
-            self._display(self._label, min(self.done / total, 0.99) if total else 0.0)
+            # Steps before the job's size is known count for nothing, rather than for all of it.
+            fraction = self.done / (self.done + self.remaining) if self.expected else 0.0
+            self._display(self._label, min(fraction, 0.99))
 
     def close(self, *, finished: bool) -> None:
         if self._displayed and finished:
@@ -61,7 +62,7 @@ class Progress:
         elapsed = time.monotonic() - self._start
         times = f"{_clock(elapsed)} elapsed"
         computed = self.done - self._replayed
-        if computed > 0 and fraction < 1:
+        if computed > 0 and 0 < fraction < 1:
             times += f", {_clock(self.remaining * elapsed / computed)} left"
         on_terminal = sys.stderr is not None and sys.stderr.isatty()
         with suppress(OSError):  # A closed or full log is no reason to lose the run.

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 
 from wasabi._kernels import limit_threads
 from wasabi.errors import InputError
+from wasabi.runs.cancellation import check_cancelled, remember_interrupts
 from wasabi.runs.cores import count_jobs, limit_libraries
 from wasabi.runs.dispatch import Dispatcher, Step
 from wasabi.runs.files import StrPath
@@ -71,6 +72,7 @@ class Run:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
+            stack.enter_context(remember_interrupts())
             if self._folder is not None:
                 self._claim(stack.enter_context(self._folder))
             self._dispatcher = stack.enter_context(closing(Dispatcher(self._jobs, self._scheduler)))
@@ -110,7 +112,7 @@ class Run:
 
     def expect(self, seconds: float) -> None:
         """Give or revise the estimate of the whole job's CPU time, on the scale of `map`'s."""
-        self._progress.expected = seconds
+        self._progress.expected = float(seconds)
 
     def map(
         self,
@@ -150,6 +152,7 @@ class Run:
         self._progress.skip(step.estimate * len(results))
         step.waiting.extend(index for index in range(len(tasks)) if index not in results)
         for finished in self._dispatcher.compute(step, later_seconds):
+            check_cancelled()
             for indices, packed, _ in finished:
                 if self._journal is not None:
                     self._journal.append(name, indices, packed)
@@ -166,6 +169,7 @@ class Run:
 
     def finish(self, result: R) -> R:
         """Add the provenance to `result`, and save it in place of the journal."""
+        check_cancelled()
         result.provenance = self.provenance | result.provenance
         if self._folder is not None and self._journal is not None:
             self._journal.close()
