@@ -59,6 +59,9 @@ def test_fault(cause, counts, saved):
         ("time,A,B\n0,1,2\n0,1,2\n8,1\n8,3,4\n", "Line 4"),
         ("time,A,B\n0,1,2\n0,1,2\n8,1,2,5\n8,3,4\n", "Line 4"),
         ("time;A\n0;1.234\n0;2\n8;0\n8;7\n", "'1.234' could have a decimal mark"),
+        ("0.5,2.5\n1.5,3\n2,1\n", "add a row of gene names"),
+        ("cell,time,gene,count\na,0,A,1\na,0,B,2\nb,8,A,1\nb,8,B,5\n", "pivot it"),
+        ("time,A\n0,1\n0,1e300\n8,0\n8,7\n", "cannot be expression"),
         (",a,b\nx,1,2\ny,3,4\n", "--genes-in"),
     ],
 )

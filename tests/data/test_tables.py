@@ -98,6 +98,11 @@ def test_edges_that_were_tested(saved):
     assert edges.attrs["tested"] == [("A", "B"), ("A", "C")]
 
 
+def test_names_guarded_against_spreadsheets(saved):
+    edges = read_edges(saved("regulator,target,sign\n'=1+1,B,-\n"))
+    assert edges.to_numpy().tolist() == [["=1+1", "B", -1]]
+
+
 def test_no_edges_and_misspelled_edges():
     assert read_edges([], GENES).empty
     with pytest.raises(InputError, match="nearest are 'Sox2'"):

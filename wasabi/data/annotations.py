@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from wasabi.data.frames import annotation_frame
+from wasabi.data.columns import annotation_frame
 from wasabi.data.layout import heading
 from wasabi.data.matrix import Matrix, as_text, dense
 from wasabi.data.names import listed, match_name, match_names, repeated
@@ -47,7 +47,7 @@ def without_numbering(matrix: Matrix, options: Options) -> Matrix:
 
 
 def _numbering(matrix: Matrix, groups: list[np.ndarray]) -> list[int]:
-    """The genes whose values are consecutive whole numbers within every group of cells."""
+    """The genes that are whole numbers, consecutive in each group or rising throughout."""
     largest = max(groups, key=len)
     if len(largest) < _FEWEST_NUMBERED:
         return []
@@ -58,7 +58,8 @@ def _numbering(matrix: Matrix, groups: list[np.ndarray]) -> list[int]:
         return []
     values = np.nan_to_num(dense(matrix.store[:, distinct]), posinf=0, neginf=0)
     runs = [(np.diff(np.sort(values[rows], axis=0), axis=0) == 1).all(axis=0) for rows in groups]
-    return distinct[np.all(runs, axis=0)].tolist()
+    rising = (np.diff(values, axis=0) >= 1).all(axis=0) & (len(values) >= 3 * _FEWEST_NUMBERED)
+    return distinct[np.all(runs, axis=0) | rising].tolist()
 
 
 def joined_with(matrix: Matrix, table: Sheet) -> Matrix:

@@ -17,6 +17,8 @@ from wasabi.data.scales import Values, are_counts
 from wasabi.data.selection import check_values
 from wasabi.errors import InputError
 
+_LARGEST_VALUE = 1e18  # its square still fits the kernels' single precision
+
 
 def check_genes(genes: Sequence[str]) -> None:
     """Refuse names that could not stand for one gene each in a network."""
@@ -111,6 +113,11 @@ def _checked_values(data: TimeCourse | Snapshot, cells: int, signed: bool) -> Va
         )
     rows = Matrix(values, genes, pd.DataFrame(index=range(cells)), named=False)
     check_values(values, rows, genes, signed=signed)
+    if (huge := values.max(axis=0) > _LARGEST_VALUE).any():
+        raise InputError(
+            f"Values above {_LARGEST_VALUE:g} in {listed(np.array(genes)[huge])} cannot be "
+            "expression: correct them, or divide the table by a constant."
+        )
     return values
 
 

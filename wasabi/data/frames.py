@@ -1,8 +1,7 @@
-"""Cells out of tables, in files or DataFrames: telling the genes from the annotations."""
+"""Cells out of tables, in files or DataFrames, whichever way round they are."""
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -10,16 +9,15 @@ import numpy as np
 import pandas as pd
 
 from wasabi.data import layout
+from wasabi.data.columns import Column, assemble, gene_value
 from wasabi.data.grid import Grid, mostly_text
 from wasabi.data.limits import MAX_CELLS, MAX_GENES, MAX_VALUES, check_size
 from wasabi.data.matrix import Matrix, as_text, stacked
 from wasabi.data.names import listed
-from wasabi.data.numerals import is_missing, is_number, to_value
+from wasabi.data.numerals import is_number
 from wasabi.data.options import Options
-from wasabi.data.times import is_time_column
+from wasabi.data.times import is_time_column, is_time_label
 from wasabi.errors import InputError
-
-Column = tuple[str, list[str]]
 
 _LABELS_SEEN = 1000
 _ANNOTATION_ROWS = 100  # more than any table has beside its genes
@@ -60,6 +58,7 @@ def _from_cell_rows(grid: Grid, unclear: list[int], options: Options) -> Matrix:
     text = sorted({*unclear, *layout.annotation_positions(grid.header, options)})
     numeric = np.setdiff1d(np.arange(len(grid.header)), text)
     genes = [grid.header[position] for position in numeric]
+    _check_is_header(genes, grid.path.name)
     kept = options.kept_genes(len(genes))
     check_size(0, kept)
     if not options.where:
@@ -69,7 +68,7 @@ def _from_cell_rows(grid: Grid, unclear: list[int], options: Options) -> Matrix:
     for chunk in grid.chunks(text):
         for row, written in chunk.irregular.items():
             chunk.numbers[row, numeric] = [
-                _value(written[position], grid.header[position], rows_before + row)
+                gene_value(written[position], grid.header[position], rows_before + row)
                 for position in numeric
             ]
         blocks.append(_compact(chunk.numbers[:, numeric], len(genes)))
@@ -79,7 +78,18 @@ def _from_cell_rows(grid: Grid, unclear: list[int], options: Options) -> Matrix:
     if not blocks:
         raise InputError(f"{grid.path.name} has no cells below its header: export it again.")
     columns = [(grid.header[position], fields[position]) for position in text]
-    return _assemble(stacked(blocks), genes, columns, options)
+    return assemble(stacked(blocks), genes, columns, options)
+
+
+def _check_is_header(genes: list[str], file: str) -> None:
+    """Genes may be numbered or have Entrez ids; other numbers are a first row of values."""
+    if not genes or not all(map(is_number, genes)):
+        return
+    numbered = genes == [str(number) for number in range(len(genes))]
+    if not numbered and not all(gene.isdigit() and int(gene) > 0 for gene in genes):
+        raise InputError(
+            f"{file} starts with numbers ({listed(genes, 3)}): add a row of gene names."
+        )
 
 
 def _from_gene_rows(grid: Grid, label: int, words: list[int], options: Options) -> Matrix:
@@ -88,7 +98,7 @@ def _from_gene_rows(grid: Grid, label: int, words: list[int], options: Options) 
     cells = np.setdiff1d(np.arange(len(grid.header)), list(text))
     height = grid.count_rows(MAX_GENES + _ANNOTATION_ROWS + 1)
     check_size(0 if options.where else len(cells), options.kept_genes(height - _ANNOTATION_ROWS))
-    columns = [(_cell_heading(grid.header[label], options), [grid.header[at] for at in cells])]
+    columns = [_across(grid.header[label], [grid.header[at] for at in cells], options)]
     genes, blocks = [], []
     for chunk in grid.chunks(text):
         names, numbers = chunk.texts[label], chunk.numbers[:, cells]
@@ -104,7 +114,7 @@ def _from_gene_rows(grid: Grid, label: int, words: list[int], options: Options) 
         blocks.append(_compact(numbers[regular], height))
     if not blocks:
         raise InputError(f"{grid.path.name} has no genes below its header: export it again.")
-    matrix = _assemble(stacked(blocks).T, genes, columns, options)
+    matrix = assemble(stacked(blocks).T, genes, columns, options)
     matrix.notes.insert(0, "The genes are the rows of the table.")
     return matrix
 
@@ -121,9 +131,15 @@ def _check_no_cell_is_lost(
             )
 
 
-def _cell_heading(corner: str, options: Options) -> str:
-    """What the header of a table with genes in rows holds: times, or else the cells' names."""
-    return corner if is_time_column(corner) or corner == options.time else "cell"
+def _across(corner: str, header: list[str], options: Options) -> Column:
+    """The header of a table with genes in rows as an annotation: times, or the cells' names."""
+    if is_time_column(corner) or corner == options.time:
+        return corner, header
+    # Labels that repeat name no cells; bare numbers without a 0 could be those of replicates.
+    distinct = set(header)
+    timed = 2 * len(distinct) <= len(header) and all(map(is_time_label, distinct))
+    timed = timed and ("0" in distinct or not all(map(is_number, distinct)))
+    return "time" if timed else "cell", header
 
 
 def _compact(block: np.ndarray, genes: int) -> Any:
@@ -160,7 +176,7 @@ def from_frame(frame: pd.DataFrame, options: Options, cells: Collection[str]) ->
         for at, name in enumerate(header)
     ]
     turned = frame.loc[:, is_cell[len(index) :]].T.set_axis(names, axis=1).infer_objects()
-    across = (_cell_heading(header[label], options), as_text(turned.index))
+    across = _across(header[label], as_text(turned.index), options)
     matrix = _from_cell_frame(turned, [across], options)
     matrix.notes.insert(0, "The genes are the rows of the table.")
     return matrix
@@ -188,79 +204,4 @@ def _from_cell_frame(frame: pd.DataFrame, index: list[Column], options: Options)
         index = []
     genes = [name for name, is_gene in zip(header, numeric, strict=True) if is_gene]
     fixed = [*categories, *(name for name, _ in index)]
-    return _assemble(store, genes, index + columns, options, fixed)
-
-
-def _assemble(
-    store: Any,
-    genes: list[str],
-    columns: list[Column],
-    options: Options,
-    fixed: Collection[str] = (),
-) -> Matrix:
-    """Sort the columns that were read as text into genes and annotations (as are all `fixed`)."""
-    known = layout.annotation_positions([name for name, _ in columns], options)
-    annotations, late, empty = [], [], []
-    for position, (name, fields) in enumerate(columns):
-        if position not in known and all(map(is_missing, fields)):
-            empty.append(name)
-        elif position in known or name in fixed or not _holds_expression(fields):
-            annotations += [(name, fields)] if name or any(fields) else []
-        else:
-            genes = [*genes, name]
-            late.append([_value(field, name, row) for row, field in enumerate(fields)])
-    if not genes or not store.shape[0]:
-        raise InputError(
-            f"No column of numbers is left for genes beside {listed(name for name, _ in columns)}: "
-            "check the table's header and separators, or give --genes-in."
-        )
-    store = stacked([store, np.transpose(late)], axis=1) if late else store
-    names = _pop_cell_names(annotations)
-    index = pd.Index(names or [str(row) for row in range(store.shape[0])], dtype=object)
-    matrix = Matrix(store, genes, annotation_frame(annotations, index), named=names is not None)
-    if empty:
-        matrix.notes.append(f"Left out for having no values: {listed(empty)}.")
-    return matrix
-
-
-def _holds_expression(fields: list[str]) -> bool:
-    """Numbers with some text among them are a gene with a fault, not an annotation."""
-    counts = Counter(fields)
-    numbers = [field for field in counts if is_number(field)]
-    words = [field for field in counts if to_value(field) is None]
-    if sum(map(counts.__getitem__, numbers)) >= sum(map(counts.__getitem__, words)):
-        return True
-    return len(words) <= 2 and len(numbers) >= 5
-
-
-def _value(field: str, gene: str, row: int) -> float:
-    value = to_value(field)
-    if value is None:
-        raise InputError(
-            f"{gene!r} has the text {field[:60]!r} in cell number {row + 1}: "
-            "put a number there, or delete that cell or that gene."
-        )
-    return value
-
-
-def _pop_cell_names(annotations: list[Column]) -> list[str] | None:
-    """Take out the column that names the cells: by its heading, or else for being unique."""
-    header = [name for name, _ in annotations]
-    headed = layout.find_heading(header, layout.CELL_HEADINGS[:8])
-    if headed is not None:
-        return annotations.pop(headed)[1]
-    unique = [at for at, (_, fields) in enumerate(annotations) if len(set(fields)) == len(fields)]
-    worded = [at for at in unique if mostly_text(annotations[at][1][:_LABELS_SEEN])]
-    numbered = [at for at in unique if layout.heading(header[at]) in layout.CELL_HEADINGS]
-    unheaded = [at for at in unique if layout.heading(header[at]) in ("", "unnamed0")]
-    choices = [at for at in worded + numbered + unheaded if not is_time_column(header[at])]
-    return annotations.pop(choices[0])[1] if choices else None
-
-
-def annotation_frame(columns: list[Column], index: pd.Index) -> pd.DataFrame:
-    """Text columns as a frame, without those that have no name."""
-    kept: dict[str, list[str]] = {}
-    for name, fields in columns:
-        if name and not name.startswith("Unnamed: ") and kept.setdefault(name, fields) != fields:
-            raise InputError(f"Two different columns are called {name!r}: rename or delete one.")
-    return pd.DataFrame(kept, index=index, dtype=object)
+    return assemble(store, genes, index + columns, options, fixed)

@@ -63,6 +63,8 @@ class Grid:
             raise InputError(f"{path.name} is empty: save or export it again.")
         self.delimiter = "\t" if is_workbook else _delimiter([line for _, line in head])
         self._mark: str | None = None
+        while self.delimiter == "," and _starts_with_prose([line for _, line in head[:3]]):
+            del head[0]
         rows = [self.split(line) for _, line in head]
         start = _header_row(rows)
         self._header_line = head[start][0]
@@ -225,6 +227,15 @@ def _delimiter(lines: list[str]) -> str:
     if agreeing:
         return max(agreeing, key=agreeing.__getitem__)
     return " " if 2 * sum(" " in line.strip("\n") for line in bare) > len(bare) else "\t"
+
+
+def _starts_with_prose(lines: list[str]) -> bool:
+    """Whether the first of three lines is a title that its commas make look like a header."""
+    if len(lines) < 3 or ", " not in lines[0] or ", " in lines[1]:
+        return False
+    title, header, row = (line.split(",") for line in lines)
+    numbers_start_below = any(map(is_number, row)) and not any(map(is_number, header))
+    return numbers_start_below or len(title) > len(header)
 
 
 def _header_row(rows: list[list[str]]) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -85,12 +86,17 @@ def _unheaded_rows(sheet: Sheet, headless: bool) -> list[tuple[str, ...]]:
 
 def _frame(rows: list[Any], name: str) -> pd.DataFrame:
     edges = [
-        (str(regulator).strip(), str(target).strip(), _sign(str(sign[0]) if sign else "", name))
+        (_gene(regulator), _gene(target), _sign(str(sign[0]) if sign else "", name))
         for regulator, target, *sign in rows
     ]
     if nameless := [row for row, edge in enumerate(edges, 1) if not (edge[0] and edge[1])]:
         raise InputError(f"Edge {nameless[0]} of {name} lacks a regulator or a target: add it.")
     return pd.DataFrame(edges, columns=["regulator", "target", "sign"]).astype({"sign": int})
+
+
+def _gene(written: Any) -> str:
+    """A name without the apostrophe that kept a spreadsheet from running it as a formula."""
+    return re.sub(r"^'(?='*\s*[-+=@])", "", str(written).strip())
 
 
 def _sign(written: str, name: str) -> int:

@@ -14,6 +14,7 @@ from wasabi.errors import InputError
 Values = NDArray[np.float64]
 
 _MOST_CYCLES = 50  # no PCR runs longer, and no logarithm of an amount is larger
+_CT_CODES = (99, 100, 999, 1000, 9999)
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,9 @@ class Conversion:
 
 def are_counts(values: Values) -> bool:
     """Whether all values are whole and none is negative."""
-    return bool((values == np.rint(values)).all() and values.min(initial=0) >= 0)
+    # In pieces that stay in the cache, and so that the first fraction ends the search.
+    pieces = np.array_split(values.ravel("K"), 1 + values.size // 50_000)
+    return all((piece == np.abs(np.rint(piece))).all() for piece in pieces)
 
 
 def conversion_for(sample: Values, scale: str | None, limit: float | None) -> Conversion:
@@ -141,8 +144,9 @@ def refuse_ct(sample: Values, remedy: str) -> None:
     codes = np.unique(values[values > _MOST_CYCLES])
     if not cycles.size or len(codes) > 1 or np.median(cycles) < 10:
         return
-    coded = (codes.size and codes[0] >= 99 and codes[0] % 1 == 0) or np.isposinf(sample).any()
-    if coded or (cycles.max() >= 20 and np.mean(values == cycles.max()) > 0.05):
+    coded = bool(codes.size) and codes[0] in ((999, 9999) if are_counts(cycles) else _CT_CODES)
+    capped = not codes.size and cycles.max() >= 20 and np.mean(cycles == cycles.max()) > 0.05
+    if coded or capped or np.isposinf(sample).any():
         raise InputError(
             f"The values look like Ct (from {values.min():g} to {values.max():g}, with a code for "
             f"not detected): give --values ct, or --values molecules if they are amounts.{remedy}"
