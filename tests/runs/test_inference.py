@@ -81,3 +81,14 @@ def test_on_a_cluster_that_loses_a_worker(infer, expected, cluster, tmp_path, mo
         infer(out=tmp_path / "out", scheduler=cluster.address)
     assert doomed.wait(timeout=10) != 0
     assert saved(tmp_path / "out") == expected
+
+
+def test_a_result_can_be_written_to_anndata(infer, tmp_path):
+    import anndata
+
+    result = infer()
+    adata = result.data.to_anndata()
+    result.write_to(adata, key="network")
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    edges = anndata.read_h5ad(tmp_path / "cells.h5ad").uns["network"]["edges"]
+    assert edges["score"].tolist() == result.edges["score"].tolist()

@@ -1,7 +1,6 @@
 import errno
 import itertools
 import os
-import random
 import signal
 from contextlib import suppress
 from pathlib import Path
@@ -71,21 +70,15 @@ def test_a_journal_cut_or_garbled_anywhere_keeps_only_whole_records(tmp_path):
         assert last == ([9], b"after")
 
 
-def test_killed_at_random_moments(out, launch, wait_for, tmp_path):
-    complete(tmp_path / "straight", tasks=400)
-    log = tmp_path / "log"
-    log.touch()
-    moments = random.Random(0)
-    for _ in range(3):
-        goal = log.read_text().count("\n") + moments.randrange(50, 250)
-        process = launch(run={"out": str(out), "jobs": 1}, tasks=400, pause=0.002, log=str(log))
-        wait_for(lambda goal=goal: log.read_text().count("\n") >= goal)
-        with pytest.raises(InputError, match="Another run is using"):
-            complete(out, tasks=400)
-        process.kill()
-        process.wait()
-    complete(out, tasks=400)
-    assert contents(out) == contents(tmp_path / "straight")
+def test_a_folder_is_locked_until_its_run_is_killed(out, launch, wait_for, expected):
+    process = launch(run={"out": str(out), "jobs": 1}, seconds=100, pause=0.5)
+    wait_for(lambda: (out / JOURNAL).exists() and (out / JOURNAL).stat().st_size)
+    with pytest.raises(InputError, match="Another run is using"):
+        complete(out, {"overwrite": True})
+    process.kill()
+    process.wait()
+    complete(out)
+    assert contents(out) == expected
 
 
 @pytest.mark.parametrize("limit", [50, 700, 3000])

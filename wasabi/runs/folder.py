@@ -84,7 +84,7 @@ class Folder:
             files = {name: self._locate(name) for name in described["files"]}
             return described, saving.read_fields(files)
         except (ValueError, KeyError, TypeError) as error:
-            raise manifest.DamagedResult(self.path, f"it cannot be read ({error})") from error
+            raise manifest.damaged(self.path, f"it cannot be read ({error})") from error
 
     def _why_no_result(self) -> str:
         if self._attempt.exists():

@@ -16,18 +16,16 @@ NAME = "manifest.json"
 _PROGRAM = "wasabi"
 
 
-class DamagedResult(InputError):
-    """A result folder that is no longer as it was saved."""
-
-    def __init__(self, folder: Path, cause: str) -> None:
-        super().__init__(
-            f"The result in {folder} is damaged: {cause}. Restore it from a copy, "
-            "or run again with --overwrite (overwrite=True)."
-        )
-
-
 class ForeignManifest(InputError):
     """A manifest.json that another program wrote."""
+
+
+def damaged(folder: Path, cause: str) -> InputError:
+    """The error for a result that is no longer as it was saved."""
+    return InputError(
+        f"The result in {folder} is damaged: {cause}. Restore it from a copy, "
+        "or run again with --overwrite (overwrite=True)."
+    )
 
 
 def write(folder: Path, kind: str, provenance: dict[str, Any]) -> None:
@@ -49,7 +47,7 @@ def read(folder: Path) -> dict[str, Any]:
     try:
         manifest = json.loads((folder / NAME).read_bytes())
     except ValueError:
-        raise DamagedResult(folder, f"{NAME} cannot be read") from None
+        raise damaged(folder, f"{NAME} cannot be read") from None
     if not isinstance(manifest, dict) or manifest.get("program") != _PROGRAM:
         raise ForeignManifest(
             f"{folder / NAME} was not written by wasabi. Give another folder, or move that file."
@@ -60,18 +58,18 @@ def read(folder: Path) -> dict[str, Any]:
             f"{wasabi.__version__} reads up to format {FORMAT}. Upgrade wasabi to use it."
         )
     if manifest.pop("checksum", None) != _checksum(manifest):
-        raise DamagedResult(folder, f"{NAME} has changed since it was saved")
+        raise damaged(folder, f"{NAME} has changed since it was saved")
     if any(Path(name).name != name for name in manifest["files"]):
-        raise DamagedResult(folder, f"{NAME} lists a file outside the folder")
+        raise damaged(folder, f"{NAME} lists a file outside the folder")
     return manifest
 
 
 def verify(folder: Path, path: Path, checksum: str) -> None:
     """Check one of the files of the result in `folder`."""
     if not path.is_file():
-        raise DamagedResult(folder, f"{path.name} is missing")
+        raise damaged(folder, f"{path.name} is missing")
     if _sha256(path) != checksum:
-        raise DamagedResult(folder, f"{path.name} has changed since it was saved")
+        raise damaged(folder, f"{path.name} has changed since it was saved")
 
 
 def _sha256(path: Path) -> str:

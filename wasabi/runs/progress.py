@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import sys
 import time
 from contextlib import suppress
@@ -81,8 +82,10 @@ class Progress:
         if self._bar is None:
             from tqdm import tqdm
 
-            layout = "{percentage:3.0f}% |{bar:24}| {desc}"
-            self._bar = tqdm(total=1.0, bar_format=layout, file=sys.stderr, dynamic_ncols=True)
+            layout = "{percentage:3.0f}% |{bar:16}| {desc}"
+            # tqdm's own measure draws nothing on a terminal that reports no size.
+            columns, rows = shutil.get_terminal_size()
+            self._bar = tqdm(total=1.0, bar_format=layout, ncols=columns - 1, nrows=rows)
         self._bar.n = fraction
         self._bar.set_description_str(f"{times}: {label}")
 
