@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import networkx as nx
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from wasabi.data.cells import STIMULUS
+from wasabi.data.links import links_in
 from wasabi.data.tables import read_edges
 from wasabi.errors import InputError
 from wasabi.runs.result import Result
@@ -38,22 +40,36 @@ class Evaluation(NamedTuple):
 
 
 def evaluate(result: Any, truth: Any) -> Evaluation:
-    """Score a result, a table of scored edges or a graph against the true edges.
+    """Score a result, a graph, or a table or file of scored edges against the true edges.
 
     `truth` is a graph, a table or a file. If it marks each pair as 0 or 1, only those pairs
-    are weighed. A pair that `result` does not list scores 0.
+    are weighed. A pair that `result` does not list scores 0. True edges of genes that a result
+    or graph does not hold are left out.
     """
     found = _scored(result)
-    true = read_edges(truth, None)
-    names = {*found["regulator"], *found["target"], *true["regulator"], *true["target"]}
-    pairs = pd.DataFrame([(r, t) for r in names for t in names - {"stimulus"}], columns=_PAIR)
-    table = pairs[pairs["regulator"] != pairs["target"]].merge(found, how="left", on=_PAIR)
-    table = table.merge(true, how="left", on=_PAIR, suffixes=("", "_true"))
-    is_true, score = table["sign_true"].notna().to_numpy(), table["score"].fillna(0).to_numpy()
+    graph = result.best if isinstance(result, Result) else result
+    genes = list(map(str, graph)) if isinstance(graph, nx.DiGraph) else None
+    true = read_edges(truth, genes)
+    tested = pd.DataFrame(true.attrs.get("tested", []), columns=_PAIR)
+    listed = (
+        name for table in (found, true, tested) for end in _PAIR for name in table[end].unique()
+    )
+    names = pd.Index(sorted({*listed, *(genes or ())}))
+
+    def matrix(table: pd.DataFrame, values: ArrayLike) -> NDArray[np.float64]:
+        filled = np.zeros((len(names), len(names)))
+        filled[names.get_indexer(table["regulator"]), names.get_indexer(table["target"])] = values
+        return filled
+
+    weighed = ~np.eye(len(names), dtype=bool) & np.asarray(names != STIMULUS)
+    if len(tested):
+        weighed &= matrix(tested, 1) > 0
+    is_true, score = matrix(true, 1)[weighed] > 0, matrix(found, found["score"])[weighed]
     if not is_true.any():
         raise InputError("The true network has no edge between two of the result's genes.")
+    opposed = (matrix(found, found["sign"]) * matrix(true, true["sign"]))[weighed] < 0
     called = score > _CALLED
-    right = (called & is_true & ~(table["sign"] * table["sign_true"] < 0).to_numpy()).sum()
+    right = (called & is_true & ~opposed).sum()
     return Evaluation(
         average_precision(score, is_true),
         float(is_true.mean()),
@@ -77,8 +93,17 @@ def quality(candidate: nx.DiGraph, truth: Any) -> float:
 
 
 def _scored(result: Any) -> pd.DataFrame:
-    if isinstance(result, nx.DiGraph):
-        rows = [(*pair, sign, 1.0) for *pair, sign in result.edges(data="sign")]
-        result = pd.DataFrame(rows, columns=[*_PAIR, "sign", "score"])
+    """Each pair once: `regulator`, `target`, `score`, and a `sign` of +1, -1 or 0."""
     edges = result.edges if isinstance(result, Result) else result
-    return edges[[*_PAIR, "score"]].assign(sign=edges["sign"].map({"+": 1, "-": -1}))
+    if isinstance(edges, pd.DataFrame) and {*_PAIR, "score"} <= set(edges.columns):
+        # Another tool's scores need not lie between 0 and 1.
+        signs = (
+            edges["sign"].map({"+": 1, "-": -1, 1: 1, -1: -1}).fillna(0) if "sign" in edges else 0
+        )
+        table = edges[_PAIR].astype(str).assign(score=edges["score"], sign=signs)
+    else:
+        table = links_in(edges)[1]
+        table = table if "score" in table else table.assign(score=1.0)
+    if not np.isfinite(pd.to_numeric(table["score"], errors="coerce")).all():
+        raise InputError("Every score must be a number: drop the rows that have none.")
+    return table.astype({"score": float}).sort_values("score").drop_duplicates(_PAIR, keep="last")

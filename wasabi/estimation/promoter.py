@@ -16,14 +16,16 @@ from wasabi.estimation.means import Array
 BOOTSTRAPS = 1000
 _BATCH = 100
 _MARGIN = 0.1  # of a rate's range, left free beyond what is observed (equations 6 and 7)
+_FAINTEST = 0.002  # the least activity at the first time, over the highest
 _FULLEST = 0.8  # the largest share of time that a promoter is taken to be on
 
 
 class Noise(NamedTuple):
-    """How values are measured: as counts or not, and with what log-normal spread."""
+    """How values are measured: as counts or not, with a log-normal `sd`, at a `depth` (times,)."""
 
     counted: bool
     sd: float
+    depth: Array
 
 
 class Moments(NamedTuple):
@@ -35,8 +37,9 @@ class Moments(NamedTuple):
 
     def of_mrna(self, noise: Noise) -> tuple[Array, Array]:
         """The mean and variance of the mRNA, less the noise of measuring it."""
-        square = (self.square - noise.counted * self.mean) / np.exp(noise.sd**2)
-        return self.mean, np.maximum(square - self.mean**2, 1e-4 * self.mean**2 + 1e-30)
+        mean = self.mean / noise.depth
+        square = (self.square - noise.counted * self.mean) / np.exp(noise.sd**2) / noise.depth**2
+        return mean, np.maximum(square - mean**2, 1e-4 * mean**2 + 1e-30)
 
     def without_zeros(self) -> Moments:
         share = np.maximum(self.detected, 1e-12)
@@ -92,7 +95,7 @@ def transcription_rate(
     mean, variance = observed.of_mrna(noise)
     peak = int(np.argmax(mean * d0))
     least = max(mean[peak], 1e-6) * d0[peak] / _FULLEST
-    trials = np.geomspace(least, max(least, largest * d0.max()), 48)
+    trials = np.geomspace(least, max(least, largest * (d0 / noise.depth).max()), 48)
     koff = beta_shapes(mean[peak], variance[peak], trials / d0[peak])[1] * d0[peak]
     return float(trials[koff <= fastest / 2].max(initial=least))
 
@@ -133,7 +136,9 @@ def estimate_promoter(
         max(high, start / (1 - _MARGIN), 3 * low if low < fastest / 3 else fastest)
         for high, start, low in ((kon_max, kon[0], kon_min), (koff_max, koff[0], koff_min))
     )
-    kon_start = max(float(kon[0]), 1.5 * kon_min)
+    # A sample of zeros does not show that the gene is off, only that it is low.
+    activity = kon / (kon + koff)
+    kon_start = float(max(kon[0], 1.5 * kon_min, _FAINTEST * activity.max() * koff[0]))
     return Promoter(
         s0, kon_start, float(koff[0]), kon_min, float(kon_max), koff_min, float(koff_max)
     )

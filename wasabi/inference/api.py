@@ -24,6 +24,7 @@ from wasabi.runs.run import Run
 
 METHODS = ("joint", "marginal")
 MAX_CANDIDATES = 10_000
+_RANKED_BY = ("weight", "fit_distance", "worst_fit_distance", "accepted")
 
 
 def infer(
@@ -93,7 +94,7 @@ def infer(
         scheduler=scheduler,
         progress=progress,
     ) as run:
-        if saved := run.saved(TimeCourseResult):
+        if (saved := run.saved(TimeCourseResult)) is not None:
             return saved
         search = import_module(f"wasabi.inference.{method}").search(problem, run)
         unmeasured = [graph for graph in search.candidates if "fit_distance" not in graph.graph]
@@ -124,7 +125,7 @@ def _result(problem: Problem, search: Search, method: str) -> TimeCourseResult:
     for graph in search.candidates:
         graph.graph["weight"] = float(graph.graph["weight"] / total)
     ranking = pd.DataFrame(
-        {name: graph.graph[name] for name in ("weight", "fit_distance", "worst_fit_distance")}
+        {name: graph.graph[name] for name in _RANKED_BY if name in graph.graph}
         | {"edges": graph.number_of_edges()}
         for graph in search.candidates
     )

@@ -33,13 +33,15 @@ def record_fit(network: nx.DiGraph, distances: NDArray[np.float64]) -> None:
     network.graph["worst_fit_distance"] = float(mean_of_worst(distances))
 
 
-def measure_fits(networks: Sequence[nx.DiGraph], marginals: Marginals, seed: int, run: Run) -> None:
+def measure_fits(
+    networks: Sequence[nx.DiGraph], marginals: Marginals, seed: int, run: Run, cells: int = CELLS
+) -> None:
     """Simulate each network, with noise that no calibration has seen, and record its fit."""
     if not networks:
         return
     steps = (marginals.times[-1] + networks[0].graph["burn_in"]) / network_step(networks[0])
-    seconds = len(networks) * len(marginals.genes) * steps * CELLS * _SECONDS_PER_STEP
-    shared = ([network.copy() for network in networks], marginals, stream_key(seed, "fit"))
+    seconds = len(networks) * len(marginals.genes) * steps * cells * _SECONDS_PER_STEP
+    shared = ([network.copy() for network in networks], marginals, stream_key(seed, "fit"), cells)
     found = run.map(
         _fit_task, shared, range(len(networks)), label="simulating", seconds=seconds, threads=True
     )
@@ -47,6 +49,8 @@ def measure_fits(networks: Sequence[nx.DiGraph], marginals: Marginals, seed: int
         record_fit(network, distances)
 
 
-def _fit_task(shared: tuple[list[nx.DiGraph], Marginals, int], number: int) -> NDArray[np.float64]:
-    networks, marginals, seed = shared
-    return gene_distances(networks[number], marginals, seed)
+def _fit_task(
+    shared: tuple[list[nx.DiGraph], Marginals, int, int], number: int
+) -> NDArray[np.float64]:
+    networks, marginals, seed, cells = shared
+    return gene_distances(networks[number], marginals, seed, cells)

@@ -88,24 +88,19 @@ def read_prior(
     """Read the user's lists, each a path or an object, and refuse any contradiction."""
     notes: list[str] = []
 
-    def edges(source: Any) -> Edges:
+    def edges(source: Any, *, strict: bool) -> Edges:
         if source is None:
             return {}
-        table = read_edges(source, genes)
+        table = read_edges(source, genes, strict=strict)
         notes.extend(table.attrs.get("notes", ()))
-        signs: Edges = {}
-        for regulator, target, sign in table[["regulator", "target", "sign"]].to_numpy().tolist():
-            # Listed with both signs, an edge is required with either, or forbidden with both.
-            agrees = signs.get((regulator, target), sign) == sign
-            signs[regulator, target] = int(sign) if agrees else 0
-        return signs
+        return {(row.regulator, row.target): int(row.sign) for row in table.itertuples()}
 
     if network is not None and required is not None:
         raise InputError("--network already requires all of its edges; leave out --required.")
     return Prior(
-        None if regulators is None else frozenset(read_gene_list(regulators, genes)),
-        edges(required if network is None else network),
-        edges(forbidden),
+        None if regulators is None else frozenset(read_gene_list(regulators, genes, strict=False)),
+        edges(required if network is None else network, strict=True),
+        edges(forbidden, strict=False),
         directed=network is not None,
         notes=tuple(notes),
     )

@@ -24,7 +24,7 @@ class TimeCourseResult(Result):
         A row per wave, with its promoter and protein wave times.
     ranking
         A row per candidate, in their order: `weight`, `fit_distance`, `worst_fit_distance` and
-        the number of `edges`.
+        the number of `edges`; from the marginal method, also whether the fit is `accepted`.
     method
         "joint" or "marginal".
     """

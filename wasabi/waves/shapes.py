@@ -3,7 +3,6 @@
 from itertools import combinations, pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wasabi.estimation.means import Array, Means
 
@@ -61,9 +60,9 @@ def rising_fit(trace: Array, error: Array) -> Array:
     weight = (error.min() / error) ** 2
     total, mass = (np.concatenate([[0], terms.cumsum()]) for terms in (weight * trace, weight))
     # Row j, column k: the mean of positions j to k.
-    pooled = (total[1:] - total[:-1, None]) / np.maximum(mass[1:] - mass[:-1, None], 1e-300)
+    ordered = np.tri(len(trace), dtype=bool).T
+    pooled = (total[1:] - total[:-1, None]) / np.where(ordered, mass[1:] - mass[:-1, None], 1)
     onward = np.minimum.accumulate(pooled[:, ::-1], axis=1)[:, ::-1]
-    ordered: NDArray[np.bool_] = np.tri(len(trace), dtype=bool).T
     return np.asarray(np.where(ordered, onward, -np.inf).max(axis=0))
 
 

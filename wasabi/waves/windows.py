@@ -8,14 +8,13 @@ import numpy as np
 
 from wasabi.estimation.means import Array
 
-# The paper's hours, which hold where mRNA and protein lifetimes add up to 25 h and no two
-# samples are more than 28 h apart.
-_RESPONSE, _WIDEST_GAP = 25.0, 28.0
+# The paper's hours, taken to hold where mRNA and protein lifetimes add up to 25 h.
+_RESPONSE = 25.0
 _EARLY, _POSSIBLY_EARLY = 5.0, 7.0
 _LAG, _SELF_ACTIVATED_LAG = (-20.0, 30.0), (-30.0, 50.0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Windows:
     """Limits on wave times, in the data's unit.
 
@@ -31,17 +30,25 @@ class Windows:
     possibly_early: float
     lag: tuple[float, float]
     self_activated_lag: tuple[float, float]
+    sampling_times: Array
 
     @classmethod
     def scaled(cls, response: float, times: Array) -> Windows:
         """The limits for a `response` time (mRNA plus protein lifetime) and sampling `times`."""
         hour = response / _RESPONSE
-        blurred = max(hour, float(np.diff(times).max()) / _WIDEST_GAP)
         # A wave that is over by the first sample to show any change may have come at once.
         first_change = float(times[1:][times[1:] > 0].min(initial=times[-1]))
         return cls(
             _EARLY * hour,
             max(_POSSIBLY_EARLY * hour, first_change),
-            (_LAG[0] * blurred, _LAG[1] * blurred),
-            (_SELF_ACTIVATED_LAG[0] * blurred, _SELF_ACTIVATED_LAG[1] * blurred),
+            (_LAG[0] * hour, _LAG[1] * hour),
+            (_SELF_ACTIVATED_LAG[0] * hour, _SELF_ACTIVATED_LAG[1] * hour),
+            times,
         )
+
+    def lags_at(self, time: float, *, self_activated: bool = False) -> tuple[float, float]:
+        """The range of lags for a promoter wave, widened by half the gap between its samples."""
+        after = np.searchsorted(self.sampling_times[1:-1], time)
+        blur = float(np.diff(self.sampling_times)[after]) / 2
+        low, high = self.self_activated_lag if self_activated else self.lag
+        return low - blur, high + blur

@@ -1,4 +1,4 @@
-"""How well the true network could be expected to fit: the spread of repeated directed runs."""
+"""Yardsticks for a fit distance: repeated directed runs, and the genes without any edge."""
 
 from typing import NamedTuple
 
@@ -7,16 +7,17 @@ import numpy as np
 
 from wasabi.inference.beam import grow
 from wasabi.inference.fit import gene_distances
-from wasabi.inference.marginal.calibration import Setting, calibrate, seconds_per_task
+from wasabi.inference.marginal.calibration import Setting, Task, calibrate, seconds_per_task
 from wasabi.inference.marginal.objective import EMPTY, MarginalObjective
 from wasabi.inference.marginal.schedule import Step, schedule
-from wasabi.inference.marginal.wiring import build
+from wasabi.inference.marginal.wiring import Wiring, build
 from wasabi.inference.prior import Prior
 from wasabi.model.streams import stream_key
 from wasabi.runs.run import Run
 from wasabi.waves import Waves
 
 ACCEPTED_SHARE = 0.95
+FIT_CELLS = 2048  # enough that the simulation adds little to the sampling error of the data
 
 
 class _Shared(NamedTuple):
@@ -44,9 +45,26 @@ def acceptance_threshold(distances: list[float]) -> float:
     return float(np.quantile(distances, ACCEPTED_SHARE))
 
 
+def unregulated_at_best(setting: Setting, run: Run) -> nx.DiGraph:
+    """The genes without any edge, each at the constant level that fits it best."""
+    genes, last = setting.marginals.genes, setting.marginals.times[-1]
+    found = run.map(
+        calibrate,
+        setting,
+        [Task(gene, last, (), ()) for gene in genes],
+        label="calibrating",
+        seconds=len(genes) * seconds_per_task(setting.clock) / 2,
+    )
+    wirings = {
+        gene: Wiring((), own[2], own[3], last) for gene, own in zip(genes, found, strict=True)
+    }
+    return build(setting.base, wirings)
+
+
 def _directed_run(shared: _Shared, number: int) -> float:
     setting = shared.setting._replace(seed=stream_key(shared.setting.seed, "directed", number))
     objective = MarginalObjective(lambda tasks: [calibrate(setting, task) for task in tasks], 1)
     (candidate,) = grow(objective, [EMPTY], shared.steps, width=1)
     network = build(setting.base, candidate.wirings, setting.marginals.genes)
-    return float(gene_distances(network, setting.marginals, stream_key(setting.seed, "fit")).mean())
+    unseen = stream_key(setting.seed, "fit")
+    return float(gene_distances(network, setting.marginals, unseen, FIT_CELLS).mean())

@@ -12,25 +12,31 @@ from wasabi.data.cells import STIMULUS
 from wasabi.estimation.means import Array
 from wasabi.estimation.optimiser import minimise
 from wasabi.inference.marginal.schedule import Option
-from wasabi.inference.marginal.wiring import Wiring, build
+from wasabi.inference.marginal.wiring import Wiring, ancestry, build
 from wasabi.model.clock import Clock
 from wasabi.model.distance import Marginals, mean_of_worst
 from wasabi.model.measurement import Instrument
-from wasabi.model.network import hill
+from wasabi.model.network import hill, rate_at
 from wasabi.model.stepper import Floats, Stepper
 from wasabi.model.streams import stream_key
 
 CELLS = 512
 _THETAS = (0.6, 1.3, 2.5, 4.0, 6.0, 10.0)  # sizes from which the walk may start
 _LOOP_THETAS = (0.7, 2.0, 4.0)
+_SHIFTS = (0.0, -0.4, 0.4, -1.2, 1.2, 2.5)
 _THETA_RANGE, _SHIFT_RANGE = (math.log(0.05), math.log(14.0)), (-8.0, 8.0)
 _STEP = 0.25  # in log theta, and in the shift of log beta
 
 
 class Setting(NamedTuple):
-    """What all calibrations of a search share; `base` is the network without edges."""
+    """What all calibrations of a search share.
+
+    `base` is the network without edges, and `proteins` the mean of each protein over the clock's
+    times that the observed mRNA implies.
+    """
 
     base: nx.DiGraph
+    proteins: dict[str, Array]
     marginals: Marginals
     clock: Clock
     seed: int
@@ -47,32 +53,34 @@ class Task(NamedTuple):
 
 def seconds_per_task(clock: Clock) -> float:
     """A rough CPU time of `calibrate`."""
-    return 25 * (2e-4 + 1e-9 * CELLS * clock.steps)
+    return 35 * (2e-4 + 1e-9 * CELLS * clock.steps)
 
 
 def calibrate(setting: Setting, task: Task) -> tuple[float, list[float], float, float]:
     """The gene's fit distance up to `task.end`, its thetas (old edges first), and its betas."""
     trial = _Trial(setting, task)
-    if not trial.regulators:
-        return trial.distance(), [], *trial.tune(np.empty(0))[1:]
-    sizes = len(trial.regulators)
-    free = sizes + trial.shifted
-    bounds = np.array([_THETA_RANGE] * sizes + [_SHIFT_RANGE] * trial.shifted).T
 
     def cost(point: Array) -> float:
         trial.tune(point)
         return trial.distance()
 
-    # One seed for all of a gene's options, so that chance favours none of them.
-    seed = stream_key(setting.seed, task.gene, "walk")
-    best, least = minimise(cost, trial.guesses(), tuple(bounds), step=_STEP, rounds=free, seed=seed)
+    sizes = min((np.array([*guess, 0.0]) for guess in trial.guesses()), key=cost)[:-1]
+    best, least = minimise(
+        cost,
+        [[*sizes, shift] for shift in _SHIFTS],
+        tuple(np.array([_THETA_RANGE] * len(sizes) + [_SHIFT_RANGE]).T),
+        step=_STEP,
+        rounds=len(sizes) + 1,
+        # One seed for all of a gene's options, so that chance favours none of them.
+        seed=stream_key(setting.seed, task.gene, "walk"),
+    )
     return least, *trial.tune(best)
 
 
 class _Trial:
     """A gene, with any genes in a loop with it, ready to be simulated for one theta after another.
 
-    A point holds the log size of each theta and then, if `shifted`, an offset of the basal level.
+    A point holds the log size of each theta, and then a shift of the resting level (log odds).
     """
 
     def __init__(self, setting: Setting, task: Task) -> None:
@@ -81,22 +89,24 @@ class _Trial:
         wirings = dict(task.ancestry)
         self._old = wirings[task.gene].thetas if task.gene in wirings else ()
         thetas = (*self._old, *task.option)
-        self.regulators = [name for name, _ in thetas]
+        self._regulators = [name for name, _ in thetas]
         self._signs = np.sign([theta for _, theta in thetas])
-        # No sample shows the state to start from, or the gene's own protein changes that state.
-        self.shifted = bool(setting.marginals.times[0] > 0 or task.gene in self.regulators)
 
-        network = build(setting.base, wirings | {task.gene: Wiring(thetas, 1.0, 1.0)})
+        network = build(setting.base, wirings | {task.gene: Wiring(thetas, 1.0, 1.0, task.end)})
         loop = nx.ancestors(network, task.gene) & nx.descendants(network, task.gene)
         self._stepper = Stepper(network, clock, setting.seed, [task.gene, *sorted(loop)])
         self._stops = clock.index(setting.marginals.times)
+        self._depth = rate_at(network.graph.get("depth", 1.0), setting.marginals.times)[:, None]
         self._judged = int(np.searchsorted(setting.marginals.times, task.end, "right"))
         self._instrument = Instrument(network, [task.gene], len(self._stops) * CELLS, setting.seed)
 
-        sources = [name for name in self.regulators if name != STIMULUS]
+        sources = [name for name in self._regulators if name != STIMULUS]
         needed = sorted({*sources, *self._stepper.inputs})
         proteins = _protein_paths(build(setting.base, wirings, needed), needed, setting)
         self._inputs = proteins[[needed.index(name) for name in self._stepper.inputs]]
+        for name, paths in zip(self._stepper.inputs, self._inputs, strict=True):
+            above = [wiring.until for _, wiring in ancestry(wirings, [name])]
+            _steer(paths, setting.proteins[name], int(clock.index(min(above, default=np.inf))))
         self._at_rest = {
             name: (proteins[needed.index(name), clock.index(0.0)], network.edges[name, task.gene])
             for name in sources
@@ -108,17 +118,14 @@ class _Trial:
         for name, _ in self._option:
             sizes = _LOOP_THETAS if name == self._gene else _THETAS[:: len(self._option)]
             new = [[*guess, math.log(size)] for guess in new for size in sizes]
-        shifts = [[0.0]] if self.shifted else [[]]
-        if self._marginals.times[0] > 0:
-            shifts += [[-2.0], [2.0]]
-        return [[*old, *guess, *shift] for guess in new for shift in shifts]
+        return [[*old, *guess] for guess in new]
 
     def tune(self, point: Array) -> tuple[list[float], float, float]:
         """Set the thetas of a point, with betas that keep the gene at rest; return all three."""
-        sizes = np.exp(point[: len(self.regulators)])
-        thetas = dict(zip(self.regulators, (self._signs * sizes).tolist(), strict=True))
+        sizes = np.exp(point[:-1])
+        thetas = dict(zip(self._regulators, (self._signs * sizes).tolist(), strict=True))
         beta_on, beta_off = self._balance(thetas)
-        shift = math.exp(point[-1]) if len(point) > len(thetas) else 1.0
+        shift = math.exp(point[-1])
         self._stepper.retune(self._gene, thetas, beta_on * shift, beta_off / shift)
         return list(thetas.values()), beta_on * shift, beta_off / shift
 
@@ -130,7 +137,8 @@ class _Trial:
             inputs=self._inputs,
             mrna_at=self._stops,
         ).mrna
-        distances = self._marginals.distances(self._instrument.measure(mrna[:1]), [self._gene])
+        measured = self._instrument.measure((mrna[:1] * self._depth).astype(np.float32))
+        distances = self._marginals.distances(measured, [self._gene])
         return float(mean_of_worst(distances[0, : self._judged]))
 
     def _balance(self, thetas: dict[str, float]) -> tuple[float, float]:
@@ -168,6 +176,16 @@ def balanced_betas(node: dict[str, float], factors: Array) -> tuple[float, float
         before, error = error, log_activity(beta * factors) - wanted
         slope = max((error - before) / move, 0.05)
     return float(beta[0, 0]), float(beta[1, 0])
+
+
+def _steer(paths: Floats, expected: Array, start: int) -> None:
+    """From step `start` on, scale a protein's paths (steps + 1, cells) to follow `expected`.
+
+    Its later waves have no cause yet, but a target must be calibrated against them all the same.
+    """
+    if start < len(paths) - 1:
+        ratio = (expected[start:] + 1e-9) / (paths[start:].mean(axis=1) + 1e-9)
+        paths[start:] *= (ratio / ratio[0]).astype(np.float32)[:, None]
 
 
 def _protein_paths(network: nx.DiGraph, genes: list[str], setting: Setting) -> Floats:

@@ -6,11 +6,12 @@ import networkx as nx
 import numpy as np
 
 from wasabi.data.cells import TimeCourse
+from wasabi.estimation.depth import Depth
 from wasabi.estimation.feedback import feedback_exponent
-from wasabi.estimation.means import Array, tamed
+from wasabi.estimation.means import Array, tamed, time_means
 from wasabi.estimation.noise import noise_sd
 from wasabi.estimation.promoter import Moments, Noise, bootstrapped, estimate_promoter, moments
-from wasabi.estimation.protein import fine_times, mean_protein, threshold
+from wasabi.estimation.protein import mean_protein
 from wasabi.inference.marginal.lifetimes import Lifetimes
 from wasabi.model.network import basal, new_network, rate_at
 from wasabi.model.streams import stream_key
@@ -30,16 +31,16 @@ class _Shared(NamedTuple):
 
 
 def unregulated_network(
-    data: TimeCourse, rates: Lifetimes, depth_sd: float, seed: int, run: Run
+    data: TimeCourse, rates: Lifetimes, depth: Depth, seed: int, run: Run
 ) -> nx.DiGraph:
     """All genes without any edge, each at rest in its state at the first time.
 
-    A gene also carries what its edges will need: the `threshold` of its protein and, if its
-    distributions suggest self-activation, the exponent `gamma_auto`.
+    A gene whose distributions suggest self-activation also carries the exponent `gamma_auto`.
     """
     values, times = tamed(data.values), data.sampling_times
     samples = [np.sort(values[data.time_index == time], axis=0) for time in range(len(times))]
-    shared = _Shared(samples, times, rates, Noise(data.counted, depth_sd), stream_key(seed, "boot"))
+    noise = Noise(data.counted, depth.sd, _sample_depths(data, depth))
+    shared = _Shared(samples, times, rates, noise, stream_key(seed, "bootstrap"))
     batches = run.map(
         _estimate_genes,
         shared,
@@ -47,10 +48,27 @@ def unregulated_network(
         label="estimating rates",
         seconds=len(data.genes) * _SECONDS_PER_GENE,
     )
-    network = new_network(burn_in=rates.burn_in, counted=data.counted, depth_sd=depth_sd)
+    network = new_network(burn_in=rates.burn_in, counted=data.counted, depth_sd=depth.sd)
     network.graph["dt"] = rates.dt
+    if data.depth is not None:
+        network.graph["depth"] = {"times": times.tolist(), "values": noise.depth.tolist()}
     network.add_nodes_from(zip(data.genes, (n for batch in batches for n in batch), strict=True))
     return network
+
+
+def expected_proteins(data: TimeCourse, rates: Lifetimes, depth: Depth, times: Array) -> Array:
+    """The mean proteins (genes, times) that the observed mean mRNA gives."""
+    means = time_means(data).mean / _sample_depths(data, depth)
+    mrna = np.array([np.interp(times, data.sampling_times, trace) for trace in means])
+    d1, s1 = (np.array([rate_at(rate, times) for rate in each]) for each in (rates.d1, rates.s1))
+    return mean_protein(times, mrna, d1, s1)
+
+
+def _sample_depths(data: TimeCourse, depth: Depth) -> Array:
+    """How deeply each time was read, which only whole transcriptomes can tell from a response."""
+    if data.depth is None:
+        return np.ones(len(data.sampling_times))
+    return np.bincount(data.time_index, depth.factors) / np.bincount(data.time_index)
 
 
 def _estimate_genes(shared: _Shared, first: int) -> list[dict[str, Any]]:
@@ -65,22 +83,19 @@ def _estimate_gene(shared: _Shared, column: int, resampled: Moments) -> dict[str
     d0, fastest = rate_at(node["d0"], shared.times), 1 / rates.dt
     observed, values = moments(samples), np.concatenate(samples)
     if not noise.counted and values.any():
-        node["noise_sd"] = noise_sd(samples, d0, noise.sd, fastest)
+        node["noise_sd"] = noise_sd(samples, d0, noise, fastest)
         node["detection_limit"] = float(values[values > 0].min()) if not values.all() else 0.0
-        noise = Noise(False, float(np.hypot(noise.sd, node["noise_sd"])))
+        noise = noise._replace(sd=float(np.hypot(noise.sd, node["noise_sd"])))
     limits = (_KON_MIN * rates.usual_d0, fastest)
     promoter = estimate_promoter(observed, resampled, values.max(), d0, noise, limits)._asdict()
     kon, koff = promoter.pop("kon"), promoter.pop("koff")
-    fine = fine_times(shared.times)
-    d1, s1 = rate_at(node["d1"], fine), rate_at(node["s1"], fine)
-    protein = mean_protein(fine, np.interp(fine, shared.times, observed.mean), d1, s1)
+    d1, s1 = rate_at(node["d1"], shared.times), rate_at(node["s1"], shared.times)
     mrna = float(promoter["s0"] / d0[0] * kon / (kon + koff))
     node |= promoter | {
         "beta_on": basal(kon, promoter["kon_min"], promoter["kon_max"]),
         "beta_off": basal(koff, promoter["koff_min"], promoter["koff_max"]),
         "mrna_start": mrna,
         "protein_start": float(mrna * s1[0] / d1[0]),
-        "threshold": threshold(protein) or 1.0,
     }
     if exponent := feedback_exponent(samples, noise):
         node["gamma_auto"] = exponent

@@ -33,16 +33,20 @@ def lifetimes(data: TimeCourse, known: KnownRates) -> Lifetimes:
     """Give genes without rates those of the others or, failing that, the data's own time scale."""
     times = data.sampling_times
     # Silent and constant genes have no say in what all genes share.
-    varying = [gene for gene, span in zip(data.genes, np.ptp(data.values, 0), strict=True) if span]
-    known_d0, known_d1 = (
-        [float(rate_at(rates[gene], times).mean()) for gene in varying if gene in rates]
+    varying = {gene for gene, span in zip(data.genes, np.ptp(data.values, 0), strict=True) if span}
+    given_d0, given_d1 = (
+        {gene: rate for gene, rate in rates.items() if gene in varying}
         for rates in (known.d0, known.d1)
+    )
+    known_d0, known_d1 = (
+        [float(rate_at(rate, times).mean()) for rate in rates.values()]
+        for rates in (given_d0, given_d1)
     )
     usual_d0 = float(np.median(known_d0)) if known_d0 else _fastest_response(data)
     usual_d1 = float(np.median(known_d1)) if known_d1 else usual_d0 / _PROTEIN_TO_MRNA_LIFETIME
     usual_d0, usual_d1 = max(usual_d0, known.dilution), max(usual_d1, known.dilution)
-    d0 = [known.d0.get(gene, usual_d0) for gene in data.genes]
-    d1 = [known.d1.get(gene, usual_d1) for gene in data.genes]
+    d0 = [given_d0.get(gene, usual_d0) for gene in data.genes]
+    d1 = [given_d1.get(gene, usual_d1) for gene in data.genes]
     s1 = [
         known.s1.get(gene, _PROTEINS_PER_MRNA * highest(rate))
         for gene, rate in zip(data.genes, d1, strict=True)

@@ -8,14 +8,21 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from wasabi.estimation.depth import estimate_depth
+from wasabi.data.cells import TimeCourse
+from wasabi.estimation.depth import Depth, estimate_depth
+from wasabi.estimation.protein import threshold
 from wasabi.inference.beam import grow
 from wasabi.inference.fit import measure_fits
 from wasabi.inference.marginal import tables
-from wasabi.inference.marginal.acceptance import acceptance_threshold, directed_distances
+from wasabi.inference.marginal.acceptance import (
+    FIT_CELLS,
+    acceptance_threshold,
+    directed_distances,
+    unregulated_at_best,
+)
 from wasabi.inference.marginal.calibration import Setting, Task, calibrate, seconds_per_task
-from wasabi.inference.marginal.genes import unregulated_network
-from wasabi.inference.marginal.lifetimes import lifetimes
+from wasabi.inference.marginal.genes import expected_proteins, unregulated_network
+from wasabi.inference.marginal.lifetimes import Lifetimes, lifetimes
 from wasabi.inference.marginal.objective import EMPTY, SHARPNESS, MarginalObjective
 from wasabi.inference.marginal.schedule import schedule
 from wasabi.inference.marginal.units import in_unit, restore_unit
@@ -37,14 +44,20 @@ def search(problem: Problem, run: Run) -> Search:
     scaled = in_unit(problem, unit)
     data = scaled.data
     rates = lifetimes(data, scaled.known)
-    waves = find_waves(data, rates.d0, rates.d1, s1=rates.s1, proteins=scaled.known.proteins)
-    base = unregulated_network(data, rates, float(estimate_depth(data).sd), problem.seed, run)
-    clock = Clock.through(data.sampling_times, dt=rates.dt, burn_in=rates.burn_in)
-    setting = Setting(base, Marginals(data), clock, problem.seed)
+    depth = estimate_depth(data)
+    waves = find_waves(
+        data,
+        rates.d0,
+        rates.d1,
+        s1=rates.s1,
+        proteins=scaled.known.proteins,
+        depth=None if data.depth is None else depth.factors,
+    )
+    setting = _setting(data, rates, depth, problem.seed, run)
 
     candidates, evidence = _grow_candidates(scaled, setting, waves, run)
-    unregulated = base.copy()
-    measure_fits([*candidates, unregulated], setting.marginals, problem.seed, run)
+    unregulated = unregulated_at_best(setting, run)
+    measure_fits([*candidates, unregulated], setting.marginals, problem.seed, run, FIT_CELLS)
     candidates.sort(key=lambda network: network.graph["fit_distance"])
     repeats = directed_distances(setting, waves, candidates[0], DIRECTED_RUNS, run)
     _judge(candidates, waves, acceptance_threshold(repeats), unregulated.graph["fit_distance"])
@@ -58,6 +71,17 @@ def search(problem: Problem, run: Run) -> Search:
         tables.wave_table(waves, problem.data.sampling_times, unit),
         tables.notes(problem, rates, unit, candidates, genes),
     )
+
+
+def _setting(data: TimeCourse, rates: Lifetimes, depth: Depth, seed: int, run: Run) -> Setting:
+    base = unregulated_network(data, rates, depth, seed, run)
+    clock = Clock.through(data.sampling_times, dt=rates.dt, burn_in=rates.burn_in)
+    proteins = dict(
+        zip(data.genes, expected_proteins(data, rates, depth, clock.times), strict=True)
+    )
+    for gene, trace in proteins.items():
+        base.nodes[gene]["threshold"] = threshold(trace) or 1.0
+    return Setting(base, proteins, Marginals(data), clock, seed)
 
 
 def _grow_candidates(
@@ -83,9 +107,7 @@ def _grow_candidates(
     return list(distinct.values()), objective.evidence
 
 
-def _judge(
-    candidates: list[nx.DiGraph], waves: Waves, threshold: float, unregulated: float
-) -> None:
+def _judge(candidates: list[nx.DiGraph], waves: Waves, limit: float, unregulated: float) -> None:
     """Give each candidate its weight, and the distances that its own is to be compared with."""
     best = candidates[0]
     changing = waves.classes.index[waves.classes != "flat"]
@@ -94,7 +116,7 @@ def _judge(
         excess = (network.graph["fit_distance"] - best.graph["fit_distance"]) * len(waves.classes)
         network.graph.update(
             weight=math.exp(-SHARPNESS * excess / max(usual, 1e-6)),
-            acceptance_threshold=threshold,
-            accepted=network.graph["fit_distance"] <= threshold,
+            acceptance_threshold=limit,
+            accepted=network.graph["fit_distance"] <= limit,
             unregulated_fit_distance=unregulated,
         )

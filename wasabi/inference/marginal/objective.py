@@ -63,7 +63,7 @@ class MarginalObjective:
         expected = dict.fromkeys(wave.options, min(distances.values())) | distances
         worthwhile = [o for o in wave.options if o not in distances or _earns_place(o, distances)]
         pairs = heapq.nsmallest(
-            _SHORTLIST * self._width if self._width > 1 else 1,
+            _SHORTLIST * self._width,
             ((c, o) for c in candidates for o in worthwhile if _is_new(c, wave.gene, o)),
             key=lambda pair: _cost(pair[0], wave.gene, expected[pair[1]]),
         )
@@ -88,10 +88,11 @@ class MarginalObjective:
             for parent, option in pairs
         ]
         new = [task for task in dict.fromkeys(tasks) if task not in done]
-        for task, (distance, thetas, *betas) in zip(new, self._calibrate_all(new), strict=True):
+        for task, found in zip(new, self._calibrate_all(new), strict=True):
+            distance, thetas, beta_on, beta_off = found
             old = dict(task.ancestry).get(task.gene)
             names = [name for name, _ in (*(old.thetas if old else ()), *task.option)]
-            wiring = Wiring(tuple(zip(names, thetas, strict=True)), *betas)
+            wiring = Wiring(tuple(zip(names, thetas, strict=True)), beta_on, beta_off, step.end)
             done[task] = Change(task.gene, wiring, distance)
         return [done[task] for task in tasks]
 

@@ -28,7 +28,7 @@ class Step(NamedTuple):
 def schedule(
     waves: Waves, prior: Prior, self_activating: Collection[str], last: float
 ) -> list[Step]:
-    """The steps of the search: the early genes, the other waves in order, and the readouts."""
+    """The steps of the search: flat genes, early genes, the other waves in order, readouts."""
     return list(_Planner(waves, prior, self_activating).steps(last))
 
 
@@ -47,11 +47,13 @@ class _Planner:
         self._wired: set[tuple[str, str]] = set()
 
     def steps(self, last: float) -> Iterator[Step]:
-        waves_left = {row.gene: row.wave for row in self._waiting}
+        last_wave = {row.gene: row.wave for row in self._waiting}
+        for gene in self._classes.index[self._classes == "flat"]:
+            yield Step(gene, last, ((),))
         while self._waiting:
             ready = (n for n, wave in enumerate(self._waiting) if self._is_ready(wave))
             wave = self._waiting.pop(next(ready, 0))
-            end = last if wave.wave == waves_left[wave.gene] else wave.end
+            end = last if wave.wave == last_wave[wave.gene] else wave.end
             required = list(self._required_steps(wave.gene, end, self._placed | {wave.gene}))
             yield from required
             options = self._options(wave)
@@ -64,13 +66,15 @@ class _Planner:
             yield from self._required_steps(gene, last, self._placed)
 
     def _is_ready(self, wave: Any) -> bool:
-        """A wave waits until one of the regulators that its gene still requires has been placed."""
-        if wave.wave > 1 and wave.gene not in self._placed:
-            return False
+        """A wave waits for its gene's earlier ones, and for a required cause of its own."""
         if wave.wave > 1 and any(w.gene == wave.gene and w.wave < wave.wave for w in self._waiting):
             return False
         needed = set(self._unwired(wave.gene)) - {wave.gene}
-        return not needed or bool(needed & self._placed)
+        if not needed or needed & self._placed:
+            return True
+        low, high = self._windows.lags_at(wave.promoter_time)
+        lags = (wave.promoter_time - w.protein_time for w in self._waiting if w.gene in needed)
+        return not self._prior.directed and not any(low <= lag <= high for lag in lags)
 
     def _unwired(self, gene: str) -> list[str]:
         return [name for name in self._prior.required_of(gene) if (name, gene) not in self._wired]
@@ -86,7 +90,7 @@ class _Planner:
         gene, sign = wave.gene, 1 if wave.direction == "+" else -1
         stimulus = [(STIMULUS, sign)] if self._is_open(STIMULUS, gene, sign) else []
         looped = wave.wave == 1 and gene in self._self_activating and self._is_open(gene, gene, 1)
-        low, high = self._windows.self_activated_lag if looped else self._windows.lag
+        low, high = self._windows.lags_at(wave.promoter_time, self_activated=looped)
         causes = sorted(
             self._possible_causes(wave, sign), key=lambda c: abs(c[0] - (low + high) / 2)
         )

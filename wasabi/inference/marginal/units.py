@@ -42,6 +42,8 @@ def restore_unit(network: nx.DiGraph, unit: float) -> None:
     """Take a network from the time of `in_unit` back to the data's, in place."""
     for name in ("dt", "burn_in"):
         network.graph[name] *= unit
+    if "depth" in network.graph:
+        network.graph["depth"] = _scaled(network.graph["depth"], unit, 1.0)
     for node in network.nodes.values():
         node.update({name: _scaled(node[name], unit, 1 / unit) for name in _RATES if name in node})
 

@@ -12,11 +12,12 @@ _GAMMA = 2.0
 
 
 class Wiring(NamedTuple):
-    """A gene's (regulator, theta) pairs, and the betas that go with them."""
+    """A gene's (regulator, theta) pairs and betas, which explain its values `until` a time."""
 
     thetas: tuple[tuple[str, float], ...]
     beta_on: float
     beta_off: float
+    until: float
 
 
 def ancestry(wirings: Mapping[str, Wiring], genes: Iterable[str]) -> tuple[tuple[str, Wiring], ...]:
