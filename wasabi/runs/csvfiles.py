@@ -13,14 +13,14 @@ from wasabi.runs.files import StrPath, replacing
 _FORMULA = re.compile(r"'*(\s*([=@]|[+-].)|[\t\r])", re.DOTALL)
 
 
-def write_csv(table: pd.DataFrame, path: StrPath, *, index: bool = False) -> None:
+def write_csv(table: pd.DataFrame, path: StrPath, *, index: bool = False, sep: str = ",") -> None:
     """Write `table` atomically, with an apostrophe before any text that would run as a formula."""
     table = table.reset_index(allow_duplicates=True) if index else table.copy(deep=False)
     for position, (_, column) in enumerate(table.items()):
         if not pd.api.types.is_numeric_dtype(column):
             table.isetitem(position, _defuse_column(column))
     with replacing(path) as draft:
-        table.rename(columns=_defuse).to_csv(draft, index=False, lineterminator="\n")
+        table.rename(columns=_defuse).to_csv(draft, sep=sep, index=False, lineterminator="\n")
 
 
 def _defuse_column(column: pd.Series) -> pd.Series:

@@ -8,7 +8,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from wasabi.errors import InputError
+
 StrPath = str | os.PathLike[str]
+
+
+def check_destination(path: StrPath, overwrite: bool) -> None:
+    """Refuse, before any work, a file that cannot be made or would replace another unasked."""
+    path = Path(path).expanduser()
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file.")
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent}. Create it, or give another path.")
+    if path.is_file() and not overwrite:
+        raise InputError(
+            f"{path} exists. Give another name, or replace it with --overwrite (overwrite=True)."
+        )
 
 
 @contextmanager
