@@ -128,7 +128,7 @@ def estimate_promoter(
     kon_trials, koff_trials = switching_rates(resampled, s0, d0, noise, fastest)
     kon_active, _ = switching_rates(resampled.without_zeros(), s0, d0, noise, fastest)
     kon_min = float(np.clip(kon.min() / 2, usual / 100, usual))
-    koff_min = float(min(d0.max(), (1 - _MARGIN) * koff.min()))
+    koff_min = float((1 - _MARGIN) * koff.min())
     kon_max = min(_upper_bound(kon_active, kon_trials, kon_min), fastest)
     koff_max = min(_upper_bound(koff_trials, koff_trials, koff_min), fastest)
     # Few cells can leave the bootstrap's median below what was observed.

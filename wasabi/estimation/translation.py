@@ -13,7 +13,7 @@ from wasabi.estimation.protein import fine_times, mean_protein
 from wasabi.model.network import Profile, Rate, rate_at
 
 _GOOD_FIT = 0.1  # root mean squared error, over the mean level
-_DECAY_RANGE = (0.05, 50.0)  # protein lifetimes per experiment that its samples can tell apart
+_DECAY_RANGE = (0.5, 50.0)  # protein lifetimes per experiment that its samples can tell apart
 _TYPICAL_DECAY = 5.0  # in the same unit: the paper's 20 h in 100 h
 _SLOPE = 0.81  # of log s1 against log protein, in the paper
 _GENES_FOR_SLOPE = 10

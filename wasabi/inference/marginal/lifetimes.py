@@ -7,6 +7,7 @@ import numpy as np
 from wasabi.data.cells import TimeCourse
 from wasabi.errors import InputError
 from wasabi.estimation import KnownRates
+from wasabi.estimation.means import Array
 from wasabi.model.network import Rate, highest, rate_at
 from wasabi.waves import find_waves
 
@@ -29,7 +30,7 @@ class Lifetimes(NamedTuple):
     burn_in: float
 
 
-def lifetimes(data: TimeCourse, known: KnownRates) -> Lifetimes:
+def lifetimes(data: TimeCourse, known: KnownRates, depth: Array | None) -> Lifetimes:
     """Give genes without rates those of the others or, failing that, the data's own time scale."""
     times = data.sampling_times
     # Silent and constant genes have no say in what all genes share.
@@ -42,7 +43,7 @@ def lifetimes(data: TimeCourse, known: KnownRates) -> Lifetimes:
         [float(rate_at(rate, times).mean()) for rate in rates.values()]
         for rates in (given_d0, given_d1)
     )
-    usual_d0 = float(np.median(known_d0)) if known_d0 else _fastest_response(data)
+    usual_d0 = float(np.median(known_d0)) if known_d0 else _fastest_response(data, depth)
     usual_d1 = float(np.median(known_d1)) if known_d1 else usual_d0 / _PROTEIN_TO_MRNA_LIFETIME
     usual_d0, usual_d1 = max(usual_d0, known.dilution), max(usual_d1, known.dilution)
     d0 = [given_d0.get(gene, usual_d0) for gene in data.genes]
@@ -63,9 +64,9 @@ def lifetimes(data: TimeCourse, known: KnownRates) -> Lifetimes:
     return Lifetimes(d0, d1, s1, usual_d0, usual_d1, dt, float(burn_in))
 
 
-def _fastest_response(data: TimeCourse) -> float:
+def _fastest_response(data: TimeCourse, depth: Array | None) -> float:
     """The d0 at which the first genes' mRNA would respond as it does to a sudden switch."""
     instant, span = np.full(len(data.genes), 1e9), float(np.ptp(data.sampling_times))
-    seen = find_waves(data, instant, instant).table["promoter_time"]
+    seen = find_waves(data, instant, instant, depth=depth).table["promoter_time"]
     half_life = float(seen.quantile(_FASTEST_SHARE)) if len(seen) else span
     return float(np.clip(np.log(2) * span / max(half_life, 1e-9), *_MRNA_LIFETIMES)) / span

@@ -43,15 +43,12 @@ def search(problem: Problem, run: Run) -> Search:
     unit = float(problem.data.sampling_times[-1])
     scaled = in_unit(problem, unit)
     data = scaled.data
-    rates = lifetimes(data, scaled.known)
     depth = estimate_depth(data)
+    # Factors taken from the genes themselves say nothing of how the samples' means compare.
+    factors = None if data.depth is None else depth.factors
+    rates = lifetimes(data, scaled.known, factors)
     waves = find_waves(
-        data,
-        rates.d0,
-        rates.d1,
-        s1=rates.s1,
-        proteins=scaled.known.proteins,
-        depth=None if data.depth is None else depth.factors,
+        data, rates.d0, rates.d1, s1=rates.s1, proteins=scaled.known.proteins, depth=factors
     )
     setting = _setting(data, rates, depth, problem.seed, run)
 

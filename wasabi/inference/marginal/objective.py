@@ -11,8 +11,9 @@ from wasabi.inference.marginal.calibration import Task
 from wasabi.inference.marginal.schedule import Option, Step
 from wasabi.inference.marginal.wiring import Wiring, ancestry
 
-SHARPNESS = 8.0  # an option's odds fall as this power of its fit distance
+SHARPNESS = 4.0  # an option's odds fall as this power of its fit distance
 _EDGE_GAIN = 0.9  # an edge must bring the distance below this share of what it is without
+_LOOP_ODDS = 0.25  # before the data: self-activation can absorb almost any misfit
 _SHORTLIST = 2  # proposals calibrated for each place in the beam
 
 
@@ -99,16 +100,16 @@ class MarginalObjective:
     def _weigh(self, gene: str, distances: Mapping[Option, float]) -> None:
         odds = {
             option: (max(distance, 1e-6) / _EDGE_GAIN ** len(option)) ** -SHARPNESS
+            * (_LOOP_ODDS if (gene, 1) in option else 1.0)
             for option, distance in distances.items()
         }
         total = sum(odds.values())
-        shares: dict[tuple[str, int], float] = {}
+        # An edge may explain this wave or an earlier one.
+        left = {r: 1 - sum(self.evidence.get((r, gene), {}).values()) for o in odds for r, _ in o}
         for option, own in odds.items():
-            for edge in option:
-                shares[edge] = shares.get(edge, 0.0) + own / total
-        for (regulator, sign), share in shares.items():
-            signs = self.evidence.setdefault((regulator, gene), {})
-            signs[sign] = signs.get(sign, 0.0) + (1 - sum(signs.values())) * share
+            for regulator, sign in option:
+                signs = self.evidence.setdefault((regulator, gene), {})
+                signs[sign] = signs.get(sign, 0.0) + left[regulator] * own / total
 
 
 def _is_new(candidate: Candidate, gene: str, option: Option) -> bool:
