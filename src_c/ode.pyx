@@ -5,6 +5,7 @@ alpha, lambda, x(0), then kappa and h for each input. Loops that run long are wr
 "vector += scalar * vector", which vectorises without reordering a sum.
 """
 
+from fastmath cimport fast_exp, floats, greater
 from libc.math cimport INFINITY, M_PI, exp, expm1, fabs, log, sqrt
 from libc.string cimport memcpy, memset
 
@@ -13,4 +14,5 @@ import numpy as np
 include "ode_gates.pxi"
 include "ode_posterior.pxi"
 include "ode_genes.pxi"
+include "ode_integrator.pxi"
 include "ode_network.pxi"

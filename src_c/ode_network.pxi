@@ -1,110 +1,84 @@
-# All genes integrated together, with each cell's time and branch averaged out.
+# The likelihood of a whole network, with each cell's time and branch averaged out.
+#
+# A node is a branch and a time. Cells come in blocks of LANES neighbours, in float32 and in units
+# of each gene's noise, so that loops over a block vectorise and skip the nodes far from all of it.
 
-cdef double NEGLIGIBLE = 10  # nats below a cell's likeliest node
+cdef enum:
+    LANES = 32
+    NEGLIGIBLE = 12  # nats below a cell's likeliest node
 
+cdef inline void add_lanes(floats total, float factor, floats part) noexcept nogil:
+    cdef int i
+    for i in range(LANES):
+        total[i] += factor * part[i]
 
-cdef class Integrator:
-    """Exponential predictor-corrector steps (second order), with their exact derivatives."""
+cdef inline double sum_lanes(floats lanes) noexcept nogil:
+    """By halves, which vectorises; overwrites `lanes`."""
+    cdef int i
+    for i in range(16):
+        lanes[i] += lanes[i + 16]
+    for i in range(8):
+        lanes[i] += lanes[i + 8]
+    for i in range(4):
+        lanes[i] += lanes[i + 4]
+    return (lanes[0] + lanes[2]) + (lanes[1] + lanes[3])
 
-    cdef const int[:, ::1] wiring
-    cdef int genes, columns
-    cdef unsigned char[::1] storage
-    cdef Kinetics* kinetics
-    cdef double[::1] log_state, u, u_ahead
-    cdef double[:, ::1] du, du_ahead
+cdef inline void measure(
+    floats fit, floats best, floats values, floats mean, floats sharpness, int genes, float base,
+    float time, floats low, floats high,
+) noexcept nogil:
+    """Each cell's log density at one node."""
+    cdef Py_ssize_t g, i
+    cdef float residual, centre, weight
+    cdef float own[LANES]
+    for i in range(LANES):
+        own[i] = base if (low[i] <= time) & (time < high[i]) else <float>-1e30
+    for g in range(genes):
+        centre, weight = mean[g], <float>0.5 * sharpness[g]
+        for i in range(LANES):
+            residual = values[g * LANES + i] - centre
+            own[i] -= weight * residual * residual
+    for i in range(LANES):
+        fit[i] = own[i]
+        best[i] = greater(own[i], best[i])
 
-    def __init__(self, wiring, columns):
-        self.wiring, self.genes, self.columns = wiring, len(wiring), columns
-        self.storage = np.empty(self.genes * sizeof(Kinetics), np.uint8)
-        self.kinetics = <Kinetics*>&self.storage[0]
-        self.log_state, self.u, self.u_ahead = np.empty((3, self.genes))
-        self.du, self.du_ahead = np.empty((2, self.genes, max(columns, 1)))
+cdef inline bint weigh(floats fit, floats best, floats total) noexcept nogil:
+    """Turn log densities into densities relative to the best; false if all are negligible."""
+    cdef int i, near = 0
+    for i in range(LANES):
+        near += fit[i] - best[i] > -NEGLIGIBLE
+    if near:
+        for i in range(LANES):
+            fit[i] = fast_exp(greater(fit[i] - best[i], <float>-40))
+            total[i] += fit[i]
+    return near
 
-    cdef void load(self, const double* theta, const double* bias, double step) noexcept nogil:
-        cdef int g
-        for g in range(self.genes):
-            prepare(&self.kinetics[g], <const Wiring*>&self.wiring[g, 0], theta, step)
-            if bias != NULL:
-                self.kinetics[g].ceiling *= exp(bias[g])
-
-    cdef void attract(self, double* x, double* dx, double* u, double* du) noexcept nogil:
-        cdef double partial[BLOCK]
-        cdef const Wiring* wiring
-        cdef double* row
-        cdef int g, i, source, n = self.columns
-        for g in range(self.genes):
-            self.log_state[g] = log(max(x[g], 1e-300))
-        for g in range(self.genes):
-            wiring = <const Wiring*>&self.wiring[g, 0]
-            u[g] = attractor(
-                &self.kinetics[g], wiring, &self.log_state[0], &partial[0] if dx != NULL else NULL
-            )
-            if dx == NULL:
-                continue
-            row = du + g * n
-            clear(row, n)
-            for i in range(EDGES + 2 * wiring.inputs):
-                row[wiring.first + i] = partial[i]
-            for i in range(wiring.inputs):
-                source = wiring.source[i]
-                if partial[EDGES + 2 * i] != 0 and x[source] > 1e-300:
-                    add_scaled(row, -partial[EDGES + 2 * i] / x[source], dx + source * n, n)
-
-    cdef void advance(self, double* x, double* dx) noexcept nogil:
-        """One step in place. `dx` (genes, columns) is the derivative by the parameters, or NULL."""
-        cdef Kinetics* gene
-        cdef double* row
-        cdef int g, i, n = self.columns
-        self.attract(x, dx, &self.u[0], &self.du[0, 0])
-        for g in range(self.genes):
-            gene = &self.kinetics[g]
-            if dx != NULL:
-                row = dx + g * n
-                for i in range(n):
-                    row[i] *= gene.keep
-                add_scaled(row, 1 - gene.keep, &self.du[g, 0], n)
-                row[self.wiring[g, 0] + LAMBDA] += gene.d_keep * (x[g] - self.u[g])
-            x[g] = gene.keep * x[g] + (1 - gene.keep) * self.u[g]
-        self.attract(x, dx, &self.u_ahead[0], &self.du_ahead[0, 0])
-        for g in range(self.genes):
-            gene = &self.kinetics[g]
-            if dx != NULL:
-                row = dx + g * n
-                add_scaled(row, gene.lead, &self.du_ahead[g, 0], n)
-                add_scaled(row, -gene.lead, &self.du[g, 0], n)
-                row[self.wiring[g, 0] + LAMBDA] += gene.d_lead * (self.u_ahead[g] - self.u[g])
-            x[g] += gene.lead * (self.u_ahead[g] - self.u[g])
-
-
-def integrate(
-    wiring, const double[::1] theta, const double[::1] bias, state, const double[::1] steps,
-    const int[::1] repeats,
-):
-    cdef Integrator integrator = Integrator(wiring, 0)
-    cdef double[::1] x = np.array(state, float)
-    cdef double[:, ::1] path = np.empty((len(steps), len(x)))
-    cdef int k
-    with nogil:
-        for k in range(steps.shape[0]):
-            integrator.load(&theta[0], &bias[0], steps[k])
-            for _ in range(repeats[k]):
-                integrator.advance(&x[0], NULL)
-            path[k, :] = x
-    return np.asarray(path)
+cdef inline void pull_on(
+    floats pull, floats noise_score, floats share, floats values, float mean, float sharpness
+) noexcept nogil:
+    cdef int i
+    cdef float residual
+    for i in range(LANES):
+        residual = values[i] - mean
+        pull[i] = share[i] * sharpness * residual
+        noise_score[i] += pull[i] * residual - share[i]
 
 
 cdef class NetworkPosterior(Posterior):
     # After the kinetic parameters come each gene's noise, then, given several branches, each
-    # branch's bias on each gene's production. A node is a branch and a time.
+    # branch's bias on each gene's production.
     cdef Integrator integrator
-    cdef const double[:, ::1] values, sharpness
+    cdef const double[:, :, ::1] values
     cdef const double[::1] log_weights
-    cdef const int[:, :, ::1] windows
+    cdef float[:, ::1] sharpness
+    cdef float[:, :, :, ::1] windows
     cdef double step
-    cdef int genes, branches, times, nodes, kinetic, columns
-    cdef double[:, ::1] solution, inverse_variance, pulls, scores
+    cdef int cells, genes, branches, times, nodes, kinetic, columns, count
+    cdef double[:, ::1] solution
     cdef double[:, :, ::1] sensitivity
-    cdef double[::1] state, base, fit, share, branch_score
+    cdef double[::1] state, inverse_noise, row
+    cdef float[:, ::1] means, block, shares, scores, branch_scores
+    cdef float[:, :, ::1] pulls
     cdef int[::1] likely
 
     def __init__(
@@ -112,19 +86,28 @@ cdef class NetworkPosterior(Posterior):
         windows,
     ):
         super().__init__(slots, centre, precision, power)
-        self.step, self.values, self.windows = step, values, windows
-        self.log_weights, self.sharpness = log_weights, sharpness
-        self.genes, self.branches, self.nodes = len(wiring), windows.shape[1], len(log_weights)
+        self.step, self.log_weights = step, log_weights
+        self.cells, self.genes = values.shape
+        self.branches, self.nodes = windows.shape[1], len(log_weights)
         self.times = self.nodes // self.branches
         self.kinetic = EDGES * self.genes + 2 * wiring[:, 1].sum()
         self.columns = (self.kinetic + 7) // 8 * 8
         self.integrator = Integrator(wiring, self.columns)
-        self.solution, self.inverse_variance = np.empty((2, self.genes, self.nodes))
+        # The last block is filled up with copies of the last cell, which count for nothing.
+        rows = np.arange(self.cells + LANES - 1 & -LANES).clip(max=self.cells - 1)
+        self.values = np.moveaxis(values[rows.reshape(-1, LANES)], 1, -1).copy()
+        self.windows = np.moveaxis(windows[rows.reshape(-1, LANES)], 1, -1).astype("f4", "C")
+        self.sharpness = sharpness.T.astype("f4", "C")
+        self.solution = np.empty((self.genes, self.nodes))
         self.sensitivity = np.empty((self.nodes, self.genes, self.columns))
-        self.pulls = np.empty((self.nodes, self.genes))
-        self.scores = np.empty((len(values), self.full))
-        self.base, self.fit, self.share = np.empty((3, self.nodes))
-        self.state, self.branch_score = np.empty(self.genes), np.empty(self.columns)
+        self.state, self.inverse_noise = np.empty((2, self.genes))
+        self.row = np.zeros(self.full + self.columns)
+        self.means = np.empty((self.nodes, self.genes), "f4")
+        self.block = np.empty((self.genes, LANES), "f4")
+        self.shares = np.empty((self.nodes, LANES), "f4")
+        self.scores = np.empty((self.full, LANES), "f4")
+        self.branch_scores = np.zeros((self.kinetic, LANES), "f4")
+        self.pulls = np.empty((self.nodes, self.genes, LANES), "f4")
         self.likely = np.empty(self.nodes, np.intc)
 
     def curves(self, const double[::1] x):
@@ -132,14 +115,13 @@ cdef class NetworkPosterior(Posterior):
         return np.array(self.solution).reshape(self.genes, self.branches, self.times)
 
     def memberships(self, const double[::1] x):
-        cdef double[:, ::1] result = np.zeros((self.values.shape[0], self.nodes))
-        cdef int cell, j, count
+        result = np.zeros((len(self.values), LANES, self.nodes))
         self.density(&x[0], VALUE)
-        for cell in range(self.values.shape[0]):
-            self.place(cell, &count)
-            for j in range(count):
-                result[cell, self.likely[j]] = self.share[j]
-        return np.asarray(result).reshape(-1, self.branches, self.times)
+        for block in range(len(self.values)):
+            self.place(block)
+            likely = np.asarray(self.likely[:self.count])
+            result[block][:, likely] = np.asarray(self.shares)[likely].T
+        return result.reshape(-1, self.branches, self.times)[:self.cells]
 
     cdef void solve(self, int order) noexcept nogil:
         cdef int branch, k, g, first, node
@@ -168,118 +150,137 @@ cdef class NetworkPosterior(Posterior):
                 for g in range(self.genes):
                     self.solution[g, node] = self.state[g]
 
-    cdef double place(self, int cell, int* count) noexcept nogil:
-        """A cell's log likelihood; lists its `likely` nodes with their `share`."""
-        cdef doubles fit = &self.fit[0]
-        cdef doubles mean
-        cdef doubles inverse
-        cdef int branch, g, k, low, high, n = 0
-        cdef double value, best = -INFINITY, total = 0
+    cdef double place(self, int block) noexcept nogil:
+        """A block's log likelihood; lists its `likely` nodes, and each cell's `shares` in them."""
+        cdef float best[LANES]
+        cdef float total[LANES]
+        cdef floats share
+        cdef int branch, g, i, k, node
+        cdef double result = 0
+        for i in range(LANES):
+            best[i], total[i] = -1e30, 0
+        for g in range(self.genes):
+            for i in range(LANES):
+                self.block[g, i] = <float>(self.values[block, g, i] * self.inverse_noise[g])
         for branch in range(self.branches):
-            low = branch * self.times + self.windows[cell, branch, 0]
-            high = branch * self.times + self.windows[cell, branch, 1]
-            for k in range(low, high):
-                fit[k] = self.base[k]
-            for g in range(self.genes):
-                value = self.values[cell, g]
-                mean, inverse = &self.solution[g, 0], &self.inverse_variance[g, 0]
-                for k in range(low, high):
-                    fit[k] -= 0.5 * inverse[k] * (value - mean[k]) * (value - mean[k])
-            for k in range(low, high):
-                self.likely[n] = k
-                n += fit[k] > best - NEGLIGIBLE
-                best = max(best, fit[k])
-        count[0] = 0
-        for k in range(n):
-            value = fit[self.likely[k]] - best
-            if value > -NEGLIGIBLE:
-                self.likely[count[0]] = self.likely[k]
-                self.share[count[0]] = exp(value)
-                total += self.share[count[0]]
-                count[0] += 1
-        for k in range(count[0]):
-            self.share[k] /= total
-        return best + log(total)
-
-    cdef void credit(self, double* score, int branch) noexcept nogil:
-        """Move `branch_score` into `score`. Within a branch, a bias acts just as alpha does."""
-        cdef int g
-        add_scaled(score, 1, &self.branch_score[0], self.kinetic)
-        if self.branches > 1:
-            for g in range(self.genes):
-                score[self.kinetic + (1 + branch) * self.genes + g] += (
-                    self.branch_score[self.integrator.wiring[g, 0] + ALPHA]
+            for k in range(self.times):
+                node = branch * self.times + k
+                measure(
+                    &self.shares[node, 0], best, &self.block[0, 0], &self.means[node, 0],
+                    &self.sharpness[node, 0], self.genes, <float>self.log_weights[node], k,
+                    &self.windows[block, branch, 0, 0], &self.windows[block, branch, 1, 0],
                 )
-        clear(&self.branch_score[0], self.columns)
+        self.count = 0
+        for node in range(self.nodes):
+            self.likely[self.count] = node
+            self.count += weigh(&self.shares[node, 0], best, total) != 0
+        for i in range(LANES):
+            if block * LANES + i < self.cells:
+                result += best[i] + log(total[i])
+                total[i] = 1 / total[i]
+            else:
+                total[i] = 0
+        for k in range(self.count):
+            share = &self.shares[self.likely[k], 0]
+            for i in range(LANES):
+                share[i] *= total[i]
+        return result
 
-    cdef void differentiate(self, int cell, int count, int order) noexcept nogil:
-        """A cell's own score, or, for the gradient alone, its pull on each node."""
-        cdef double* score = &self.scores[cell, 0] if order == INFORMATION else &self.slope[0]
-        cdef double residual, pull
-        cdef int j, g, node, branch
-        for j in range(count):
+    cdef inline int bias_of(self, int branch, int g) noexcept nogil:
+        """Within its branch a bias acts just as alpha does, so it needs no derivative of its own."""
+        return self.kinetic + (1 + branch) * self.genes + g
+
+    cdef void differentiate(self, int order) noexcept nogil:
+        """Each cell's own score, or, for the gradient alone, the block's pull on each node."""
+        cdef float pull[LANES]
+        cdef double* derivative
+        cdef int j, g, c, node, branch
+        for j in range(self.count):
             node = self.likely[j]
             for g in range(self.genes):
-                residual = self.values[cell, g] - self.solution[g, node]
-                pull = self.share[j] * residual * self.inverse_variance[g, node]
-                score[self.kinetic + g] += pull * residual - self.share[j]
-                if order == INFORMATION:
-                    add_scaled(
-                        &self.branch_score[0], pull, &self.sensitivity[node, g, 0], self.columns
+                pull_on(
+                    pull, &self.scores[self.kinetic + g, 0], &self.shares[node, 0],
+                    &self.block[g, 0], self.means[node, g], self.sharpness[node, g],
+                )
+                if order == GRADIENT:
+                    add_lanes(&self.pulls[node, g, 0], 1, pull)
+                    continue
+                derivative = &self.sensitivity[node, g, 0]
+                for c in range(self.kinetic):
+                    if fabs(derivative[c]) * self.inverse_noise[g] > 1e-6:
+                        add_lanes(
+                            &self.branch_scores[c, 0],
+                            <float>(derivative[c] * self.inverse_noise[g]),
+                            pull,
+                        )
+            branch = node // self.times
+            if order == INFORMATION and (
+                j == self.count - 1 or self.likely[j + 1] // self.times > branch
+            ):
+                for g in range(self.genes if self.branches > 1 else 0):
+                    add_lanes(
+                        &self.scores[self.bias_of(branch, g), 0], 1,
+                        &self.branch_scores[self.integrator.wiring[g, 0] + ALPHA, 0],
                     )
-                else:
-                    self.pulls[node, g] += pull
-            if order == INFORMATION:
-                branch = node // self.times
-                if j == count - 1 or self.likely[j + 1] >= (branch + 1) * self.times:
-                    self.credit(score, branch)
+                for c in range(self.kinetic):
+                    add_lanes(&self.scores[c, 0], 1, &self.branch_scores[c, 0])
+                memset(&self.branch_scores[0, 0], 0, self.kinetic * LANES * sizeof(float))
 
     cdef void gather_pulls(self) noexcept nogil:
-        cdef int node, g
-        for node in range(self.nodes):
-            for g in range(self.genes):
-                add_scaled(
-                    &self.branch_score[0], self.pulls[node, g], &self.sensitivity[node, g, 0],
-                    self.columns,
-                )
-            if (node + 1) % self.times == 0:
-                self.credit(&self.slope[0], node // self.times)
+        cdef int branch, node, g
+        for g in range(self.genes):
+            self.slope[self.kinetic + g] = sum_lanes(&self.scores[self.kinetic + g, 0])
+        for branch in range(self.branches):
+            clear(&self.row[0], self.columns)
+            for node in range(branch * self.times, (branch + 1) * self.times):
+                for g in range(self.genes):
+                    add_scaled(
+                        &self.row[0], sum_lanes(&self.pulls[node, g, 0]) * self.inverse_noise[g],
+                        &self.sensitivity[node, g, 0], self.columns,
+                    )
+            add_scaled(&self.slope[0], 1, &self.row[0], self.kinetic)
+            for g in range(self.genes if self.branches > 1 else 0):
+                self.slope[self.bias_of(branch, g)] = self.row[self.integrator.wiring[g, 0] + ALPHA]
 
     cdef void gather_scores(self) noexcept nogil:
-        """The information is the covariance of the cells' scores."""
-        cdef int cell, i, cells = self.values.shape[0]
-        cdef double* score
-        for cell in range(cells):
-            add_scaled(&self.slope[0], 1, &self.scores[cell, 0], self.full)
-        for cell in range(cells):
-            score = &self.scores[cell, 0]
-            add_scaled(score, -1.0 / cells, &self.slope[0], self.full)
+        cdef int lane, i
+        for lane in range(LANES):
             for i in range(self.full):
-                add_scaled(&self.curvature[i, i & ~7], score[i], score + (i & ~7),
-                           self.full - (i & ~7))
+                self.row[i] = self.scores[i, lane]
+            add_scaled(&self.slope[0], 1, &self.row[0], self.full)
+            self.add_outer(1, &self.row[0])
+        memset(&self.scores[0, 0], 0, self.full * LANES * sizeof(float))
+
+    cdef void add_outer(self, double factor, double* vector) noexcept nogil:
+        cdef int i, first
+        for i in range(self.full):
+            if vector[i] != 0:
+                first = i & ~7
+                add_scaled(
+                    &self.curvature[i, first], factor * vector[i], vector + first, self.full - first
+                )
 
     cdef double likelihood(self, int order) noexcept nogil:
-        cdef int cell, g, node, count
-        cdef double inverse, total = 0, log_noise = 0
+        cdef int block, g, node
+        cdef double total = 0
         self.solve(order)
         for g in range(self.genes):
-            log_noise += self.theta[self.kinetic + g] + 0.5 * log(2 * M_PI)
-            inverse = exp(-2 * self.theta[self.kinetic + g])
+            total -= self.cells * (self.theta[self.kinetic + g] + 0.5 * log(2 * M_PI))
+            self.inverse_noise[g] = exp(-self.theta[self.kinetic + g])
             for node in range(self.nodes):
-                self.inverse_variance[g, node] = inverse * self.sharpness[g, node]
-        for node in range(self.nodes):
-            self.base[node] = self.log_weights[node] - log_noise
-        clear(&self.branch_score[0], self.columns)
+                self.means[node, g] = <float>(self.solution[g, node] * self.inverse_noise[g])
+        memset(&self.scores[0, 0], 0, self.full * LANES * sizeof(float))
         if order == GRADIENT:
-            clear(&self.pulls[0, 0], self.nodes * self.genes)
-        elif order == INFORMATION:
-            clear(&self.scores[0, 0], self.scores.shape[0] * self.full)
-        for cell in range(self.values.shape[0]):
-            total += self.place(cell, &count)
+            memset(&self.pulls[0, 0, 0], 0, self.nodes * self.genes * LANES * sizeof(float))
+        for block in range(self.values.shape[0]):
+            total += self.place(block)
             if order:
-                self.differentiate(cell, count, order)
+                self.differentiate(order)
+            if order == INFORMATION:
+                self.gather_scores()
         if order == GRADIENT:
             self.gather_pulls()
         elif order == INFORMATION:
-            self.gather_scores()
+            # The information is the covariance of the cells' scores.
+            self.add_outer(-1.0 / self.cells, &self.slope[0])
         return total

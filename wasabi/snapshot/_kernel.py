@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from wasabi._kernels import INSTRUCTION_SET
 
 if TYPE_CHECKING:
-    from wasabi._kernels import ode
+    import wasabi._kernels.ode as ode
 else:
     ode = import_module(f"wasabi._kernels.{INSTRUCTION_SET}.ode")
 

@@ -15,20 +15,17 @@ from wasabi.data.cells import Snapshot
 from wasabi.data.reading import read_snapshot
 from wasabi.errors import InputError
 from wasabi.runs.run import Run
-from wasabi.snapshot.beliefs import weigh_edges
+from wasabi.snapshot.beliefs import Beliefs
 from wasabi.snapshot.emulators import emulate
+from wasabi.snapshot.genie3 import genie3
 from wasabi.snapshot.ordering import order_cells
 from wasabi.snapshot.parameters import Priors, read_priors, read_ties
 from wasabi.snapshot.result import SnapshotResult
-from wasabi.snapshot.screening import screen_genes
-from wasabi.snapshot.search import select_by_network
-from wasabi.snapshot.selection import select_by_gene
+from wasabi.snapshot.selection import CALIBRATED_GENES, select_models
 from wasabi.snapshot.summary import summarise
 
 METHODS = ("auto", "network", "genes")
 MOST_GENES = 500
-NETWORK_BY_DEFAULT = 12  # genes
-NETWORK_AT_MOST = 30
 
 
 def infer_snapshot(
@@ -70,7 +67,8 @@ def infer_snapshot(
         How many branches to find, and each cell's neighbours; by default both suit the data.
     method
         "network" fits all genes together, "genes" each on emulated inputs as in the paper.
-        "auto" is the first up to 12 genes.
+        "auto" searches whole networks up to 12 genes. If there are more, or none explains the
+        cells, it compares models by gene, and up to 30 genes then fits the best as a whole.
     max_inputs
         Most regulators of one gene, from 1 to 3.
     ties
@@ -90,8 +88,6 @@ def infer_snapshot(
     ties = [ties] if isinstance(ties, str) else list(ties)
     tied = () if ties in (["auto"], ["none"]) else read_ties(ties, varying.genes)
     stated = read_priors(priors or {}, varying.genes)
-    if method == "auto":
-        method = "network" if len(varying.genes) <= NETWORK_BY_DEFAULT else "genes"
     full = order_cells(
         snapshot,
         root,
@@ -127,30 +123,32 @@ def infer_snapshot(
         scheduler=scheduler,
         progress=progress,
     ) as run:
+        run.expect(_seconds(len(varying.genes), len(full.branches)))
         timed = np.flatnonzero(np.isfinite(full.time))
         values, ordering = varying.values[timed], full.take(timed)
         series = emulate(values, ordering)
         start = series.curves[:, :, 0].mean(axis=1)
         prior = Priors(float(duration or 1), series.scale, start, series.noise, stated, tied)
-        beliefs = replace(weigh_edges(values, ordering, run, seed), most_inputs=max_inputs)
-        screened = screen_genes(series, prior, beliefs, run)
-        if method == "network":
-            selection = select_by_network(
-                values,
-                ordering,
-                series,
-                screened,
-                prior,
-                beliefs,
-                run,
-                find_ties=ties == ["auto"],
-                seed=seed,
-            )
-        else:
-            selection = select_by_gene(screened, series, ordering, prior, beliefs)
-        return run.finish(
-            summarise(snapshot, varying, full, selection, beliefs, duration, run, seed)
+        beliefs = Beliefs.from_importances(genie3(values, run, seed), max_inputs)
+        selection = select_models(
+            values,
+            ordering,
+            series,
+            prior,
+            beliefs,
+            run,
+            method=method,
+            find_ties=ties == ["auto"],
+            seed=seed,
         )
+        return run.finish(
+            summarise(snapshot, varying, full, series, selection, duration, run, seed)
+        )
+
+
+def _seconds(genes: int, branches: int) -> float:
+    """Roughly the CPU time of a whole run."""
+    return min(0.8 * genes * branches + 2, 18) + genes * (0.3 + 0.1 * branches)
 
 
 def _check_settings(duration: float | None, method: str, max_inputs: int, seed: int) -> None:
@@ -170,7 +168,7 @@ def _varying_genes(data: Snapshot, method: str) -> Snapshot:
     values, count = data.values[:, varies], int(varies.sum())
     if count < 2:
         raise InputError(f"A network needs at least 2 genes that vary between cells, not {count}.")
-    if count > (limit := NETWORK_AT_MOST if method == "network" else MOST_GENES):
+    if count > (limit := CALIBRATED_GENES if method == "network" else MOST_GENES):
         raise InputError(
             f"{count} genes are more than the {limit} that --method {method} takes; "
             "choose some with --genes or --top."

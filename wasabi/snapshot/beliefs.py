@@ -1,18 +1,47 @@
-"""Evidence for each edge that needs no kinetic model."""
+"""What is thought of each edge before any model is fitted."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from math import log
+
 import numpy as np
 
-from wasabi.runs.run import Run
 from wasabi.snapshot.diffusion import Array
-from wasabi.snapshot.genie3 import genie3
-from wasabi.snapshot.ordering import Ordering
-from wasabi.snapshot.screening import Beliefs
+from wasabi.snapshot.logic import GATES, Logic
+
+REGULATORS = 5
+EXPECTED_INPUTS = 1.0
+# In nats. A redundant input costs no evidence, and would mend any small flaw of the model.
+THIRD_INPUT = 3.0
 
 
-def weigh_edges(values: Array, ordering: Ordering, run: Run, seed: int = 0) -> Beliefs:
-    """Prior odds of each edge, from GENIE3."""
-    log_odds = np.log(genie3(values, run, seed) + 1e-4) - 0.5
-    np.fill_diagonal(log_odds, -np.inf)
-    return Beliefs(log_odds, np.zeros_like(log_odds))
+@dataclass(frozen=True, eq=False)
+class Beliefs:
+    """The prior `log_odds` of each edge, (regulators, targets); minus infinity rules one out."""
+
+    log_odds: Array
+    most_inputs: int = 3
+
+    @classmethod
+    def from_importances(cls, importances: Array, most_inputs: int = 3) -> Beliefs:
+        """Share out each gene's expected inputs by GENIE3's importances, which are symmetrised:
+        a forest tells which genes go together, but not which of them acts on which.
+        """
+        both = importances + importances.T + 1e-4
+        np.fill_diagonal(both, 0)
+        # With two or three genes the shares are large, though they say little.
+        odds = EXPECTED_INPUTS * both / both.sum(axis=0) * min(1, (len(both) - 1) / 4)
+        with np.errstate(divide="ignore"):
+            return cls(np.log(odds), most_inputs)
+
+    def regulators(self, target: int) -> list[int]:
+        """The likeliest few."""
+        order = np.argsort(-self.log_odds[:, target], kind="stable")
+        return [g for g in order.tolist() if np.isfinite(self.log_odds[g, target])][:REGULATORS]
+
+    def log_prior(self, target: int, logic: Logic) -> float:
+        """Up to a constant. The signs and gates of a set of inputs share its probability."""
+        variants = 2 ** len(logic.inputs) * len(GATES[len(logic.inputs)])
+        odds = sum(self.log_odds[source, target] for source in logic.inputs)
+        return odds - log(variants) - THIRD_INPUT * (len(logic.inputs) > 2)

@@ -28,12 +28,15 @@ class Series:
         Each bin's mean, and the emulator's.
     scatter : (genes,)
         The sum of squares about the bins' means.
+    lag
+        The mean life of the protein through which each input acts, as a share of the duration.
     """
 
     counts: Array
     means: Array
     curves: Array
     scatter: Array
+    lag: float = 0.0
 
     @cached_property
     def noise(self) -> Array:
@@ -49,7 +52,13 @@ class Series:
     @cached_property
     def log_inputs(self) -> Array:
         """(branches, times, genes). A Hill function needs its input above zero."""
-        floored = np.maximum(self.curves, 1e-3 * self.scale[:, None, None])
+        inputs = self.curves.copy()
+        if self.lag:
+            kept = np.exp(-1 / (self.lag * (TIMES - 1)))
+            for k in range(1, TIMES):
+                made = self.curves[:, :, k - 1 : k + 1].mean(axis=2)
+                inputs[:, :, k] = kept * inputs[:, :, k - 1] + (1 - kept) * made
+        floored = np.maximum(inputs, 1e-3 * self.scale[:, None, None])
         return np.ascontiguousarray(np.log(floored).transpose(1, 2, 0))
 
     def misfit(self, gene: int, curves: Array, parameters: int) -> float:

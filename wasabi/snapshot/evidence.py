@@ -10,17 +10,18 @@ from wasabi.runs.cancellation import check_cancelled
 from wasabi.runs.run import Run
 from wasabi.snapshot.diffusion import Array
 from wasabi.snapshot.problems import Model, Problem
-from wasabi.snapshot.sampling import LEAPS, WARM_UP, run_chain
+from wasabi.snapshot.sampling import WARM_UP, run_chain
 
 RUNGS = 10
 BATCH = 30  # sweeps
 TUNING, MEASURED = 4, 12  # batches
-PILOT = 80  # draws
+PILOT, LEAPS = 80, 8  # draws, and leaps to each
 
 
 def cost(model: Model) -> float:
     """Roughly the seconds that a model's evidence takes."""
-    return model.seconds * (RUNGS * BATCH * (TUNING + MEASURED) + 2 * LEAPS * (WARM_UP + PILOT))
+    ladder = model.seconds * RUNGS * BATCH * (TUNING + MEASURED)
+    return ladder + model.gradient_seconds * LEAPS * (WARM_UP + PILOT)
 
 
 def integrate_evidence(models: Sequence[Model], run: Run, seed: int = 0) -> list[list[float]]:
@@ -47,7 +48,7 @@ def thermodynamic_integration(
     p is the posterior. q is a Gaussian fitted to it, not the prior: the two ends then differ by
     a few nats instead of thousands. The error adds that of sampling to that of the ladder.
     """
-    pilot, covariance = run_chain(problem, mode, PILOT, rng)
+    pilot, covariance = run_chain(problem, mode, PILOT, LEAPS, rng)
     mean, axes = pilot.mean(axis=0), np.linalg.cholesky(covariance).T.copy()
     # No rung at 0, where one draw beyond a cliff of the likelihood would swamp the mean.
     betas = (np.arange(1, RUNGS + 1) / RUNGS) ** 3

@@ -33,7 +33,7 @@ def toggle_switches() -> nx.DiGraph:
     """
     network = _network(24.0)
     network.add_nodes_from("ABCDEF")
-    for parent, pair in (("", "AB"), ("A", "CD"), ("B", "EF")):
+    for parent, *pair in (("", "A", "B"), ("A", "C", "D"), ("B", "E", "F")):
         for gene, rival in (pair, pair[::-1]):
             inputs = {parent: ("+", 300, 20)} if parent else {}
             _add_gene(network, gene, 100, 0.25, "AND", **inputs, **{rival: ("-", 200, 10)})

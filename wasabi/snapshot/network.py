@@ -12,11 +12,12 @@ from scipy.special import chdtrc
 from wasabi.runs.cancellation import check_cancelled
 from wasabi.runs.run import Run
 from wasabi.snapshot.diffusion import Array
-from wasabi.snapshot.emulators import TIMES, Series, emulate
+from wasabi.snapshot.emulators import TIMES, Series
 from wasabi.snapshot.logic import Structure
 from wasabi.snapshot.ordering import Ordering
 from wasabi.snapshot.parameters import KINETIC, Key, Priors, Tie
 from wasabi.snapshot.problems import Fit, Model, Sample, network_problem
+from wasabi.snapshot.residuals import Residuals
 
 MOST_CELLS = 1000
 PINNED = 0.08  # how far a cell may move from its pseudotime, as a share of the duration
@@ -24,6 +25,8 @@ PINNED = 0.08  # how far a cell may move from its pseudotime, as a share of the 
 LEANS = (0.03, 0.08, 0.15)
 AUTOMATIC_TIES = (KINETIC, ("alpha", "lambda"), ("kappa", "h"), ("lambda",), ("h",))
 DECISIVE = 5.0  # nats
+VARYING_NOISE = 10.0  # nats for each gene and branch
+LEAST_MISFIT = 1.5  # cells have noise of their own on the way, which an ODE lacks
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +44,14 @@ class Fitter:
     misfit: float = 1.0
 
     @classmethod
-    def of(cls, values: Array, ordering: Ordering, series: Series, priors: Priors) -> Self:
-        """On a grid fine enough that successive times are within the noise of each other."""
+    def of(
+        cls, values: Array, ordering: Ordering, series: Series, priors: Priors, seed: int = 0
+    ) -> Self:
+        """For at most 1,000 cells, on a grid so fine that its steps are about twice the noise."""
+        rows = np.sort(np.random.default_rng(seed).permutation(len(values))[:MOST_CELLS])
+        values, ordering = values[rows], ordering.take(rows)
         stride = np.linalg.norm(np.diff(series.curves) / series.noise[:, None, None], axis=0)
-        times = int(np.clip(np.quantile(stride, 0.95) * (TIMES - 1) / 1.5, 50, 240)) + 1
+        times = int(np.clip(np.quantile(stride, 0.95) * (TIMES - 1) / 2.2, 50, 240)) + 1
         reach = PINNED / 2 if ordering.time_given else 1
         ends = series.curves[:, :, -TIMES // 6 :].mean(axis=2) / series.scale[:, None]
         return cls(
@@ -53,6 +60,16 @@ class Fitter:
             priors,
             ends - ends.mean(axis=1, keepdims=True),
         )
+
+    @property
+    def branched(self) -> bool:
+        """Whether there are several fates."""
+        return self.lead.shape[1] > 1
+
+    @property
+    def seconds(self) -> float:
+        """Roughly what one fit costs."""
+        return 12 * self.free.seconds * (4 + self.free.values.shape[1])
 
     def fit(self, structure: Structure, starts: Sequence[Mapping[Key, float]], pin: bool) -> Fit:
         """The best mode found from `starts`."""
@@ -68,14 +85,17 @@ class Fitter:
         """A fit, with all that it was made from."""
         return Model(structure, self.free, self.priors, self.misfit, fit)
 
+    def leaning(self, logs: Mapping[Key, float]) -> list[dict[Key, float]]:
+        """Starts whose biases lean each branch towards its fate, more or less; none for one."""
+        biases = {Key("bias", g, b): lead for (g, b), lead in np.ndenumerate(self.lead)}
+        return [
+            {**logs, **{key: lean * lead for key, lead in biases.items()}}
+            for lean in (LEANS if self.branched else ())
+        ]
+
     def settle(self, structure: Structure, logs: Mapping[Key, float], run: Run) -> Model:
         """Fit from `logs` as they are, and with each way of leaning the branches apart."""
-        starts = [dict(logs)]
-        if self.lead.shape[1] > 1:
-            starts += [
-                {**logs, **{Key("bias", *at): lean * x for at, x in np.ndenumerate(self.lead)}}
-                for lean in LEANS
-            ]
+        starts = [dict(logs), *self.leaning(logs)]
         tasks = [(structure, [starts[0]], False), *((structure, [s], True) for s in starts)]
         return max(self.fit_all(tasks, run), key=lambda model: model.fit["log_evidence"])
 
@@ -83,7 +103,7 @@ class Fitter:
         self, tasks: list[tuple[Structure, list[dict[Key, float]], bool]], run: Run
     ) -> list[Model]:
         """`fit` for each task."""
-        seconds = 2e-8 * self.free.values.size * self.free.weights.size * len(tasks)
+        seconds = self.seconds * len(tasks)
         fits = run.map(_fit, self, tasks, label="fitting networks", seconds=seconds, threads=True)
         return [self.model(task[0], fit) for task, fit in zip(tasks, fits, strict=True)]
 
@@ -92,31 +112,32 @@ def _fit(fitter: Fitter, task: tuple[Structure, list[dict[Key, float]], bool]) -
     return fitter.fit(*task)
 
 
-def place_cells(model: Model, values: Array, ordering: Ordering) -> Ordering:
-    """Each cell's mean time and its share in each branch under a fitted network."""
-    assert isinstance(model.cells, Sample)
-    times = model.cells.weights.shape[1]
-    reach = PINNED / 2 if ordering.time_given else 1
-    time, weights = [], []
-    for rows in np.array_split(np.arange(len(values)), -(-len(values) // MOST_CELLS)):
-        part = Sample.around(
-            values[rows], ordering.take(rows), times, reach, not ordering.branches_given
-        )
-        cells = replace(model.cells, values=part.values, windows=part.windows)
-        problem = replace(model, cells=cells).problem()
-        shares = problem.kernel.memberships(problem.free(model.fit["logs"]))
-        time.append(shares.sum(axis=1) @ np.linspace(0, 1, times))
-        weights.append(shares.sum(axis=2))
-    return replace(ordering, time=np.concatenate(time).clip(0, 1), weights=np.concatenate(weights))
+def calibrate(
+    fitter: Fitter, structure: Structure, logs: Mapping[Key, float], run: Run
+) -> tuple[Fitter, Model]:
+    """Fit a structure from its genes' own fits; returns too a fitter with the noise it found.
 
-
-def measure_misfit(model: Model, values: Array, placed: Ordering) -> Array:
-    """Each gene's `Series.misfit` under a fitted network, with the cells where it places them."""
-    series = emulate(values, placed)
-    curves = on_grid(model.problem().curves(model.fit["logs"]))
-    return np.array(
-        [series.misfit(g, curves[g], 3 + 2 * len(logic.inputs)) for g, logic in model.structure]
+    The noise may vary along the branches, as that of counts does, if this clearly fits better.
+    """
+    model = fitter.settle(structure, logs, run)
+    variance = Residuals.of(model).variance()
+    varied = replace(
+        fitter,
+        pinned=replace(fitter.pinned, variance=variance),
+        free=replace(fitter.free, variance=variance),
     )
+    (other,) = varied.fit_all([(structure, [model.logs], False)], run)
+    gain = other.fit["log_likelihood"] - model.fit["log_likelihood"]
+    if gain > VARYING_NOISE * fitter.lead.size:
+        fitter, model = varied, other
+    return reweigh(fitter, model, run)
+
+
+def reweigh(fitter: Fitter, model: Model, run: Run) -> tuple[Fitter, Model]:
+    """Count the cells for as little as the model's misfit warrants, and refit."""
+    model = fitter.settle(model.structure, model.logs, run)
+    fitter = replace(fitter, misfit=max(LEAST_MISFIT, Residuals.of(model).misfit()))
+    return fitter, fitter.fit_all([(model.structure, [model.logs], False)], run)[0]
 
 
 def on_grid(curves: Array) -> Array:

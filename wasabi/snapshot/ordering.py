@@ -209,7 +209,8 @@ def _from_given(
     if given.shape[1] == 1:
         time = _rank(given.to_numpy()[:, 0], timed * 1.0)
     else:
-        time = sum(w * _rank(t, w) for t, w in zip(given.to_numpy().T, weights.T, strict=True))
+        ranks = [_rank(t, w) for t, w in zip(given.to_numpy().T, weights.T, strict=True)]
+        time = (np.transpose(ranks) * weights).sum(axis=1)
     notes += tuple(given.attrs.get("notes", ()))
     if not timed.all():
         notes += (f"{(~timed).sum()} cells have no pseudotime and were left out.",)

@@ -86,7 +86,7 @@ class Priors:
                 precision[slot, decay] -= weight
                 precision[decay, slot] -= weight
                 pull[decay] -= weight * log(median)
-        return np.linalg.solve(precision, pull), precision
+        return np.asarray(np.linalg.solve(precision, pull), float), precision
 
     def _shared(self, key: Key) -> object:
         for tie in self.ties:

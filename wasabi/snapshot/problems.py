@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wasabi.snapshot._kernel import ode
-from wasabi.snapshot.diffusion import Array
+from wasabi.snapshot.diffusion import Array, Indices
 from wasabi.snapshot.emulators import Series
 from wasabi.snapshot.logic import Structure, wiring
 from wasabi.snapshot.ordering import Ordering
@@ -71,6 +71,13 @@ class Problem:
             size=len(self.centre),
         )
 
+    def covariance(self, mode: Array) -> Array:
+        """Of the free parameters, from the curvature at the `mode`."""
+        # The prior alone gives every direction this much; less is rounding beside a thin one.
+        least = np.linalg.eigvalsh(self.precision)[0]
+        information, directions = np.linalg.eigh(self.kernel.evaluate(mode)[3])
+        return directions / information.clip(least, 1e11 * least) @ directions.T
+
     def curves(self, logs: Array) -> Array:
         """The solution, (genes, branches, times)."""
         return self.kernel.curves(self.free(logs))
@@ -102,13 +109,21 @@ class Sample:
 
     `values` is (cells, genes) and `weights` (branches, times). `windows` (cells, branches, 2)
     holds the first time that a cell may have on a branch, and the one after its last.
-    `variance` (genes, branches * times) multiplies each gene's noise variance.
+    `variance` (genes, branches * times) multiplies each gene's noise variance. The core is
+    fastest with similar cells side by side, as in `order`.
     """
 
     values: Array
     weights: Array
     windows: NDArray[np.intc]
     variance: Array
+    order: Indices
+
+    @property
+    def seconds(self) -> float:
+        """Roughly what one likelihood costs."""
+        cells, genes = self.values.shape
+        return self.weights.size * genes * (40 + cells / 12) / 1e9
 
     @classmethod
     def around(
@@ -121,7 +136,8 @@ class Sample:
         windows = ends.clip(0, times)[:, None] * allowed[:, :, None]
         weights = np.outer(ordering.weights.mean(axis=0), along)
         variance = np.ones((values.shape[1], weights.size))
-        return cls(np.ascontiguousarray(values), weights, windows.astype(np.intc), variance)
+        order = np.lexsort([ordering.time, ordering.weights.argmax(axis=1)])
+        return cls(values, weights, windows.astype(np.intc), variance, order)
 
 
 def network_keys(structure: Structure, branches: int) -> list[Key]:
@@ -143,10 +159,10 @@ def network_problem(
         1 / misfit,
         wiring([logic for _, logic in structure]),
         priors.duration / (times - 1),
-        sample.values,
+        sample.values[sample.order],
         np.log(sample.weights).ravel() - np.log(sample.variance).sum(axis=0) / 2,
         1 / sample.variance,
-        sample.windows,
+        sample.windows[sample.order],
     )
 
 
@@ -170,6 +186,22 @@ class Model:
         return gene_problem(self.structure, self.cells, self.priors, self.misfit)
 
     @property
+    def observations(self) -> float:
+        """How many independent cells it was in effect fitted to."""
+        cells = self.cells
+        return (
+            len(cells.values) if isinstance(cells, Sample) else cells.counts.sum()
+        ) / self.misfit
+
+    def memberships(self) -> Array:
+        """Under a whole network, each cell's posterior over (cells, branches, times)."""
+        assert isinstance(self.cells, Sample)
+        problem = self.problem()
+        return problem.kernel.memberships(problem.free(self.fit["logs"]))[
+            self.cells.order.argsort()
+        ]
+
+    @property
     def logs(self) -> dict[Key, float]:
         """The logarithm of each parameter at the mode."""
         keys = (
@@ -180,13 +212,13 @@ class Model:
         return dict(zip(keys, self.fit["logs"].tolist(), strict=True))
 
     @property
+    def gradient_seconds(self) -> float:
+        """Roughly what the likelihood costs with its gradient."""
+        return self.seconds * (1.5 + len(self.structure) / 8)
+
+    @property
     def seconds(self) -> float:
         """Roughly what one likelihood costs. Budgets use this, not a clock, to be repeatable."""
-        genes = len(self.structure)
         if isinstance(self.cells, Sample):
-            return (
-                self.cells.weights.size
-                * (len(self.cells.values) * (1.2 + genes / 8) + 40 * genes)
-                / 1e9
-            )
-        return 2e-8 * genes * self.cells.counts.size
+            return self.cells.seconds
+        return 2e-8 * len(self.structure) * self.cells.counts.size

@@ -23,7 +23,7 @@ class SnapshotResult(Result):
     Attributes
     ----------
     edges
-        regulator, target, sign, score, in_best, prior: every ordered pair, best first.
+        regulator, target, sign, score, in_best: every ordered pair, best first.
     candidates
         Graphs as `wasabi.snapshot.graphs` describes them, each with its `weight`: the best
         network, then those that differ from it in one gene's logic.

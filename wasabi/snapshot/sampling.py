@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wasabi.runs.cancellation import check_cancelled
 from wasabi.runs.run import Run
@@ -13,8 +14,9 @@ from wasabi.snapshot.problems import Model, Problem
 
 CHAINS = 4
 DRAWS = 250  # kept from each chain
-WARM_UP = 120
-LEAPS = 8
+WARM_UP = 150
+LEAPS = (5, 32)  # to a draw: as many as fit in SECONDS
+SECONDS = 10.0
 BATCH = 10
 ACCEPTANCE = 0.75
 
@@ -23,31 +25,30 @@ def sample_posteriors(
     models: Sequence[Model], run: Run, seed: int = 0, draws: int = DRAWS
 ) -> list[Array]:
     """For each model, (chains, draws, parameters) of logarithms, in the order of its `logs`."""
-    tasks = [(m, chain, seed, draws) for m in range(len(models)) for chain in range(CHAINS)]
-    seconds = 2 * CHAINS * (WARM_UP + draws) * LEAPS * sum(model.seconds for model in models)
+    per_leap = CHAINS * (WARM_UP + draws) * sum(model.gradient_seconds for model in models)
+    leaps = int(np.clip(SECONDS / per_leap, *LEAPS))
+    tasks = [(m, chain, seed, draws, leaps) for m in range(len(models)) for chain in range(CHAINS)]
+    seconds = leaps * per_leap
     chains = run.map(_chain, list(models), tasks, label="sampling", seconds=seconds, threads=True)
     return [np.array(chains[start : start + CHAINS]) for start in range(0, len(chains), CHAINS)]
 
 
-def _chain(models: list[Model], task: tuple[int, int, int, int]) -> Array:
-    index, chain, seed, draws = task
+def _chain(models: list[Model], task: tuple[int, int, int, int, int]) -> Array:
+    index, chain, seed, draws, leaps = task
     problem = models[index].problem()
     mode = problem.free(models[index].fit["logs"])
     rng = np.random.default_rng([seed, index, chain])
-    return run_chain(problem, mode, draws, rng)[0][:, problem.slots]
+    return run_chain(problem, mode, draws, leaps, rng)[0][:, problem.slots]
 
 
 def run_chain(
-    problem: Problem, mode: Array, draws: int, rng: np.random.Generator
+    problem: Problem, mode: Array, draws: int, leaps: int, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Draws (draws, free parameters) from near the `mode`, and the posterior's covariance.
 
     The warm-up tunes the step, and blends its own covariance with the curvature at the mode.
     """
-    # The prior alone gives every direction this much; less is rounding, beside a razor-thin one.
-    least = np.linalg.eigvalsh(problem.precision)[0]
-    information, directions = np.linalg.eigh(problem.kernel.evaluate(mode)[3])
-    curvature = directions / information.clip(least, 1e11 * least) @ directions.T
+    curvature = problem.covariance(mode)
     axes = np.linalg.cholesky(curvature).T.copy()
     state, step = mode.copy(), 0.2
 
@@ -57,7 +58,7 @@ def run_chain(
         steps = step * rng.uniform(0.3, 1.3, BATCH)
         momenta = rng.standard_normal((BATCH, len(mode)))
         return problem.kernel.hamiltonian(
-            state, axes, steps, LEAPS, momenta, -rng.standard_exponential(BATCH)
+            state, axes, steps, leaps, momenta, -rng.standard_exponential(BATCH)
         )
 
     def covariance(batches: list[Array]) -> Array:
@@ -89,3 +90,8 @@ def diagnose(chains: Array) -> tuple[Array, Array]:
     pairs = correlation[: length // 2 * 2].reshape(length // 2, 2, -1).sum(axis=1)
     time = 2 * (pairs * np.cumprod(pairs > 0, axis=0)).sum(axis=0) - 1
     return np.sqrt(pooled / within), len(halves) * length / np.maximum(time, 1)
+
+
+def unsettled(rhat: Array, ess: Array) -> NDArray[np.bool_]:
+    """Which parameters' draws are too few, or differ too much between chains, to be trusted."""
+    return (rhat > 1.1) | (ess < 40)

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import combinations
-from math import log
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from wasabi.runs.cancellation import check_cancelled
 from wasabi.runs.run import Run
+from wasabi.snapshot.beliefs import Beliefs
 from wasabi.snapshot.diffusion import Array
 from wasabi.snapshot.emulators import Series
-from wasabi.snapshot.logic import GATES, Logic, logics_of
+from wasabi.snapshot.logic import Logic, logics_of
 from wasabi.snapshot.parameters import Key, Priors, kinetic_keys
 from wasabi.snapshot.problems import Fit, gene_problem
 
-REGULATORS = 5
 # Starts, as offsets from the prior's mean: lambda, then kappa for each input.
 STARTS = np.array(
     [
@@ -29,29 +28,6 @@ STARTS = np.array(
         [0.5, -0.8, -0.8, 0.4],
     ]
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Beliefs:
-    """What is thought of the edges before any model is fitted; both are (regulators, targets).
-
-    `log_odds` is for an edge's presence, and `signs` for its being an activation.
-    """
-
-    log_odds: Array
-    signs: Array
-    most_inputs: int = 3
-
-    def regulators(self, target: int) -> list[int]:
-        """The likeliest few."""
-        order = np.argsort(-self.log_odds[:, target], kind="stable")
-        return [g for g in order.tolist() if np.isfinite(self.log_odds[g, target])][:REGULATORS]
-
-    def log_prior(self, target: int, logic: Logic) -> float:
-        """Up to a constant. The gates of a set of inputs share its probability."""
-        inputs = list(logic.inputs)
-        signs = -np.logaddexp(0, -self.signs[inputs, target] * logic.signs)
-        return (self.log_odds[inputs, target] + signs).sum() - log(len(GATES[len(inputs)]))
 
 
 class Screened(NamedTuple):
@@ -67,22 +43,13 @@ class Screened(NamedTuple):
         return dict(zip(keys, self.fits[logic]["logs"].tolist(), strict=True))
 
 
-def screen_genes(
-    series: Series,
-    priors: Priors,
-    beliefs: Beliefs,
-    run: Run,
-    also: Sequence[Iterable[Logic]] | None = None,
-) -> list[Screened]:
-    """Each gene's models of up to two of its likeliest regulators, and the best with a third.
-
-    `also` lists further models for each gene.
-    """
+def screen_genes(series: Series, priors: Priors, beliefs: Beliefs, run: Run) -> list[Screened]:
+    """Each gene's models of up to two of its likeliest regulators, and the best with a third."""
     genes = range(len(series.scale))
     found = run.map(
         _screen,
         (series, replace(priors, ties=()), beliefs),
-        [(g, list(also[g]) if also else []) for g in genes],
+        genes,
         label="fitting gene models",
         seconds=0.06 * len(genes) * len(series.counts),
         threads=True,
@@ -100,10 +67,8 @@ def screen_genes(
     ]
 
 
-def _screen(
-    shared: tuple[Series, Priors, Beliefs], task: tuple[int, list[Logic]]
-) -> dict[str, Any]:
-    (series, priors, beliefs), (target, also) = shared, task
+def _screen(shared: tuple[Series, Priors, Beliefs], target: int) -> dict[str, Any]:
+    series, priors, beliefs = shared
     fits: dict[Logic, Fit] = {}
 
     def fit_all(logics: Iterable[Logic], misfit: float, again: bool = False) -> list[Logic]:
@@ -118,7 +83,7 @@ def _screen(
     regulators = beliefs.regulators(target)
     sizes = range(min(beliefs.most_inputs, 2) + 1)
     sets = [inputs for size in sizes for inputs in combinations(regulators, size)]
-    best = fit_all([*(logic for inputs in sets for logic in logics_of(inputs)), *also], 1)[0]
+    best = fit_all([logic for inputs in sets for logic in logics_of(inputs)], 1)[0]
     curves = gene_problem(((target, best),), series, priors).curves(fits[best]["logs"])
     misfit = series.misfit(target, curves[0], fits[best]["size"])
     ranked = fit_all(list(fits), misfit, again=True)

@@ -2,71 +2,59 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from wasabi.runs.run import Run
-from wasabi.snapshot.diffusion import Array
-from wasabi.snapshot.emulators import Series
+from wasabi.snapshot.beliefs import Beliefs
 from wasabi.snapshot.logic import Logic, Structure
-from wasabi.snapshot.network import (
-    MOST_CELLS,
-    Fitter,
-    measure_misfit,
-    place_cells,
-    tie_if_supported,
-)
-from wasabi.snapshot.ordering import Ordering
-from wasabi.snapshot.parameters import Key, Priors
+from wasabi.snapshot.network import Fitter, calibrate, reweigh
+from wasabi.snapshot.parameters import Key
 from wasabi.snapshot.problems import Model
-from wasabi.snapshot.screening import Beliefs, Screened
-from wasabi.snapshot.selection import Selection, rank_rivals
+from wasabi.snapshot.screening import Screened
 
 ROUNDS = 6
-LEAST_MISFIT = 1.5
+OFFERS, FEW = 5, 13  # models of a gene
+SEARCH_SECONDS = 25.0
+# In units of `Residuals.misfit`: what explains the cells, and what is not worth a first round.
+EXPLAINED, HOPELESS = 4.0, 10.0
 
 
-def select_by_network(
-    values: Array,
-    ordering: Ordering,
-    series: Series,
-    screened: list[Screened],
-    priors: Priors,
-    beliefs: Beliefs,
-    run: Run,
-    *,
-    find_ties: bool = True,
-    seed: int = 0,
-) -> Selection:
-    """Start from each gene's best screened model, and swap in others while the posterior rises."""
-    rows = np.sort(np.random.default_rng(seed).permutation(len(values))[:MOST_CELLS])
-    sample, order = values[rows], ordering.take(rows)
-    fitter = Fitter.of(sample, order, series, priors)
+def search_networks(
+    fitter: Fitter, screened: list[Screened], beliefs: Beliefs, run: Run, insist: bool = False
+) -> tuple[Fitter, Model, list[dict[Logic, Model]]] | None:
+    """Start from each gene's best screened model, and swap in others while the posterior rises.
+
+    Returns the final fitter, the best network, and for each gene the networks that differ from it
+    in that gene alone. Unless told to `insist`, gives up if the cells stay unexplained.
+    """
     structure = tuple((own.target, next(iter(own.fits))) for own in screened)
-    logs = {key: x for g, logic in structure for key, x in screened[g].logs(logic).items()}
-    best = fitter.settle(structure, logs, run)
-
-    misfit = measure_misfit(best, sample, place_cells(best, sample, order))
-    fitter = replace(fitter, misfit=max(LEAST_MISFIT, float(misfit.mean())))
-    best = fitter.settle(structure, best.logs, run)
-    for done in range(1, ROUNDS + 1):
+    fitter, best = calibrate(fitter, structure, _screened_logs(structure, screened), run)
+    rounds = int(np.clip(SEARCH_SECONDS / (12 * len(structure) * fitter.seconds), 2, ROUNDS))
+    for done in range(rounds):
+        bearable = (HOPELESS, 1.5 * EXPLAINED, EXPLAINED)[min(done, 2)]
+        if fitter.misfit > bearable and not insist:
+            return None
         swaps = _try_swaps(fitter, best, screened, run)
-        better = _improve(fitter, best, swaps, beliefs, run) if done < ROUNDS else None
+        better = _improve(fitter, best, swaps, beliefs, run)
         if better is None:
             break
-        best = better
-    rivals = [rank_rivals(g, own, beliefs) for g, own in enumerate(swaps)]
-    if find_ties:
-        best = tie_if_supported(fitter, best, run)
-    return Selection(rivals, [best], ordering)
+        if done < rounds - 1:
+            fitter, best = reweigh(fitter, better, run)
+        else:  # out of rounds: keep the best network in step with each gene's ranking
+            structure = tuple(
+                (g, max(own, key=lambda logic: log_posterior(own[logic], beliefs)))
+                for g, own in enumerate(swaps)
+            )
+            best = fitter.settle(structure, better.logs, run)
+    return (fitter, best, swaps) if insist or fitter.misfit <= EXPLAINED else None
 
 
 def _swapped(structure: Structure, target: int, logic: Logic) -> Structure:
     return tuple((g, logic if g == target else own) for g, own in structure)
 
 
-def _score(model: Model, beliefs: Beliefs) -> float:
+def log_posterior(model: Model, beliefs: Beliefs) -> float:
+    """Of a structure, up to a constant."""
     return model.fit["log_evidence"] + sum(beliefs.log_prior(*gene) for gene in model.structure)
 
 
@@ -74,31 +62,46 @@ def _try_swaps(
     fitter: Fitter, best: Model, screened: list[Screened], run: Run
 ) -> list[dict[Logic, Model]]:
     """For each gene, the network refitted with each of its alternatives, and `best` itself."""
-    tasks, places = [], []
-    logs = best.logs
-    for g, current in best.structure:
-        fits = screened[g].fits
-        width = 13 if len(fits) <= 13 else 5
-        offers = [*list(fits)[:width], *(current.without(source) for source in current.inputs)]
-        if len(current.inputs) == 2:
-            offers += current.other_gates()
-        for logic in dict.fromkeys(offers):
-            if logic != current:
-                starts = [logs, logs | screened[g].logs(logic)] if logic in fits else [logs]
-                tasks.append((_swapped(best.structure, g, logic), starts, False))
-                places.append((g, logic))
+    places = [(g, m) for g, current in best.structure for m in _offers(current, screened[g])]
+    tasks, owners = [], []
+    for g, logic in places:
+        structure = _swapped(best.structure, g, logic)
+        starts = [([best.logs], False)]
+        if logic in screened[g].fits:
+            starts.append(([best.logs | screened[g].logs(logic)], fitter.branched))
+        # The other genes have adapted to a needless input, so its removal gets a fresh start.
+        simpler = len(logic.inputs) < len(best.structure[g][1].inputs)
+        if fitter.branched and simpler and logic in list(screened[g].fits)[:FEW]:
+            starts.append((fitter.leaning(best.logs | _screened_logs(structure, screened)), True))
+        tasks += [(structure, *start) for start in starts]
+        owners += [(g, logic)] * len(starts)
     swaps = [{current: best} for _, current in best.structure]
-    for (g, logic), model in zip(places, fitter.fit_all(tasks, run), strict=True):
-        swaps[g][logic] = model
+    for (g, logic), model in zip(owners, fitter.fit_all(tasks, run), strict=True):
+        held = swaps[g].setdefault(logic, model)
+        swaps[g][logic] = max(held, model, key=lambda fitted: fitted.fit["log_evidence"])
     return swaps
+
+
+def _offers(current: Logic, screened: Screened) -> list[Logic]:
+    """The best screened models (all, if few), and those with an input fewer or the other gate."""
+    offers = list(screened.fits)[: FEW if len(screened.fits) <= FEW else OFFERS]
+    offers += [current.without(source) for source in current.inputs]
+    if len(current.inputs) == 2:
+        offers += current.other_gates()
+    return [logic for logic in dict.fromkeys(offers) if logic != current]
+
+
+def _screened_logs(structure: Structure, screened: list[Screened]) -> dict[Key, float]:
+    known = [screened[g].logs(logic) for g, logic in structure if logic in screened[g].fits]
+    return {key: x for logs in known for key, x in logs.items()}
 
 
 def _improve(
     fitter: Fitter, best: Model, swaps: list[dict[Logic, Model]], beliefs: Beliefs, run: Run
 ) -> Model | None:
     """Make the best swap, then each other gene's if it still helps; None if there is none."""
-    winners = [max(own.values(), key=lambda model: _score(model, beliefs)) for own in swaps]
-    order = sorted(range(len(swaps)), key=lambda g: -_score(winners[g], beliefs))
+    winners = [max(own.values(), key=lambda model: log_posterior(model, beliefs)) for own in swaps]
+    order = sorted(range(len(swaps)), key=lambda g: -log_posterior(winners[g], beliefs))
     first, *rest = order
     if winners[first] is best:
         return None
@@ -109,5 +112,5 @@ def _improve(
             structure = _swapped(better.structure, *winners[g].structure[g])
             starts = [better.logs | own, own | better.logs]
             (both,) = fitter.fit_all([(structure, starts, False)], run)
-            better = max(better, both, key=lambda model: _score(model, beliefs))
-    return fitter.settle(better.structure, better.logs, run)
+            better = max(better, both, key=lambda model: log_posterior(model, beliefs))
+    return better

@@ -7,21 +7,19 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from wasabi.data.cells import Snapshot
 from wasabi.runs.run import Run
 from wasabi.snapshot import tables
-from wasabi.snapshot.emulators import emulate
+from wasabi.snapshot.emulators import Series
 from wasabi.snapshot.graphs import to_graph
 from wasabi.snapshot.network import on_grid
 from wasabi.snapshot.ordering import Ordering
-from wasabi.snapshot.parameters import Key
+from wasabi.snapshot.parameters import KINETIC, Key
 from wasabi.snapshot.problems import Model, Sample
 from wasabi.snapshot.result import SnapshotResult
-from wasabi.snapshot.sampling import sample_posteriors
-from wasabi.snapshot.screening import Beliefs
-from wasabi.snapshot.selection import Selection, inclusion
+from wasabi.snapshot.sampling import sample_posteriors, unsettled
+from wasabi.snapshot.selection import Selection
 
 CANDIDATES = 10
 
@@ -30,8 +28,8 @@ def summarise(
     data: Snapshot,
     varying: Snapshot,
     ordering: Ordering,
+    series: Series,
     selection: Selection,
-    beliefs: Beliefs,
     duration: float | None,
     run: Run,
     seed: int,
@@ -39,18 +37,12 @@ def summarise(
     """`varying` is `data` without its constant genes; `ordering` includes cells with no time."""
     genes, branches, blocks = varying.genes, ordering.branches, selection.blocks
     timed = np.isfinite(ordering.time)
-    ordering.time[timed], ordering.weights[timed] = (
-        selection.ordering.time,
-        selection.ordering.weights,
-    )
-    series = emulate(varying.values[timed], selection.ordering)
     whole = isinstance(blocks[0].cells, Sample)
-    cells = len(blocks[0].cells.values) if isinstance(blocks[0].cells, Sample) else timed.sum()
 
     logs = {key: x for block in blocks for key, x in block.logs.items()}
     chains = np.concatenate(sample_posteriors(blocks, run, seed), axis=2)
-    parameters, diagnostics = tables.posterior_tables(logs, chains, genes, branches)
-    models = tables.model_table(selection.rivals, genes, cells, run, seed)
+    parameters, diagnostics = tables.posterior_tables(blocks, chains, genes, branches)
+    models = tables.model_table(selection.rivals, genes, run, seed)
     fitted = np.empty_like(series.curves)
     for block in blocks:
         fitted[[g for g, _ in block.structure]] = on_grid(block.problem().curves(block.fit["logs"]))
@@ -59,12 +51,10 @@ def summarise(
         "duration": float(duration or 1),
         "time_unit": "time" if duration else "pseudotime",
         "branches": list(branches),
-        "branch_weights": selection.ordering.weights.mean(axis=0).tolist(),
+        "branch_weights": ordering.weights[timed].mean(axis=0).tolist(),
     }
     noise = {Key("noise", g): float(np.log(sd)) for g, sd in enumerate(series.noise)}
-    activation, inhibition = inclusion(selection.rivals)
-    prior = expit(beliefs.log_odds)
-    scores = 0.9 * (activation + inhibition) + 0.1 * prior
+    scores = selection.edges.sum(axis=0)
     candidates = _candidates(selection, noise | logs, genes, attributes)
     for network in candidates:
         _add_constant_genes(network, data)
@@ -73,12 +63,12 @@ def summarise(
     ties = [tie.describe(genes) for tie in blocks[0].priors.ties]
     constant = [gene for gene in data.genes if gene not in genes]
     return SnapshotResult(
-        edges=tables.edge_table(genes, candidates[0], scores, activation >= inhibition, prior),
+        edges=tables.edge_table(genes, candidates[0], selection.edges),
         candidates=candidates,
         notes=[
             *data.notes,
             *ordering.notes,
-            *selection.notes,
+            selection.note,
             *_notes(duration, constant, ties, models, diagnostics),
         ],
         data=data,
@@ -155,9 +145,9 @@ def _notes(
     if models["tied"].any():
         targets = listed(models["target"][models["tied"]])
         notes.append(f"The data cannot tell the best models apart for {targets}.")
-    if (unsettled := (diagnostics["rhat"] > 1.1) | (diagnostics["ess"] < 50)).any():
+    kinetic = diagnostics[diagnostics["parameter"].isin(KINETIC)]
+    if len(rough := kinetic[unsettled(kinetic["rhat"], kinetic["ess"])]):
         notes.append(
-            f"The chains mixed poorly for {listed(diagnostics['target'][unsettled])} "
-            "(R-hat above 1.1, or under 50 effective draws): take those intervals as rough."
+            f"The chains mixed poorly for {listed(rough['target'])}: take those intervals as rough."
         )
     return notes

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import networkx as nx
 import numpy as np
@@ -12,8 +12,9 @@ from wasabi.runs.run import Run
 from wasabi.snapshot.diffusion import Array
 from wasabi.snapshot.emulators import TIMES, Series
 from wasabi.snapshot.evidence import cost, integrate_evidence
-from wasabi.snapshot.parameters import KINETIC, Key
-from wasabi.snapshot.sampling import diagnose
+from wasabi.snapshot.parameters import KINETIC
+from wasabi.snapshot.problems import Model
+from wasabi.snapshot.sampling import diagnose, unsettled
 from wasabi.snapshot.selection import Rival
 
 TIED_ODDS = 20
@@ -21,29 +22,21 @@ LISTED = 20  # models of each gene
 EVIDENCE_SECONDS = 5.0
 
 
-def edge_table(
-    genes: Sequence[str], best: nx.DiGraph, scores: Array, activating: Array, prior: Array
-) -> pd.DataFrame:
-    """Every ordered pair of `best`'s genes; the arrays are by the `genes` that were weighed."""
-    names = list(best)
-    pairs = pd.MultiIndex.from_product([names, names], names=["regulator", "target"])
-    weighed = pd.MultiIndex.from_product([genes, genes])
+def edge_table(genes: Sequence[str], best: nx.DiGraph, edges: Array) -> pd.DataFrame:
+    """Every ordered pair of `best`'s genes; `edges` is as `weigh_edges` gives it for `genes`."""
+    pairs = pd.MultiIndex.from_product([sorted(best)] * 2, names=["regulator", "target"])
     table = pd.DataFrame(
-        {
-            "sign": np.where(activating, "+", "-").ravel(),
-            "score": scores.ravel(),
-            "prior": prior.ravel(),
-        },
-        weighed,
+        {"sign": np.where(edges[0] >= edges[1], "+", "-").ravel(), "score": edges.sum(0).ravel()},
+        pd.MultiIndex.from_product([genes, genes]),
     )
-    table = table.reindex(pairs).fillna({"sign": "+", "score": 0.0, "prior": 0.0}).reset_index()
-    table.insert(4, "in_best", pairs.isin(list(best.edges)))
+    table = table.reindex(pairs).fillna({"sign": "+", "score": 0.0}).reset_index()
+    table["in_best"] = pairs.isin(list(best.edges))
     table = table[table["regulator"] != table["target"]]
     return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
 
 
 def model_table(
-    rivals: list[list[Rival]], genes: Sequence[str], cells: float, run: Run, seed: int
+    rivals: list[list[Rival]], genes: Sequence[str], run: Run, seed: int
 ) -> pd.DataFrame:
     """Each gene's likeliest models, and the other gates of its best."""
     integrated = _integrate(rivals, run, seed)
@@ -71,7 +64,7 @@ def model_table(
                     "log_likelihood": fit["log_likelihood"],
                     "parameters": fit["size"],
                     "aic": deviance + 2 * fit["size"],
-                    "bic": deviance + np.log(max(cells / model.misfit, 8)) * fit["size"],
+                    "bic": deviance + np.log(max(model.observations, 8)) * fit["size"],
                     "log_evidence": evidence,
                     "evidence_error": error,
                     "evidence_method": "Laplace" if np.isnan(error) else "thermodynamic",
@@ -84,25 +77,26 @@ def model_table(
 
 
 def _integrate(rivals: list[list[Rival]], run: Run, seed: int) -> dict[int, list[float]]:
-    """By model: each gene's best against its likeliest other gate, then its runner-up."""
-    gates = [
-        (own[0], next((r for r in own if r.logic in own[0].logic.other_gates()), None))
-        for own in rivals
-    ]
-    seconds = sorted((own for own in rivals if len(own) > 1), key=lambda own: -own[1].probability)
-    chosen = {}
-    for best, rival in [*gates, *(own[:2] for own in seconds)]:
-        if rival is not None:
-            chosen |= {id(best.model): best.model, id(rival.model): rival.model}
-            if sum(map(cost, chosen.values())) > EVIDENCE_SECONDS:
-                break
+    """By a model's id. Each gene's best meets its runner-up and its likeliest other gate, the
+    closest contests first, for as long as the budget lasts.
+    """
+    contests = []
+    for best, *others in rivals:
+        gates = [rival for rival in others if rival.logic in best.logic.other_gates()]
+        contests += [(best, rival) for rival in others[:1] + gates[:1]]
+    chosen: dict[int, Model] = {}
+    for best, rival in sorted(contests, key=lambda pair: -pair[1].probability):
+        chosen |= {id(best.model): best.model, id(rival.model): rival.model}
+        if sum(cost(model) for model in chosen.values()) > EVIDENCE_SECONDS:
+            break
     return dict(zip(chosen, integrate_evidence(list(chosen.values()), run, seed), strict=True))
 
 
 def posterior_tables(
-    logs: Mapping[Key, float], chains: Array, genes: Sequence[str], branches: Sequence[str]
+    blocks: Sequence[Model], chains: Array, genes: Sequence[str], branches: Sequence[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The parameters and the diagnostics, from the mode and (chains, draws, parameters)."""
+    """The parameters and the diagnostics, from the modes and (chains, draws, parameters)."""
+    logs = {key: x for block in blocks for key, x in block.logs.items()}
     table = pd.DataFrame(
         {
             "target": [genes[key.target] for key in logs],
@@ -113,14 +107,21 @@ def posterior_tables(
     )
     mode = np.array(list(logs.values()))
     low, high = np.quantile(chains, [0.025, 0.975], axis=(0, 1))
+    rhat, ess = diagnose(chains)
+    # A chain that mixed poorly has seen too little, so the curvature may widen its interval.
+    spread = 1.96 * np.concatenate([_deviations(block) for block in blocks]) * unsettled(rhat, ess)
     parameters = table.drop(columns="branch").assign(
         estimate=np.exp(mode),
-        low=np.exp(np.minimum(low, mode)),
-        high=np.exp(np.maximum(high, mode)),
+        low=np.exp(np.minimum(low, mode - spread)),
+        high=np.exp(np.maximum(high, mode + spread)),
     )
-    rhat, ess = diagnose(chains)
     kinetic = parameters[table["parameter"].isin(KINETIC)].reset_index(drop=True)
     return kinetic, table.assign(rhat=rhat, ess=ess)
+
+
+def _deviations(model: Model) -> Array:
+    problem = model.problem()
+    return np.sqrt(problem.covariance(problem.free(model.fit["logs"])).diagonal())[problem.slots]
 
 
 def curve_table(

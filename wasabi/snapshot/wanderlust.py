@@ -25,18 +25,17 @@ def wanderlust(values: Array, root: int, branches: Branches | None = None, seed:
     members = np.ones((cells, 1), bool) if branches is None else branches.members
     rng = np.random.default_rng(seed)
     count = min(max(20, cells // 50), cells - 1)
-    distances, rows = nearest(values, values, count + 1)
-    everywhere = squareform(pdist(values)) + 1e-6 * distances.mean() + 1e-7
+    rows = nearest(values, values, count + 1)[1]
+    everywhere = squareform(pdist(values))
     if branches is not None:
         states = branches.states
         everywhere[~branches.adjacent[np.ix_(states, states)]] *= SHORT_CIRCUIT
-    distances = np.take_along_axis(everywhere, rows, axis=1)
     backbone = _spanning_tree(everywhere)
     positions = np.where(members, 0.0, np.nan)
     for _ in range(GRAPHS):
         kept = rng.random(rows.shape).argsort(axis=1)[:, : count // 2]
-        graph = as_graph(*(np.take_along_axis(part, kept, axis=1) for part in (distances, rows)))
-        graph = graph.maximum(backbone)
+        some = np.take_along_axis(rows, kept, axis=1)
+        graph = as_graph(np.take_along_axis(everywhere, some, axis=1), some).maximum(backbone)
         from_root = dijkstra(graph, indices=root)
         for branch, on_branch in enumerate(members.T):
             own = np.flatnonzero(on_branch)
