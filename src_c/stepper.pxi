@@ -21,7 +21,7 @@ cdef struct Step:  # one gene over one time step
     float mrna_added  # whatever the promoter does
     float protein_kept
     float protein_made  # per mRNA
-    float burst_chance  # see `step_bursty`
+    float burst_odds  # per unit of kon; see `burst_yield`
 
 cdef struct Job:
     const Gene* genes
@@ -63,19 +63,13 @@ cdef inline void step_bursty(
     Gene gene, Step step, uint64_t key, uint32_t first_cell, const float* on,
     floats mrna, const float* protein, floats next_protein,
 ) noexcept nogil:
-    """The limit of a large koff: at most one exponential burst per step.
-
-    Its chance and size give the exact mean and variance of what the step's bursts leave.
-    """
-    cdef float kon, odds, chance, size
+    """The limit of a large koff, with the exact mean and variance of what the bursts leave."""
+    cdef float kon, made
     cdef int c
     for c in range(BLOCK):
         kon = greater(rate(gene.kon_min, gene.kon_max, on[c]), <float>1e-12)
-        odds = kon * step.burst_chance
-        chance = lesser(<float>2 * odds / (<float>1 + odds), <float>1)
-        # Given u < chance, log(chance / u) is exponential: one draw serves both.
-        size = greater(fast_log(chance / uniform(key, first_cell + c)), <float>0)
-        mrna[c] = step.mrna_kept * mrna[c] + step.mrna_made * kon / chance * size + step.mrna_added
+        made = kon * burst_yield(kon * step.burst_odds, uniform(key, first_cell + c))
+        mrna[c] = step.mrna_kept * mrna[c] + step.mrna_made * made + step.mrna_added
         # The new mRNA puts the protein half a step ahead, where the next kon should be read.
         next_protein[c] = step.protein_kept * protein[c] + step.protein_made * mrna[c]
 

@@ -29,9 +29,10 @@ def _choose_instruction_set() -> str:
 INSTRUCTION_SET = _choose_instruction_set()
 
 if TYPE_CHECKING:
-    from wasabi._kernels import core
+    from wasabi._kernels import core, likelihood
 else:
     core = import_module(f"{__name__}.{INSTRUCTION_SET}.core")
+    likelihood = import_module(f"{__name__}.{INSTRUCTION_SET}.likelihood")
 
 _local = threading.local()
 _importing_process = os.getpid()

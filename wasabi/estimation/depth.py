@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+import networkx as nx
 import numpy as np
 
 from wasabi.data.cells import TimeCourse
 from wasabi.estimation.means import Array, tamed
+from wasabi.model.network import Profile, new_network
 
 _FEWEST_GENES = 6  # with fewer, one regulator's targets would pass for depth
 _FEWEST_DETECTED = 5
@@ -35,6 +37,22 @@ def estimate_depth(data: TimeCourse) -> Depth:
         for rows, departure in zip(cells, departures, strict=True):
             factors[rows] = _factors(departure, variance)
     return Depth(factors, float(np.sqrt(np.log1p(variance))))
+
+
+def sample_depths(data: TimeCourse, depth: Depth) -> Array:
+    """How deeply each time was read, which only whole transcriptomes can tell from a response."""
+    if data.depth is None:
+        return np.ones(len(data.sampling_times))
+    return np.bincount(data.time_index, depth.factors) / np.bincount(data.time_index)
+
+
+def network_measured_like(data: TimeCourse, depth: Depth, burn_in: float) -> nx.DiGraph:
+    """A network without genes, whose cells will be measured as those of `data` were."""
+    network = new_network(burn_in=burn_in, counted=data.counted, depth_sd=depth.sd)
+    if data.depth is not None:
+        means = sample_depths(data, depth)
+        network.graph["depth"] = Profile(times=data.sampling_times.tolist(), values=means.tolist())
+    return network
 
 
 def _departures(sample: Array) -> Array:

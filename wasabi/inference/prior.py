@@ -40,7 +40,7 @@ class Prior:
             edge = f"The edge {regulator} -> {target}"
             if target == STIMULUS:
                 raise InputError(f"{edge} is impossible, as nothing regulates the stimulus.")
-            if not self._may_regulate(regulator):
+            if not self.may_regulate(regulator):
                 raise InputError(f"{edge} is required: add {regulator} to the regulators.")
             if not self.signs(regulator, target):
                 raise InputError(f"{edge} is both required and forbidden; drop it from one list.")
@@ -48,7 +48,7 @@ class Prior:
     def signs(self, regulator: str, target: str) -> tuple[int, ...]:
         """The signs that an edge may have: none if it is not allowed."""
         pair = (regulator, target)
-        if not self._may_regulate(regulator) or (self.directed and pair not in self.required):
+        if not self.may_regulate(regulator) or (self.directed and pair not in self.required):
             return ()
         wanted, banned = self.required.get(pair, 0), self.forbidden.get(pair)
         return tuple(sign for sign in (1, -1) if wanted in (0, sign) and banned not in (0, sign))
@@ -73,7 +73,7 @@ class Prior:
             regulators.setdefault(target, []).append(regulator)
         return regulators
 
-    def _may_regulate(self, name: str) -> bool:
+    def may_regulate(self, name: str) -> bool:
         return self.regulators is None or name == STIMULUS or name in self.regulators
 
 

@@ -8,6 +8,8 @@ Every gene
     kon_min, kon_max, beta_on : the switching-on rate (Bonnaffoux et al. 2019, equation 2)
     mrna_start, protein_start : molecules at the start of the burn-in
     leak : optional; mRNA made per unit of time whatever the promoter does
+    drift : optional; a log fold change of the promoter's odds that no edge explains, which is
+        put down to the stimulus and so scales with its dose
     noise_sd, detection_limit : optional; the noise (natural log) and floor of continuous values
 A two-state gene
     s0 : mRNA per unit of time from an active promoter
@@ -22,8 +24,9 @@ The graph
     burn_in : time simulated before the stimulus
     counted : whether measured values are counts or continuous
     depth_sd : spread (natural log) of the factor that scales all of a cell's values
+    depth : optional; that factor's mean, where samples were read to different depths
 
-d0, d1, s0, s1, burst_size, leak and beta_on may be a `Profile` in place of a number.
+d0, d1, s0, s1, leak, drift and depth may be a `Profile` in place of a number.
 """
 
 from collections.abc import Mapping

@@ -11,7 +11,7 @@ from wasabi.data.cells import STIMULUS, TimeCourse
 from wasabi.errors import InputError
 from wasabi.model.clock import STEP_UP, Clock, Schedule, network_step
 from wasabi.model.measurement import Instrument
-from wasabi.model.network import genes_of
+from wasabi.model.network import genes_of, rate_at
 from wasabi.model.stepper import Floats, Stepper
 
 MAX_VALUES = 500_000_000
@@ -61,6 +61,7 @@ def simulate(
         for first in range(number * cells, (number + 1) * cells, batch):
             last = min(first + batch, (number + 1) * cells)
             mrna[:, first:last] = _final_mrna(steppers, starts, stop, range(first, last))
+    mrna *= np.repeat(_depth(network, stops), cells)
     return TimeCourse(
         Instrument(network, genes, mrna.shape[1], seed).measure(mrna).T.astype(float),
         tuple(genes),
@@ -78,6 +79,7 @@ def follow(network: nx.DiGraph, times: ArrayLike, cells: int, seed: int) -> Floa
     clock = Clock.through(stops, dt=network_step(network), burn_in=network.graph["burn_in"])
     stepper = Stepper(network, clock, seed)
     mrna = stepper.run(stepper.initial_state(cells), mrna_at=clock.index(stops)).mrna
+    mrna *= _depth(network, stops)[:, None]
     return Instrument(network, stepper.genes, len(stops) * cells, seed).measure(mrna)
 
 
@@ -114,6 +116,10 @@ def _check_request(stops: NDArray[np.float64], cells: int, genes: int, stimulus:
         np.isfinite(time) and 0 <= dose < np.inf for time, dose in stimulus.items()
     ):
         raise InputError("The stimulus is {time: dose from then on}, with doses of 0 or more.")
+
+
+def _depth(network: nx.DiGraph, times: NDArray[np.float64]) -> NDArray[np.float64]:
+    return rate_at(network.graph.get("depth", 1.0), times)
 
 
 def _final_mrna(steppers: list[Stepper], starts: list[int], stop: int, cells: range) -> Floats:

@@ -25,7 +25,7 @@ _GENE = np.dtype(
 _EDGE = np.dtype([("source", "i4"), ("strength", "f4"), ("threshold", "f4"), ("gamma", "f4")])
 _STEP = np.dtype(
     [(name, "f4") for name in ("dt", "beta_on", "beta_off", "mrna_kept", "mrna_made", "mrna_added")]
-    + [(name, "f4") for name in ("protein_kept", "protein_made", "burst_chance")]
+    + [(name, "f4") for name in ("protein_kept", "protein_made", "burst_odds")]
 )
 _TRACE = 1e-12  # mRNA added at each step, so that a silent gene never reaches subnormal numbers
 _WORTH_THREADS = 200_000  # gene-cell-steps
@@ -168,13 +168,15 @@ def _step_records(
     )
     records = np.empty((clock.steps, len(nodes)), _STEP)
     records["dt"] = dt
+    drift = dose * rates("drift", 0.0)
     for name, sign in (("beta_on", 1), ("beta_off", -1)):
-        records[name] = _stimulated(rates(name, 1.0), sign * stimulus_thetas, dose)
+        beta = rates(name, 1.0) * np.exp(sign * drift)
+        records[name] = _stimulated(beta, sign * stimulus_thetas, dose)
     records["mrna_kept"] = 1 - mrna_lost
     made = np.where(bursty, rates("burst_size", 0.0), rates("s0", 0.0))
     records["mrna_made"] = made * mrna_lost / d0
     records["mrna_added"] = rates("leak", 0.0) * mrna_lost / d0 + _TRACE
     records["protein_kept"] = 1 - protein_lost
     records["protein_made"] = rates("s1") * protein_lost / d1
-    records["burst_chance"] = mrna_lost / (2 - mrna_lost) / d0
+    records["burst_odds"] = mrna_lost / (2 - mrna_lost) / d0
     return records

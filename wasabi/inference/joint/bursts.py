@@ -1,0 +1,55 @@
+"""Each gene's burst size and highest burst frequency, before any regulator is known.
+
+At each time a gene is a mixture of more and less active cells, with the mean that was observed.
+"""
+
+import numpy as np
+
+from wasabi.estimation.means import Array
+from wasabi.inference.joint.outcomes import Outcomes
+
+# The grid: a fully active cell's mean over the highest observed, and its bursts per lifetime.
+_HEADROOM = np.array([1, 1.25, 1.6, 2.2, 3.2, 5, 8])
+_BURSTS = np.array([0.25, 0.5, 0.8, 1.25, 2, 3.2, 5, 8])
+
+# Mixtures of these activities, tilted from all off to all on; most cells sit at either end.
+_ACTIVITY = np.array([0, 0.1, 0.3, 0.55, 0.8, 1])
+_TILTED = [3, 1, 1, 1, 1, 3] * np.exp(np.sinh(np.linspace(-5, 5, 101))[:, None] * (_ACTIVITY - 0.5))
+_MIXTURES = _TILTED / _TILTED.sum(axis=1, keepdims=True)
+
+_TRUST = 0.5  # these mixtures are only roughly the cells' own
+_USUAL_BURSTS = 2.0
+
+LOWEST_ACTIVITY = 2e-3
+
+
+def burst_likelihood(outcomes: Outcomes, means: Array) -> Array:
+    """A gene's log-likelihood over the grid, given its mean at each time."""
+    top = means.max() * _HEADROOM[:, None]
+    low = max(0.9 * means.min(), LOWEST_ACTIVITY * means.max())
+    active = (means - low) / (top - low)
+    shares = [np.interp(active, _MIXTURES @ _ACTIVITY, share) for share in _MIXTURES.T]
+    size = (top / _BURSTS)[..., None]
+    chance = outcomes.likelihood((low + (top - low) * _ACTIVITY)[:, None] / size, size)
+    mixed = np.stack(shares, axis=-1)[:, None] @ chance + 1e-3 * chance.mean(axis=(0, 1, 2))
+    return np.asarray((np.log(mixed) * outcomes.cells).sum(axis=(2, 3)))
+
+
+def shrunk_bursts(likelihoods: Array, highest_means: Array) -> tuple[Array, Array]:
+    """Bursts per lifetime and burst size (genes,), each gene's drawn toward all the others'."""
+    genes = len(likelihoods)
+    score = _TRUST * likelihoods - 0.7 * np.log(_HEADROOM)[:, None]
+    bursts = np.log(_BURSTS)
+    top = np.log(highest_means[:, None, None] * _HEADROOM[:, None])
+    prior = -((bursts - np.log(_USUAL_BURSTS)) ** 2) / 2
+    for _ in range(10):
+        weight = np.exp(score + prior - (score + prior).max(axis=(1, 2), keepdims=True))
+        weight /= weight.sum(axis=(1, 2), keepdims=True)
+        # The extra terms are a weak prior on the two log-normal laws.
+        off_bursts = bursts - ((weight * bursts).sum() + np.log(_USUAL_BURSTS)) / (genes + 1)
+        off_top = top - (weight * top).sum() / genes
+        prior = -(off_bursts**2) / 2 / ((weight * off_bursts**2).sum() + 0.5) * (genes + 1)
+        prior = prior - off_top**2 / 2 / ((weight * off_top**2).sum() + 2) * genes
+    return np.exp((weight * bursts).sum(axis=(1, 2))), np.exp(
+        (weight * (top - bursts)).sum(axis=(1, 2))
+    )

@@ -1,0 +1,167 @@
+"""One gene's choice of regulators, with the rest of the network held as it is."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from wasabi.inference.joint import wiring as at
+from wasabi.inference.joint.particles import Particles
+from wasabi.inference.joint.screening import Screen, pick
+from wasabi.inference.joint.wiring import MOST_REGULATORS, Key, Plan, Wiring, edge_rows
+
+FIRST_TRIED = 8  # single regulators calibrated per sweep
+FURTHER_TRIED = 4  # and further regulators for each of the best plans
+_MOST_CHOSEN = 3  # regulators, besides the stimulus, the gene itself and required ones
+_STIMULUS = -1
+
+# How far, in nats, a plan may trail the best and still be: calibrated to the end (when it has one
+# regulator, or more), extended, tried with self-activation, or tried again in the next sweep.
+_SINGLE_MARGIN, _MARGIN, _EXTENDED, _SELF_TRIED, _KEPT = 12.0, 6.0, 5.0, 15.0, 10.0
+
+
+class Choice:
+    """A local search over one target's plans. `tried` holds the best wiring for each set."""
+
+    def __init__(
+        self, particles: Particles, screen: Screen, target: int, random: np.random.Generator
+    ) -> None:
+        self.tried: dict[Key, Wiring] = {}
+        self.below = particles.downstream(target)
+        self.witnesses = particles.witnesses(target, self.below)
+        self._particles, self._screen, self._target, self._random = (
+            particles, screen, target, random
+        )  # fmt: skip
+        self._setting = particles.setting
+        self._rules = rules = particles.setting.rules
+        placed = np.array([wiring is not None for wiring in particles.wirings])
+        self._open = placed & (rules.activates[target] | rules.inhibits[target])[:-1]
+        self._open[target] = False
+        self._open &= ~rules.required[target, :-1]
+        self._extended: set[Key] = set()
+        change = self._setting.cells.mean[target] - self._setting.cells.mean[target, 0]
+        self._onset = int(np.argmax(np.abs(change) >= 0.4 * np.abs(change).max()))
+        self._direction = float(change[self._onset])
+
+    @property
+    def ranked(self) -> list[Wiring]:
+        return sorted(self.tried.values(), key=lambda wiring: -wiring.score)
+
+    def search(self, earlier: list[Wiring]) -> list[Wiring]:
+        """All that was calibrated, best first. `earlier` is that of the sweep before, if any.
+
+        The first sweep settles for little more than one regulator, as later genes are missing.
+        """
+        kept = [wiring.again for wiring in earlier[:8] if wiring.score > earlier[0].score - _KEPT]
+        self._try([*kept, *self._simplest(earlier[0] if earlier else None)], _SINGLE_MARGIN)
+        for step in range(3 if earlier else 1):
+            ranked = self.ranked
+            bases = [wiring for wiring in ranked[:2] if wiring.score > ranked[0].score - _EXTENDED]
+            plans = []
+            if earlier and step == 0:
+                singles = [wiring for wiring in ranked if wiring.plan.causes == 1]
+                early = [w for w in singles if w.plan.stimulus and self._onset <= 2]
+                bases += singles[:1] + early
+                # Without it, siblings that activate themselves pass for each other's regulators.
+                plans += [
+                    self._with(wiring.again, self._target, 1)
+                    for wiring in singles[:3]
+                    if wiring.score > singles[0].score - _SELF_TRIED
+                ]
+            for base in bases:
+                plans += self._neighbours(base, thorough=bool(earlier))
+            self._try(plans, _MARGIN)
+            if self.ranked[0] is ranked[0]:
+                break
+        return self.ranked
+
+    def _try(self, plans: Iterable[Plan | None], margin: float) -> None:
+        new: dict[Key, Plan] = {}
+        for plan in plans:
+            if plan is not None and plan.key not in self.tried:
+                new.setdefault(plan.key, plan)
+        best = max((wiring.score for wiring in self.tried.values()), default=-math.inf)
+        for wiring in self._particles.calibrate(
+            self._target, list(new.values()), self.below, self.witnesses, best=best, margin=margin
+        ):
+            self.tried[wiring.plan.key] = wiring
+
+    def _simplest(self, current: Wiring | None) -> list[Plan | None]:
+        """What is required: alone, or with the stimulus, a drift or one regulator upstream."""
+        gains, z = self._screen.gains(self._target)
+        base = Plan()
+        for cause in np.flatnonzero(self._rules.required[self._target]).tolist():
+            stimulus = cause == self._setting.genes
+            direction = self._direction if stimulus else gains[cause]
+            base = self._with(base, _STIMULUS if stimulus else cause, direction) or base
+        upstream = self._open.copy()
+        upstream[list(self.below)] = False
+        directions = pick(gains, z, upstream, FIRST_TRIED, self._random)
+        # A regulator's own regulator has much the same timing.
+        if current and current.plan.regulators:
+            above = self._particles.wirings[current.plan.regulators[0]]
+            for gene, sign in zip(*above.plan[:2], strict=True) if above else ():
+                if upstream[gene]:
+                    directions[gene] = sign * current.plan.signs[0]
+        return [
+            *(self._with(base, gene, direction) for gene, direction in directions.items()),
+            self._with(base, _STIMULUS, self._direction),
+            base,
+            Plan(drifts=True) if not base.causes else None,
+        ]
+
+    def _neighbours(self, base: Wiring, thorough: bool) -> list[Plan | None]:
+        """The plans with one cause less, or one more."""
+        plan = base.again
+        if plan.key in self._extended or not plan.causes:
+            return []
+        self._extended.add(plan.key)
+        causes = [*plan.regulators, *[_STIMULUS] * abs(plan.stimulus)]
+        optional = [cause for cause in causes if not self._rules.required[self._target, cause]]
+        plans: list[Plan | None] = [_without(plan, cause) for cause in optional]
+        if len(set(optional) - {_STIMULUS, self._target}) < _MOST_CHOSEN:
+            expected = self._particles.expected(self._target, base)
+            allowed = self._open.copy()
+            allowed[list(plan.regulators)] = False
+            gains, z = self._screen.gains(self._target, plan.regulators, expected)
+            picked = pick(gains, z, allowed, FURTHER_TRIED if thorough else 1, self._random)
+            plans += [self._with(plan, gene, direction) for gene, direction in picked.items()]
+            if thorough:
+                left = self._setting.cells.mean[self._target] - expected
+                plans.append(self._with(plan, _STIMULUS, left[1:3].mean() - left[0]))
+        return [*plans, self._with(plan, self._target, 1)] if thorough else plans
+
+    def _with(self, plan: Plan, cause: int, direction: float) -> Plan | None:
+        """The plan with one more cause, if that is allowed; it starts too weak to undo the fit."""
+        sign = self._rules.sign(self._target, cause, direction)
+        value = None if plan.value is None else plan.value.copy()
+        if cause == _STIMULUS:
+            if value is not None:
+                value[at.STIMULUS_EFFECT] = sign
+            return plan._replace(stimulus=sign, value=value) if sign and not plan.stimulus else None
+        if not sign or cause in plan.regulators or len(plan.regulators) == MOST_REGULATORS:
+            return None
+        if value is not None:
+            edge = edge_rows(value)[len(plan.regulators)]
+            edge[:], edge[at.THETA] = np.nan, 1.5 * sign
+            half = math.exp(edge[at.THETA] / 2)
+            power = (self._screen.protein[cause] / math.exp(self._setting.midpoints[cause])) ** 3
+            effect = np.log((1 + half * power) / (half + power))
+            value[at.BASAL] -= (effect[0] + effect.mean()) / 2
+        return Plan((*plan.regulators, cause), (*plan.signs, sign), plan.stimulus, False, value)
+
+
+def _without(plan: Plan, cause: int) -> Plan:
+    kept = [rank for rank, gene in enumerate(plan.regulators) if gene != cause]
+    smaller = Plan(
+        tuple(plan.regulators[rank] for rank in kept),
+        tuple(plan.signs[rank] for rank in kept),
+        plan.stimulus * (cause != _STIMULUS),
+    )
+    if smaller.causes <= 1 or plan.value is None:
+        return smaller
+    value = plan.value.copy()
+    edge_rows(value)[: len(kept)] = edge_rows(plan.value)[kept]
+    return smaller._replace(value=value)

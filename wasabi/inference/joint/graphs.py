@@ -1,0 +1,113 @@
+"""Calibrated wirings as networks of bursty genes, in the user's units."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from wasabi.data.cells import STIMULUS
+from wasabi.inference.joint import wiring as at
+from wasabi.inference.joint.candidates import Candidates
+from wasabi.inference.joint.outcomes import NOISE_SD
+from wasabi.inference.joint.setting import Setting
+from wasabi.inference.joint.wiring import Wiring, edge_rows
+from wasabi.inference.problem import Problem
+from wasabi.model.network import STIMULUS_LEVEL, Profile, Rate, interaction, rate_at
+
+Attributes = dict[str, Any]
+
+
+def networks(
+    problem: Problem, setting: Setting, candidates: Candidates, unwired: nx.DiGraph
+) -> list[nx.DiGraph]:
+    """Each candidate as a copy of `unwired`, which holds the genes that never vary."""
+    translator = _Translator(problem, setting, candidates)
+    parts = [
+        {rank: translator.gene(gene, wiring) for rank, wiring in wirings.items()}
+        for gene, wirings in enumerate(candidates.wirings)
+    ]
+    graphs = []
+    for picks, weight in candidates.weights.items():
+        graph = unwired.copy()
+        graph.graph.update(
+            weight=weight, burn_in=float(-translator.line.points[0] * translator.unit)
+        )
+        for name, options, pick in zip(setting.cells.genes, parts, picks, strict=True):
+            node, edges = options[pick]
+            graph.nodes[name].clear()
+            graph.nodes[name].update(node)
+            graph.add_edges_from((source, name, edge) for source, edge in edges.items())
+        graphs.append(graph)
+    return graphs
+
+
+def steady_gene(level: float, decay: float) -> Attributes:
+    """A gene whose mRNA stays at `level`."""
+    rates = dict.fromkeys(("d0", "d1", "s1"), decay)
+    quiet = dict.fromkeys(("kon_min", "kon_max", "burst_size"), 0.0)
+    return rates | quiet | {"leak": level * decay, "mrna_start": level, "protein_start": level}
+
+
+class _Translator:
+    def __init__(self, problem: Problem, setting: Setting, candidates: Candidates) -> None:
+        self.line, self.unit = setting.timeline, setting.timeline.unit
+        self._known, self._cells, self._proteins = problem.known, setting.cells, candidates.proteins
+        self._d1 = self.line.d1[:, 0] * np.exp(candidates.proteins.d1) / self.unit
+        # Proteins per burst of mRNA, at steady state.
+        self._yield = setting.cells.size * self.line.s1[:, 0] / self.unit / self._d1
+
+    def gene(self, gene: int, wiring: Wiring) -> tuple[Attributes, dict[str, Attributes]]:
+        """The node's attributes, and those of the edges into it, by regulator."""
+        cells, known, value = self._cells, self._known, wiring.value
+        name, size = cells.genes[gene], float(cells.size[gene])
+        d0 = float(self.line.d0[gene, 0] / self.unit * math.exp(value[at.D0]))
+        start, resting = math.exp(self._proteins.start[gene]), float(cells.mean[gene, 0])
+        edges, log_beta = self._edges(wiring)
+        node: Attributes = {
+            "d0": known.d0.get(name, d0),
+            "d1": known.d1.get(name, float(self._d1[gene])),
+            "s1": self._translation(known.s1.get(name, 1.0), start),
+            "burst_size": size,
+            "kon_min": d0 * math.exp(value[at.K_LOW]),
+            "kon_max": d0 * math.exp(value[at.K_HIGH]),
+            "beta_on": math.exp(log_beta),
+            "mrna_start": resting * size,
+            "protein_start": resting * start * float(self._yield[gene]),
+        }
+        if wiring.plan.drifts:
+            knots = self.line.knots * self.unit
+            steps = value[at.DRIFT][: len(knots)]
+            node["drift"] = Profile(times=knots.tolist(), values=steps.cumsum().tolist())
+        if (limit := cells.limits[gene]) is not None:
+            node |= {"noise_sd": NOISE_SD, "detection_limit": limit}
+        return node, edges
+
+    def _edges(self, wiring: Wiring) -> tuple[dict[str, Attributes], float]:
+        """The kernel centres each factor on 1; equation 3 starts it at 1, and beta takes the rest."""
+        edges, log_beta = {}, float(wiring.value[at.BASAL])
+        if wiring.plan.stimulus:
+            effect = wiring.value[at.STIMULUS_EFFECT]
+            fold = (math.exp(effect) * (1 + STIMULUS_LEVEL) - 1) / STIMULUS_LEVEL
+            edges[STIMULUS] = interaction(_signed(math.log(fold), wiring.plan.stimulus))
+            log_beta -= effect / 2
+        for source, sign, edge in zip(*wiring.plan[:2], edge_rows(wiring.value), strict=False):
+            theta, gamma = edge[at.THETA], math.exp(edge[at.GAMMA])
+            threshold = self._yield[source] * math.exp(edge[at.MIDPOINT] + theta / 2 / gamma)
+            edges[self._cells.genes[source]] = interaction(_signed(theta, sign), threshold, gamma)
+            log_beta -= theta / 2
+        return edges, log_beta
+
+    def _translation(self, s1: Rate, start: float) -> Rate:
+        """Proteins that start below their steady level were made more slowly before time 0."""
+        if start == 1:
+            return s1
+        after = float(rate_at(s1, 0))
+        return Profile(times=[-1e-6 * self.unit, 0.0], values=[start * after, after])
+
+
+def _signed(theta: float, sign: int) -> float:
+    """A required edge that the data do not want ends at 0, and must still keep its sign."""
+    return sign * max(abs(theta), 1e-9)

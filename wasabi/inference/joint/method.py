@@ -1,0 +1,100 @@
+"""The joint method, from the problem to its candidates."""
+
+from __future__ import annotations
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from wasabi.data.cells import STIMULUS, TimeCourse
+from wasabi.estimation.depth import Depth, estimate_depth, network_measured_like
+from wasabi.inference.joint.candidates import draw_candidates, refit_seconds
+from wasabi.inference.joint.graphs import networks, steady_gene
+from wasabi.inference.joint.observations import observe
+from wasabi.inference.joint.posterior import edge_probabilities, pool_options
+from wasabi.inference.joint.setting import Rules, Setting, refuse_crowded_targets
+from wasabi.inference.joint.sweeps import SWEEPS, run_chains, sweep_seconds
+from wasabi.inference.joint.timeline import timeline
+from wasabi.inference.problem import Problem, Search
+from wasabi.inference.tables import edge_table, gene_notes, gene_table
+from wasabi.runs.run import Run
+from wasabi.waves import find_waves
+
+CANDIDATES = 20
+_PARAMETERS = ("d0", "d1", "burst_size", "kon_min", "kon_max")
+_EDGE_COLUMNS = ["regulator", "target", "sign", "score"]
+_FEW_GENES = 12  # up to here, twice the chains cost under a second
+
+
+def search(problem: Problem, run: Run) -> Search:
+    """Sweep several chains, pool what they weighed, and draw whole networks from it."""
+    refuse_crowded_targets(problem.prior)
+    data, known = problem.data, problem.known
+    depth = estimate_depth(data)
+    varying = np.ptp(data.values, axis=0) > 0
+    unwired = _unwired(data, depth)
+    candidates, edges = [unwired], pd.DataFrame(columns=_EDGE_COLUMNS)
+    if varying.any():
+        cells = observe(data, varying, depth.factors)
+        line = timeline(cells.times, cells.genes, known)
+        rules = Rules.of(problem.prior, cells.genes)
+        setting = Setting(cells, line, rules, known.dilution * line.unit, problem.seed)
+        candidates, edges = _explore(problem, setting, unwired, run)
+
+    best = candidates[0]
+    d0, d1, s1 = ([best.nodes[gene][rate] for gene in data.genes] for rate in ("d0", "d1", "s1"))
+    factors = None if data.depth is None else depth.factors
+    waves = find_waves(data, d0, d1, s1=s1, proteins=known.proteins, depth=factors)
+    genes = gene_table(data, best, waves, _PARAMETERS)
+    notes = [*_assumptions(problem, genes[varying], depth), *gene_notes(data, best, genes)]
+    return Search(candidates, edge_table(edges, candidates), genes, waves.table, notes)
+
+
+def _explore(
+    problem: Problem, setting: Setting, unwired: nx.DiGraph, run: Run
+) -> tuple[list[nx.DiGraph], pd.DataFrame]:
+    count = 4 if setting.genes <= _FEW_GENES else 2
+    run.expect(SWEEPS * sweep_seconds(setting, count) + 2 * refit_seconds(setting))
+    chains, shared = run_chains(setting, count, run)
+    options = pool_options(chains)
+    drawn = draw_candidates(setting, shared, chains, options, problem.candidates or CANDIDATES, run)
+    candidates = networks(problem, setting, drawn, unwired)
+    chance, lean = edge_probabilities(setting, shared, options)
+    targets, regulators = weighed = np.nonzero(setting.rules.activates | setting.rules.inhibits)
+    names = np.array([*setting.cells.genes, STIMULUS], object)
+    signs = np.array(["-", "+"], object)[(lean[weighed] >= 0).astype(int)]
+    columns = (names[regulators], names[targets], signs, chance[weighed])
+    return candidates, pd.DataFrame(dict(zip(_EDGE_COLUMNS, columns, strict=True)))
+
+
+def _unwired(data: TimeCourse, depth: Depth) -> nx.DiGraph:
+    """Every gene steady at the first cell's value, which is right for those that never vary."""
+    network = network_measured_like(data, depth, burn_in=0.0)
+    network.graph["weight"] = 1.0
+    decay = 1 / float(np.ptp(data.sampling_times))
+    for gene, level in zip(data.genes, data.values[0].tolist(), strict=True):
+        network.add_node(gene, **steady_gene(level, decay))
+    return network
+
+
+def _assumptions(problem: Problem, genes: pd.DataFrame, depth: Depth) -> list[str]:
+    lines = []
+    for rate, molecule in (("d0", "mRNA"), ("d1", "Protein")):
+        fitted = genes.loc[~genes.index.isin(getattr(problem.known, rate)), rate]
+        if len(fitted):
+            lines.append(
+                f"{molecule} half-lives of {len(fitted)} genes were estimated from the cells: the "
+                f"median is {np.log(2) / fitted.median():.3g} units of time. --rates sets them."
+            )
+    if depth.sd:
+        source = "the genes at hand" if problem.data.depth is None else "all genes"
+        lines.append(
+            f"Cells differ in depth (sd {depth.sd:.2f} in the logarithm, judged from {source}), "
+            "which was allowed for."
+        )
+    if genes["status"].isin(["unexplained", "partly explained"]).any():
+        lines.append(
+            "In simulations, a change that no edge explains follows its fitted course while the "
+            "stimulus is on, whatever other genes do."
+        )
+    return lines

@@ -1,0 +1,77 @@
+"""What either method reports about the edges and the genes."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from wasabi.data.cells import TimeCourse
+from wasabi.model.network import rate_at
+from wasabi.waves import Waves
+
+_REASONS = {
+    "silent": "Never detected",
+    "constant": "The same in every cell",
+    "flat": "No change over time beyond sampling error",
+    "unexplained": "Changing, but no regulator explains it",
+    "partly explained": "Changing in ways that their regulators explain only in part",
+}
+_NAMES_SHOWN = 10
+
+
+def edge_table(weighed: pd.DataFrame, candidates: Sequence[nx.DiGraph]) -> pd.DataFrame:
+    """`weighed` (regulator, target, sign, score), with each edge's `consensus` and best `theta`."""
+    counts = Counter(pair for network in candidates for pair in network.edges)
+    thetas = nx.get_edge_attributes(candidates[0], "theta")
+    found = pd.DataFrame(
+        [(*pair, count / len(candidates), thetas.get(pair)) for pair, count in counts.items()],
+        columns=["regulator", "target", "consensus", "theta"],
+    ).astype({"regulator": str, "target": str, "consensus": float, "theta": float})
+    weighed = weighed.astype({"regulator": str, "target": str, "sign": str, "score": float})
+    return weighed.merge(found, how="left", on=["regulator", "target"]).fillna({"consensus": 0.0})
+
+
+def gene_table(
+    data: TimeCourse, best: nx.DiGraph, waves: Waves, parameters: Sequence[str]
+) -> pd.DataFrame:
+    """Each gene's parameters (a varying rate by its mean over the samples), class and status."""
+    nodes = [best.nodes[gene] for gene in data.genes]
+    table = pd.DataFrame(
+        [
+            [rate_at(node.get(name, np.nan), data.sampling_times).mean() for name in parameters]
+            for node in nodes
+        ],
+        index=pd.Index(data.genes, name="gene"),
+        columns=list(parameters),
+    )
+    table["class"] = waves.classes
+    regulated = np.array([bool(set(best.pred[gene]) - {gene}) for gene in data.genes])
+    drifting = np.array(["drift" in node for node in nodes])
+    table["status"] = np.select(
+        [
+            ~data.values.any(axis=0),
+            np.ptp(data.values, axis=0) == 0,
+            regulated & drifting,
+            regulated,
+            (table["class"] == "flat") & ~drifting,
+        ],
+        ["silent", "constant", "partly explained", "regulated", "flat"],
+        "unexplained",
+    )
+    return table
+
+
+def gene_notes(data: TimeCourse, best: nx.DiGraph, genes: pd.DataFrame) -> list[str]:
+    """Sentences on the genes that the best network does not account for."""
+    lines = []
+    if data.sampling_times[0] > 0:
+        lines.append("No sample precedes the stimulus, so the genes' resting levels were fitted.")
+    for status, reason in _REASONS.items():
+        if names := genes.index[genes["status"] == status].tolist():
+            more = f" and {len(names) - _NAMES_SHOWN} more" * (len(names) > _NAMES_SHOWN)
+            lines.append(f"{reason}: {', '.join(names[:_NAMES_SHOWN])}{more}.")
+    if not best.number_of_edges():
+        lines.append("The network is empty: no allowed edge explains a change over time.")
+    return lines
