@@ -1,4 +1,6 @@
 from . import examples as examples
+from . import export as export
+from . import plot as plot
 from . import snapshot as snapshot
 from .data.cells import Snapshot as Snapshot
 from .data.cells import TimeCourse as TimeCourse
@@ -11,6 +13,7 @@ from .loading import load as load
 from .model.distance import kantorovich as kantorovich
 from .model.network import hill as hill
 from .model.simulation import simulate as simulate
+from .report.page import write_report as write_report
 from .snapshot.api import infer_snapshot as infer_snapshot
 
 __version__: str

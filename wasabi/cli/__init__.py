@@ -15,11 +15,11 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import wasabi
-from wasabi.cli import demo, infer, snapshot
+from wasabi.cli import demo, export, infer, report, snapshot
 from wasabi.errors import InputError
 from wasabi.runs.cancellation import remember_interrupts
 
-COMMANDS = (demo, infer, snapshot)
+COMMANDS = (demo, infer, snapshot, report, export)
 _RESUMABLE = (demo, infer, snapshot)
 
 _FAILED, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141

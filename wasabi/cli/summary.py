@@ -7,6 +7,8 @@ import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wasabi.cli import report
+
 if TYPE_CHECKING:
     from wasabi.runs.result import Result
 
@@ -15,7 +17,9 @@ _MOST_EDGES, _FEWEST_EDGES = 15, 5
 
 
 def conclude(result: Result, out: str | None, *, quiet: bool, findings: str | None = None) -> None:
-    """Print the notes, then `findings` or else the top edges, then where the files are."""
+    """Write the report; print the notes, `findings` or else the top edges, and the files."""
+    if out is not None:
+        report.after_run(result, out)
     if not quiet:
         paragraphs = [_notes(result), findings or top_edges(result), _whereabouts(out)]
         print("\n\n".join(filter(None, paragraphs)))

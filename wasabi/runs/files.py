@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from wasabi.errors import InputError
+from wasabi.runs import manifest
 
 StrPath = str | os.PathLike[str]
 
@@ -20,10 +21,18 @@ def check_destination(path: StrPath, overwrite: bool) -> None:
         raise InputError(f"{path} is a folder. Give the name of a file.")
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent}. Create it, or give another path.")
+    if _is_saved(path.resolve()):
+        raise InputError(f"{path} is part of a saved result. Give another name.")
     if path.is_file() and not overwrite:
         raise InputError(
             f"{path} exists. Give another name, or replace it with --overwrite (overwrite=True)."
         )
+
+
+def _is_saved(path: Path) -> bool:
+    with suppress(OSError, InputError):  # There is no result here, or none that could be spoilt.
+        return path.name in {*manifest.read(path.parent)["files"], manifest.NAME}
+    return False
 
 
 @contextmanager

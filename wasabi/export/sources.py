@@ -1,0 +1,27 @@
+"""Which network an export is of."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import TypeAlias
+
+import networkx as nx
+
+from wasabi.errors import InputError
+from wasabi.runs.result import Result
+
+Source: TypeAlias = Result | nx.DiGraph
+
+
+def whole_network(source: Source, candidate: int | None) -> nx.DiGraph:
+    """A graph as it is, or a result's candidate, counted from 1; by default the best."""
+    if not isinstance(source, Source):
+        raise InputError(
+            "Give a result, as from wasabi.infer or wasabi.load, or one of its graphs."
+        )
+    networks = source.candidates if isinstance(source, Result) else [source]
+    if candidate is None:
+        return networks[0]
+    if not (isinstance(candidate, Integral) and 1 <= candidate <= len(networks)):
+        raise InputError(f"--candidate must be from 1 to {len(networks)}, not {candidate!r}.")
+    return networks[candidate - 1]

@@ -1,0 +1,77 @@
+"""What the plots need to know of genes: which to show, and when each responds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wasabi.data.cells import STIMULUS
+from wasabi.data.names import match_name
+from wasabi.errors import InputError
+from wasabi.runs.result import Result
+
+Genes = str | Iterable[str] | None
+LIKELY = 0.5  # the score above which an edge is more likely than not
+
+
+def require(result: Any, kind: str | None = None) -> None:
+    if not isinstance(result, Result):
+        raise InputError("Give a result, as from wasabi.infer or wasabi.load.")
+    if kind not in (None, result.kind):
+        raise InputError(f"This plot is of a {kind} result, not of a {result.kind} one.")
+
+
+def choose(result: Any, genes: Genes, ranked: Iterable[str], most: int) -> list[str]:
+    """All the `genes` that the user named, or else the first `most` of `ranked`."""
+    if genes is None:
+        return list(ranked)[:most]
+    known = list(result.best)
+    names = [match_name(name, known) for name in ([genes] if isinstance(genes, str) else genes)]
+    if not (names := [name for name in dict.fromkeys(names) if name != STIMULUS]):
+        raise InputError("Name at least one gene, or leave genes= out.")
+    return names
+
+
+def by_confidence(result: Any) -> list[str]:
+    """Every gene, in the order in which they appear down the ranked edges."""
+    ends = pd.unique(result.edges[["regulator", "target"]].to_numpy().ravel())
+    return [gene for gene in dict.fromkeys([*ends, *result.data.genes]) if gene != STIMULUS]
+
+
+def statuses(result: Any) -> pd.Series:
+    """By gene: "regulated", or why not: "unexplained", "flat", "constant" or "silent".
+
+    A gene is "uncertain" if it has a regulator in the best network, but none that is likely.
+    """
+    if result.kind == "time-course":
+        status = result.genes["status"]
+    else:
+        values, genes = result.data.values, list(result.data.genes)
+        alone = [result.best.in_degree[gene] == 0 for gene in genes]
+        reasons = [~values.any(axis=0), np.ptp(values, axis=0) == 0, alone]
+        status = pd.Series(
+            np.select(reasons, ["silent", "constant", "unexplained"], "regulated"), genes
+        )
+    explained = status.index.isin(result.edges["target"][result.edges["score"] > LIKELY])
+    return status.mask(explained & (status == "unexplained"), "regulated").mask(
+        ~explained & (status == "regulated"), "uncertain"
+    )
+
+
+def response_times(result: Any) -> pd.Series:
+    """By gene, the time of its first promoter wave; NaN if it has none.
+
+    A snapshot has no waves: there it is when a gene has first gone half as far as it ever goes.
+    """
+    if result.kind == "time-course":
+        times = result.waves.groupby("gene")["promoter_time"].min()
+    else:
+        curves = result.curves
+        level = curves.groupby(["gene", "branch"])["emulator"]
+        moved = (curves["emulator"] - level.transform("first")).abs()
+        halfway = moved >= moved.groupby(curves["gene"]).transform("max") / 2
+        times = curves[halfway].groupby("gene")["time"].min()
+    return times.reindex(list(result.data.genes)).astype(float)

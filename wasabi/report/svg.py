@@ -1,0 +1,39 @@
+"""Figures as SVG within a page."""
+
+from __future__ import annotations
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import matplotlib
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+_DOTS_PER_INCH = 160  # of the clouds of cells, which are images
+# Matplotlib numbers its groups anew in each figure, and an id must be unique in a page.
+_NUMBERED = re.compile(r'<g id="\w+_\d+">')
+_FONT = re.compile(r"font-family: [^;\"<>]*;? ?(?=[^<>]*>)")
+
+
+@contextmanager
+def page_style() -> Iterator[None]:
+    """Draw the same page whatever the user's matplotlib settings, and leave those as they were."""
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams["svg.fonttype"] = "none"
+        # Names stay text, so that the browser draws the letters which matplotlib's font lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def inline(figure: Figure, name: str) -> Markup:
+    """The figure as an <svg> element in the page's font; matplotlib has escaped its text."""
+    buffer = io.StringIO()
+    metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    with matplotlib.rc_context({"svg.hashsalt": name}):
+        figure.savefig(buffer, format="svg", dpi=_DOTS_PER_INCH, metadata=metadata)
+    text = buffer.getvalue()
+    return Markup(_FONT.sub("", _NUMBERED.sub("<g>", text[text.index("<svg") :])))
