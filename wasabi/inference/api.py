@@ -6,7 +6,6 @@ import hashlib
 import json
 import os
 from importlib import import_module
-from importlib.util import find_spec
 from numbers import Integral
 from typing import Any
 
@@ -82,7 +81,6 @@ def infer(
         cells, rates=rates, decay=decay, proteins=proteins, doubling_time=doubling_time
     )
     problem = Problem(cells, known, prior, candidates, seed)
-    method = method if find_spec(f"wasabi.inference.{method}") else "marginal"
     with Run(
         TimeCourseResult.kind,
         inputs={"cells": cells.digest(), "rates": _digest(known)},
