@@ -38,6 +38,7 @@ cdef void group_cells(
     cdef const uint8_t* seen[WITNESSES]
     cdef Py_ssize_t n = course.particles, t, cell
     cdef int used = 0, w, pattern, row = 0
+    cdef const uint8_t* classes = course.classes + target * course.cells
     cdef float[LANES] lanes
     cdef float* weights
     cdef const float* evidence
@@ -63,7 +64,7 @@ cdef void group_cells(
                 lane_sums(lanes, weights, rows.work, n)
                 blend(weights, 1 / total_of(lanes), rows.work, 0, n)
                 row += 1
-            rows.counts[row_of[pattern] * CLASSES + course.classes[target * course.cells + cell]] += 1
+            rows.counts[row_of[pattern] * CLASSES + classes[cell]] += 1
     rows.first[course.times] = row
 
 

@@ -3,7 +3,7 @@
 mRNA and protein are in bursts: both settle at k, the number of bursts per mRNA lifetime.
 """
 
-from libc.math cimport exp, expm1, fabs, log, sqrt
+from libc.math cimport fabs, log, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -132,7 +132,8 @@ cdef class Kernel:
                 group_cells(&self.course, target, &witnesses[m, 0], &self.rows)
                 scores[1, m] = find_mode(
                     &self.course, &model, &self.law, &self.rows, &values[m, 0],
-                    Belief(&prior[m, 0, 0], &prior[m, 1, 0], &prior[m, 2, 0], &prior[m, 3, 0], weight),
+                    Belief(&prior[m, 0, 0], &prior[m, 1, 0], &prior[m, 2, 0], &prior[m, 3, 0],
+                           weight),
                     best - margin + costs[m], &scores[0, m], &moments[m, 0, 0],
                 )
                 best = max(best, scores[1, m] - costs[m])

@@ -47,6 +47,8 @@ class Beliefs:
         self._setting, self._shared = setting, shared
         self._bias = shared.bias if proteins is None else 1e-3
         cells, line, laws = setting.cells, setting.timeline, shared.laws
+        active = np.clip((cells.mean[:, 0] - 0.6 * cells.lowest) / cells.bursts, 1e-3, 0.9)
+        self._resting = np.log(active / (1 - active))
         self._edges = edges = np.empty((setting.genes, 4, at.PER_EDGE))
         edges[..., at.THETA] = (*laws["theta"], -_STRONGEST, _STRONGEST)
         edges[..., at.MIDPOINT] = (*laws["midpoint"], -20, 20)
@@ -87,6 +89,8 @@ class Beliefs:
                 if alone
                 else (0, 2 + 0.7 * plan.causes)
             )
+            if not plan.causes:
+                prior[:2, at.BASAL] = (self._resting[target], 2)
             if plan.stimulus:
                 # Equation 3 cannot inhibit by more than the stimulus' level.
                 prior[:, at.STIMULUS_EFFECT] = (

@@ -9,12 +9,13 @@ from wasabi.estimation.means import Array
 from wasabi.inference.joint.outcomes import Outcomes
 
 # The grid: a fully active cell's mean over the highest observed, and its bursts per lifetime.
-_HEADROOM = np.array([1, 1.25, 1.6, 2.2, 3.2, 5, 8])
+_HEADROOM = np.array([1, 1.25, 1.6, 2.2, 3.2, 5, 10, 22, 50])
 _BURSTS = np.array([0.25, 0.5, 0.8, 1.25, 2, 3.2, 5, 8])
 
 # Mixtures of these activities, tilted from all off to all on; most cells sit at either end.
 _ACTIVITY = np.array([0, 0.1, 0.3, 0.55, 0.8, 1])
-_TILTED = [3, 1, 1, 1, 1, 3] * np.exp(np.sinh(np.linspace(-5, 5, 101))[:, None] * (_ACTIVITY - 0.5))
+_TILTS = np.sinh(np.linspace(-5, 5, 101))[:, None]
+_TILTED = np.array([3, 1, 1, 1, 1, 3]) * np.exp(_TILTS * (_ACTIVITY - 0.5))
 _MIXTURES = _TILTED / _TILTED.sum(axis=1, keepdims=True)
 
 _TRUST = 0.5  # these mixtures are only roughly the cells' own

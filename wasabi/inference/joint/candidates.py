@@ -129,7 +129,8 @@ class _Draw:
         return {source for source in wiring.upstream(gene) if gene in self._ancestors(source)}
 
     def _ancestors(self, gene: int) -> set[int]:
-        found, stack = set(), [gene]
+        found: set[int] = set()
+        stack = [gene]
         while stack:
             new = set(self._above.get(stack.pop(), ())) - found
             found |= new
@@ -148,12 +149,9 @@ def _proteins(setting: Setting, shared: Shared, chains: list[Chain]) -> Proteins
     proteins = beliefs.proteins
     for gene, moments in said.items():
         for name, index in (("d1", at.D1), ("start", at.START)):
-            means, variances = np.array(moments)[..., index].T
-            if (free := variances > 0).any():
-                law = shared.laws[name]
-                getattr(proteins, name)[gene] = combine(
-                    means[free], variances[free], law, 1 / len(chains)
-                )
+            found = np.array([pair[:, index] for pair in moments if pair[1, index] > 0]).T
+            if found.size:
+                getattr(proteins, name)[gene] = combine(found, shared.laws[name], 1 / len(chains))
     return beliefs.within_limits(proteins)
 
 

@@ -16,6 +16,8 @@ FIRST_TRIED = 8  # single regulators calibrated per sweep
 FURTHER_TRIED = 4  # and further regulators for each of the best plans
 _MOST_CHOSEN = 3  # regulators, besides the stimulus, the gene itself and required ones
 _STIMULUS = -1
+_EARLY = 2  # samples; a gene that has moved by then may answer to the stimulus
+_STRONG = 10.0  # nats
 
 # How far, in nats, a plan may trail the best and still be: calibrated to the end (when it has one
 # regulator, or more), extended, tried with self-activation, or tried again in the next sweep.
@@ -61,8 +63,8 @@ class Choice:
             bases = [wiring for wiring in ranked[:2] if wiring.score > ranked[0].score - _EXTENDED]
             plans = []
             if earlier and step == 0:
-                singles = [wiring for wiring in ranked if wiring.plan.causes == 1]
-                early = [w for w in singles if w.plan.stimulus and self._onset <= 2]
+                singles = [w for w in ranked if w.plan.causes == 1 and not w.plan.drifts]
+                early = [w for w in singles if w.plan.stimulus and self._onset <= _EARLY]
                 bases += singles[:1] + early
                 # Without it, siblings that activate themselves pass for each other's regulators.
                 plans += [
@@ -105,17 +107,16 @@ class Choice:
             for gene, sign in zip(*above.plan[:2], strict=True) if above else ():
                 if upstream[gene]:
                     directions[gene] = sign * current.plan.signs[0]
-        return [
-            *(self._with(base, gene, direction) for gene, direction in directions.items()),
-            self._with(base, _STIMULUS, self._direction),
-            base,
-            Plan(drifts=True) if not base.causes else None,
-        ]
+        stimulated = self._with(base, _STIMULUS, self._direction)
+        plans = [self._with(base, gene, direction) for gene, direction in directions.items()]
+        early = stimulated if stimulated and self._onset <= _EARLY else base
+        drifting = [] if base.causes else [early._replace(drifts=True)]
+        return [*plans, stimulated, base, *drifting]
 
     def _neighbours(self, base: Wiring, thorough: bool) -> list[Plan | None]:
         """The plans with one cause less, or one more."""
         plan = base.again
-        if plan.key in self._extended or not plan.causes:
+        if plan.key in self._extended or plan.drifts or not plan.causes:
             return []
         self._extended.add(plan.key)
         causes = [*plan.regulators, *[_STIMULUS] * abs(plan.stimulus)]
@@ -145,11 +146,16 @@ class Choice:
             return None
         if value is not None:
             edge = edge_rows(value)[len(plan.regulators)]
-            edge[:], edge[at.THETA] = np.nan, 1.5 * sign
+            strong = abs(direction) > _STRONG
+            if strong:
+                # The fit so far is a poor compromise, and a poor place to start from.
+                value[:] = np.nan
+                value[at.BASAL] = 0
+            edge[:], edge[at.THETA] = np.nan, (7 if strong else 1.5) * sign
             half = math.exp(edge[at.THETA] / 2)
             power = (self._screen.protein[cause] / math.exp(self._setting.midpoints[cause])) ** 3
             effect = np.log((1 + half * power) / (half + power))
-            value[at.BASAL] -= (effect[0] + effect.mean()) / 2
+            value[at.BASAL] -= effect[0] if strong else (effect[0] + effect.mean()) / 2
         return Plan((*plan.regulators, cause), (*plan.signs, sign), plan.stimulus, False, value)
 
 

@@ -88,7 +88,9 @@ def classify(outcomes: Outcomes, lowest: float, bursts: float, size: float) -> C
     evidence /= np.maximum(evidence.max(axis=-1, keepdims=True), 1e-30)
     evidence += _STRAY_WITNESS * (evidence @ occupied)[..., None] + 1e-5
     return Classes(
-        *(by_outcome[outcomes.of_cell] for by_outcome in (fine, coarse, activity)),
+        fine[outcomes.of_cell],
+        coarse[outcomes.of_cell],
+        activity[outcomes.of_cell],
         _polynomials(curves, reached / (curves[0] + 0.05)),
         evidence,
         middle,

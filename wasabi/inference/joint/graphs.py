@@ -29,12 +29,10 @@ def networks(
         {rank: translator.gene(gene, wiring) for rank, wiring in wirings.items()}
         for gene, wirings in enumerate(candidates.wirings)
     ]
-    graphs = []
+    graphs, burn_in = [], float(-setting.timeline.points[0] * setting.timeline.unit)
     for picks, weight in candidates.weights.items():
         graph = unwired.copy()
-        graph.graph.update(
-            weight=weight, burn_in=float(-translator.line.points[0] * translator.unit)
-        )
+        graph.graph.update(weight=weight, burn_in=burn_in)
         for name, options, pick in zip(setting.cells.genes, parts, picks, strict=True):
             node, edges = options[pick]
             graph.nodes[name].clear()
@@ -53,17 +51,17 @@ def steady_gene(level: float, decay: float) -> Attributes:
 
 class _Translator:
     def __init__(self, problem: Problem, setting: Setting, candidates: Candidates) -> None:
-        self.line, self.unit = setting.timeline, setting.timeline.unit
+        self._line, self._unit = setting.timeline, setting.timeline.unit
         self._known, self._cells, self._proteins = problem.known, setting.cells, candidates.proteins
-        self._d1 = self.line.d1[:, 0] * np.exp(candidates.proteins.d1) / self.unit
+        self._d1 = self._line.d1[:, 0] * np.exp(candidates.proteins.d1) / self._unit
         # Proteins per burst of mRNA, at steady state.
-        self._yield = setting.cells.size * self.line.s1[:, 0] / self.unit / self._d1
+        self._yield = setting.cells.size * self._line.s1[:, 0] / self._unit / self._d1
 
     def gene(self, gene: int, wiring: Wiring) -> tuple[Attributes, dict[str, Attributes]]:
         """The node's attributes, and those of the edges into it, by regulator."""
         cells, known, value = self._cells, self._known, wiring.value
         name, size = cells.genes[gene], float(cells.size[gene])
-        d0 = float(self.line.d0[gene, 0] / self.unit * math.exp(value[at.D0]))
+        d0 = float(self._line.d0[gene, 0] / self._unit * math.exp(value[at.D0]))
         start, resting = math.exp(self._proteins.start[gene]), float(cells.mean[gene, 0])
         edges, log_beta = self._edges(wiring)
         node: Attributes = {
@@ -78,7 +76,7 @@ class _Translator:
             "protein_start": resting * start * float(self._yield[gene]),
         }
         if wiring.plan.drifts:
-            knots = self.line.knots * self.unit
+            knots = self._line.knots * self._unit
             steps = value[at.DRIFT][: len(knots)]
             node["drift"] = Profile(times=knots.tolist(), values=steps.cumsum().tolist())
         if (limit := cells.limits[gene]) is not None:
@@ -86,7 +84,7 @@ class _Translator:
         return node, edges
 
     def _edges(self, wiring: Wiring) -> tuple[dict[str, Attributes], float]:
-        """The kernel centres each factor on 1; equation 3 starts it at 1, and beta takes the rest."""
+        """The kernel centres each factor on 1, but equation 3 starts it there: beta makes up."""
         edges, log_beta = {}, float(wiring.value[at.BASAL])
         if wiring.plan.stimulus:
             effect = wiring.value[at.STIMULUS_EFFECT]
@@ -105,7 +103,7 @@ class _Translator:
         if start == 1:
             return s1
         after = float(rate_at(s1, 0))
-        return Profile(times=[-1e-6 * self.unit, 0.0], values=[start * after, after])
+        return Profile(times=[-1e-6 * self._unit, 0.0], values=[start * after, after])
 
 
 def _signed(theta: float, sign: int) -> float:

@@ -53,7 +53,7 @@ def search(problem: Problem, run: Run) -> Search:
 def _explore(
     problem: Problem, setting: Setting, unwired: nx.DiGraph, run: Run
 ) -> tuple[list[nx.DiGraph], pd.DataFrame]:
-    count = 4 if setting.genes <= _FEW_GENES else 2
+    count = problem.chains or (4 if setting.genes <= _FEW_GENES else 2)
     run.expect(SWEEPS * sweep_seconds(setting, count) + 2 * refit_seconds(setting))
     chains, shared = run_chains(setting, count, run)
     options = pool_options(chains)

@@ -67,4 +67,4 @@ def pick(
     promise = np.abs(gains[genes]) + random.gumbel(size=len(genes))
     covarying = genes[np.argsort(-np.abs(z[genes]), kind="stable")[:_BY_COVARIANCE]]
     picked = {g: gains[g] for g in genes[np.argsort(-promise, kind="stable")[:count]].tolist()}
-    return picked | {g: z[g] for g in covarying.tolist() if abs(z[g]) > _CLEAR_COVARIANCE}
+    return {g: z[g] for g in covarying.tolist() if abs(z[g]) > _CLEAR_COVARIANCE} | picked

@@ -72,17 +72,17 @@ class Shared:
                     if variance > 0:
                         found[name].append((mean, variance))
         laws = self.laws | {
-            name: _pool(*np.array(pairs).T, self.laws[name], _HYPERPRIORS[name], 1 / len(chains))
+            name: _pool(np.array(pairs).T, self.laws[name], _HYPERPRIORS[name], 1 / len(chains))
             for name, pairs in found.items()
         }
         # Proteins may lag behind their mRNA at time 0; an excess would only mimic the stimulus.
         laws["start"] = laws["start"]._replace(mean=min(laws["start"].mean, 0.0))
         everything = [wiring for wirings in chains for wiring in wirings]
         moments = np.concatenate([wiring.moments[:, at.BIAS] for wiring in everything], axis=1)
-        own, error = _without_prior(*moments[:, moments[1] > 0], Normal(0, self.bias))
-        variance = error + _BIAS_SDS[:, None] ** 2
+        own, error = _without_prior(moments[:, moments[1] > 0], Normal(0, self.bias))
+        spread = error + _BIAS_SDS[:, None] ** 2
         # Student's law, so that a few badly wired genes do not pass for bias in all.
-        fit = -np.log(variance) / 2 - 3 * np.log1p(own**2 / variance / 4)
+        fit = -np.log(spread) / 2 - 3 * np.log1p(own**2 / spread / 4)
         stimulated = sum(wiring.plan.stimulus != 0 for wiring in everything) / len(chains)
         regulated = sum(wiring.plan.causes > 0 for wiring in everything) / len(chains)
         return Shared(
@@ -92,9 +92,9 @@ class Shared:
         )
 
 
-def combine(means: Array, variances: Array, law: Normal, share: float) -> float:
+def combine(moments: Array, law: Normal, share: float) -> float:
     """One posterior mean from calibrations made under `law`, each counting for `share`."""
-    own, error = _without_prior(means, variances, law)
+    own, error = _without_prior(moments, law)
     weight = np.r_[share / error, 1 / law.sd**2]
     return float(np.average(np.r_[own, law.mean], weights=weight))
 
@@ -117,15 +117,16 @@ def _estimates(setting: Setting, gene: int, wiring: Wiring) -> Iterable[tuple[st
             yield "midpoint", offset, variances[at.MIDPOINT]
 
 
-def _without_prior(means: Array, variances: Array, law: Normal) -> tuple[Array, Array]:
-    """What the data alone said, and with what variance, given posteriors under `law`."""
+def _without_prior(moments: Array, law: Normal) -> tuple[Array, Array]:
+    """What the data alone said, and with what variance, given `moments` (2, n) under `law`."""
+    means, variances = moments
     error = 1 / np.maximum(1 / variances - 1 / law.sd**2, 1e-6)
     return law.mean + (means - law.mean) / variances * error, error
 
 
-def _pool(means: Array, variances: Array, law: Normal, prior: _Hyperprior, share: float) -> Normal:
+def _pool(moments: Array, law: Normal, prior: _Hyperprior, share: float) -> Normal:
     """A random-effects fit, in which each estimate counts for `share` and outliers are held in."""
-    own, error = _without_prior(means, variances, law)
+    own, error = _without_prior(moments, law)
     reach, centre = 2 * np.sqrt(error + prior.usual_sd**2), law.mean
     for _ in range(5):
         weight = share * np.minimum(1, reach / (np.abs(own - centre) + 1e-9)) * 4 / reach**2
