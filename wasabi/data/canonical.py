@@ -35,12 +35,12 @@ def check_genes(genes: Sequence[str]) -> None:
         )
 
 
-def check_times(times: Values) -> None:
-    """Refuse times that are not those of a time course."""
+def check_times(times: Values, follow_up: bool = False) -> None:
+    """Refuse times that are not those of a time course; a follow-up to one may have just one."""
     if not np.isfinite(times).all():
         raise InputError("Some cells have no time: give each its time, or remove them.")
     distinct, sizes = np.unique(times, return_counts=True)
-    if len(distinct) < 2:
+    if len(distinct) < 2 and not follow_up:
         raise InputError(
             "The cells are from a single time point, and a time course needs at least two: "
             "add the others, or use `wasabi snapshot`."
@@ -54,11 +54,11 @@ def check_times(times: Values) -> None:
         raise InputError("No time is after the stimulus: count time from the stimulus, as 0.")
 
 
-def canonical_course(course: TimeCourse) -> TimeCourse:
+def canonical_course(course: TimeCourse, follow_up: bool = False) -> TimeCourse:
     """The same cells, checked, with genes by name and cells by time and then by value."""
     times = np.asarray(course.times, dtype=float)
     values = _checked_values(course, len(times), signed=False)
-    check_times(times)
+    check_times(times, follow_up)
     depth = None if course.depth is None else np.asarray(course.depth, dtype=float)
     if depth is not None and (
         depth.shape != times.shape or not np.all((depth > 0) & (depth < np.inf))

@@ -17,7 +17,10 @@ Where = Mapping[str, Any] | Iterable[str] | str
 
 @dataclass(frozen=True)
 class Options:
-    """The keywords of `read`, checked; `keep` names more columns that are not genes."""
+    """The keywords of `read`, checked; `keep` names more columns that are not genes.
+
+    A `follow_up` to an inference need not have all the `genes`, nor more than one time.
+    """
 
     time: str | None = None
     values: str | None = None
@@ -30,6 +33,7 @@ class Options:
     layer: str | None = None
     sheet: str | None = None
     keep: tuple[str, ...] = ()
+    follow_up: bool = False
 
     def __post_init__(self) -> None:
         if self.values not in (None, *SCALES):

@@ -131,6 +131,18 @@ def read_snapshot(
     return replace(snapshot, sources=matrix.sources)
 
 
+def read_follow_up(
+    source: Any, genes: Sequence[str], *, timed: bool, where: Where | None = None, **reading: Any
+) -> TimeCourse | Snapshot:
+    """Cells of a later experiment, which may hold other genes than `genes` and a single time."""
+    options = Options(genes=list(genes), where=parse_where(where), follow_up=True, **reading)
+    if isinstance(source, TimeCourse) and timed and not options.where:
+        return canonical_course(source, follow_up=True)
+    source = source.to_frame() if isinstance(source, TimeCourse | Snapshot) else source
+    with opened(source, options, timed=timed) as matrix:
+        return _course(matrix, options) if timed else _snapshot(matrix, options)
+
+
 def _reread_course(course: TimeCourse, options: Options) -> TimeCourse:
     """A time course can still be narrowed, but its values are already linear."""
     if options.values not in (None, course.units.scale) or options.detection_limit is not None:
@@ -162,7 +174,7 @@ def _reread_snapshot(snapshot: Snapshot, options: Options) -> Snapshot:
 def _course(matrix: Matrix, options: Options) -> TimeCourse:
     column = time_column(matrix, options.time)
     times, time_notes = to_hours(matrix.annotations[column], column)
-    check_times(times)
+    check_times(times, options.follow_up)
     wanted = _wanted_genes(matrix, options)
     sample = matrix.sample()
     if options.values in (None, "counts"):
@@ -176,7 +188,7 @@ def _course(matrix: Matrix, options: Options) -> TimeCourse:
         if (empty := depth == 0).any():
             notes.append(f"Cells without a single count were left out: {empty.sum():,}.")
             matrix, times, depth = matrix.keep_cells(~empty), times[~empty], depth[~empty]
-            check_times(times)
+            check_times(times, options.follow_up)
     if options.top is not None:
         scores = selection.change_over_time(matrix, convert, times, depth)
         wanted = selection.best(scores, matrix.genes, options.top)
@@ -191,7 +203,8 @@ def _course(matrix: Matrix, options: Options) -> TimeCourse:
         f"as {'counts' if counted else 'continuous amounts'}."
     )
     told = tuple(filter(None, [summary, *notes]))
-    return canonical_course(TimeCourse(values, genes, times, counted, depth, told, units))
+    course = TimeCourse(values, genes, times, counted, depth, told, units)
+    return canonical_course(course, options.follow_up)
 
 
 def _snapshot(matrix: Matrix, options: Options) -> Snapshot:
@@ -218,7 +231,9 @@ def _snapshot(matrix: Matrix, options: Options) -> Snapshot:
 def _wanted_genes(matrix: Matrix, options: Options) -> NDArray[np.intp]:
     """The positions of the genes still in play, once their names and number are checked."""
     check_size(len(matrix), options.kept_genes(len(matrix.genes)))
-    chosen = set(read_gene_list(options.genes, matrix.genes) if options.genes else matrix.genes)
+    chosen, strict = set(matrix.genes), not options.follow_up
+    if options.genes:
+        chosen = set(read_gene_list(options.genes, matrix.genes, strict=strict))
     wanted = np.flatnonzero([gene in chosen for gene in matrix.genes])
     check_genes([matrix.genes[position] for position in wanted])
     return wanted
