@@ -13,6 +13,10 @@ from .loading import load as load
 from .model.distance import kantorovich as kantorovich
 from .model.network import hill as hill
 from .model.simulation import simulate as simulate
+from .prediction.design import suggest as suggest
+from .prediction.effects import Prediction as Prediction
+from .prediction.effects import predict as predict
+from .prediction.reweighing import reweigh as reweigh
 from .report.page import write_report as write_report
 from .snapshot.api import infer_snapshot as infer_snapshot
 

@@ -15,11 +15,11 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import wasabi
-from wasabi.cli import demo, export, infer, report, snapshot
+from wasabi.cli import demo, export, infer, predict, report, reweigh, snapshot, suggest
 from wasabi.errors import InputError
 from wasabi.runs.cancellation import remember_interrupts
 
-COMMANDS = (demo, infer, snapshot, report, export)
+COMMANDS = (demo, infer, snapshot, predict, suggest, reweigh, report, export)
 _RESUMABLE = (demo, infer, snapshot)
 
 _FAILED, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 
 
-def add_reading(parser: ArgumentParser, *, timed: bool) -> None:
+def add_reading(parser: ArgumentParser, *, timed: bool, selecting: bool = True) -> None:
     """DATA, and the keywords of `wasabi.read` or, if not `timed`, of `wasabi.read_snapshot`."""
     several = "; or a folder, or several files, with a time point in each" if timed else ""
     parser.add_argument(
@@ -14,8 +14,9 @@ def add_reading(parser: ArgumentParser, *, timed: bool) -> None:
         add("--time", metavar="COLUMN", help="where the cells' times are (default: time)")
     add("--values", metavar="SCALE", help="counts, molecules, ct, log2 or log1p")
     add("--detection-limit", metavar="X", type=float, help="values at or beyond X are not detected")
-    add("--genes", metavar="FILE", help="use only the genes listed here")
-    add("--top", metavar="N", type=int, help="use only the N genes that change most")
+    if selecting:
+        add("--genes", metavar="FILE", help="use only the genes listed here")
+        add("--top", metavar="N", type=int, help="use only the N genes that change most")
     add("--where", metavar="COLUMN=A[,B]", action="append", help="use only these cells; repeatable")
     add("--cell-table", metavar="FILE", help="times or annotations, a row per cell")
     add("--genes-in", metavar="rows|columns", help="which way round the table is")

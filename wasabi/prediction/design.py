@@ -1,0 +1,170 @@
+"""`suggest`: the experiments that would best tell the candidates apart."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from itertools import product
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from wasabi.data.names import listed, match_name
+from wasabi.errors import InputError
+from wasabi.prediction.ensemble import Array, Ensemble
+from wasabi.prediction.evidence import confusion
+from wasabi.prediction.perturbation import Perturbation, read_perturbation, several
+from wasabi.prediction.responses import Responses, linked
+
+KINDS = ("knockout", "knockdown", "overexpress")
+COLUMNS = ["perturbation", "gene", "information", "read_genes", "read_times"]
+MOST_GENES = 60  # to perturb, unless the user lists them
+_SIMULATED_CELLS = 256
+_GENES_TO_READ, _TIMES_TO_READ = 10, 3
+_WORTH_READING = 0.02  # of the most informative gene
+_BATCH = 2_000_000  # pairs of networks x genes x times held at once
+
+
+def suggest(
+    result: Any,
+    *,
+    kinds: str | Iterable[str] = "knockout",
+    genes: str | Iterable[str] | None = None,
+    experiments: Iterable[Mapping[str, Any]] = (),
+    times: ArrayLike | None = None,
+    cells: int = 100,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Rank perturbations by how much they are expected to tell about each gene's regulators.
+
+    Parameters
+    ----------
+    result
+        Of `infer` or `infer_snapshot`, or its folder; or a list of networks.
+    kinds
+        Any of "knockout", "knockdown" and "overexpress", each from time 0.
+    genes
+        Those that can be perturbed; by default every regulator in a candidate, up to 60.
+    experiments
+        Others to rank, each as keywords of `predict`: ``[{"stimulus": {0: 1, 24: 0}}]``.
+    times, cells
+        When the experiment can be read (by default as the data were), and its cells at each time.
+
+    Returns
+    -------
+    A row per experiment, best first: the `perturbation` and its `gene`; the expected
+    `information` in bits; and the lists `read_genes`, best first, and `read_times`.
+    """
+    ensemble = Ensemble.of(result).thinned()
+    stops = ensemble.stops(times)
+    ensemble.check_sampling(cells, 0, seed)
+    options = _options(ensemble, several(kinds), genes, experiments)
+    responses = Responses(
+        ensemble, [each for *_, each in options], stops, cells=_SIMULATED_CELLS, seed=seed
+    )
+    wirings = _wirings(ensemble)
+    rows = [
+        (kind, gene, *_worth(ensemble, responses, wirings, perturbation, stops, cells))
+        for kind, gene, perturbation in options
+    ]
+    table = pd.DataFrame(rows, columns=COLUMNS).astype({"information": float})
+    return table.sort_values("information", ascending=False, kind="stable", ignore_index=True)
+
+
+def _options(
+    ensemble: Ensemble, kinds: list[str], genes: Any, experiments: Iterable[Mapping[str, Any]]
+) -> list[tuple[str, str, Perturbation]]:
+    if unknown := [kind for kind in kinds if kind not in KINDS]:
+        raise InputError(f"There is no kind {unknown[0]!r}; choose from {listed(KINDS)}.")
+    if genes is None:
+        names = _disputed_regulators(ensemble)
+    else:
+        names = sorted({match_name(gene, ensemble.genes) for gene in several(genes)})
+    options = []
+    for kind, gene in product(dict.fromkeys(kinds), names):
+        single: dict[str, Any] = {kind: gene}
+        options.append((kind, gene, read_perturbation(ensemble, **single)))
+    for keywords in [experiments] if isinstance(experiments, Mapping) else experiments:
+        perturbation = read_perturbation(ensemble, **keywords)
+        options.append((str(perturbation), "", perturbation))
+    return options
+
+
+def _disputed_regulators(ensemble: Ensemble) -> list[str]:
+    """The regulators; of too many, those whose descendants the candidates agree on least."""
+    dispute = {}
+    for gene in ensemble.genes:
+        if any(network.succ[gene] for network in ensemble.networks):
+            shares: Counter[str] = Counter()
+            for network, weight in zip(ensemble.networks, ensemble.weights.tolist(), strict=True):
+                shares.update(dict.fromkeys(linked(network.succ, [gene]), weight))
+            dispute[gene] = round(sum(share * (1 - share) for share in shares.values()), 9)
+    return sorted(sorted(dispute, key=lambda gene: -dispute[gene])[:MOST_GENES])
+
+
+def _wirings(ensemble: Ensemble) -> NDArray[np.intp]:
+    """(networks, genes) labels, equal where a gene has the same regulators, signs and logic."""
+    labels: dict[Hashable, int] = {}
+    genes = ensemble.genes
+    return np.array(
+        [
+            [labels.setdefault(_wiring(network, gene), len(labels)) for gene in genes]
+            for network in ensemble.networks
+        ]
+    )
+
+
+def _wiring(network: nx.DiGraph, gene: str) -> Hashable:
+    signs = frozenset((name, edge.get("sign")) for name, edge in network.pred[gene].items())
+    return signs, frozenset(map(frozenset, network.nodes[gene].get("terms", ())))
+
+
+def _worth(
+    ensemble: Ensemble,
+    responses: Responses,
+    wirings: NDArray[np.intp],
+    perturbation: Perturbation,
+    times: Array,
+    cells: int,
+) -> tuple[float, list[str], list[float]]:
+    """An experiment's information, and the genes and times that carry it."""
+    means, variances = responses.under(perturbation)
+    effects, genes, weights = means - responses.baseline, np.array(ensemble.genes), ensemble.weights
+    telling = (np.ptp(wirings, axis=0) > 0) & np.ptp(effects, axis=0).any(axis=1)
+    telling &= ~np.isin(genes, [*perturbation.knockdown, *perturbation.overexpress])
+    sampling = np.average(variances + responses.baseline_variance, axis=0, weights=weights) / cells
+    level = np.average(np.maximum(means, responses.baseline).max(axis=2), axis=0, weights=weights)
+
+    def bits(rows: NDArray[np.intp], at: list[int]) -> Array:
+        batches = np.array_split(rows, 1 + len(weights) ** 2 * len(rows) * len(at) // _BATCH)
+        alike = (
+            confusion(effects[:, own][..., at], sampling[own][:, at], level[own, None])
+            for own in batches
+        )
+        return np.concatenate(
+            [
+                _information(a, wirings[:, own], weights)
+                for a, own in zip(alike, batches, strict=True)
+            ]
+        )
+
+    rows = np.flatnonzero(telling)
+    by_gene = bits(rows, list(range(len(times))))
+    if not by_gene.any():
+        return 0.0, [], []
+    order = np.argsort(-by_gene, kind="stable")[:_GENES_TO_READ]
+    read = rows[order[by_gene[order] >= _WORTH_READING * by_gene.max()]]
+    by_time = np.array([bits(read, [time]).sum() for time in range(len(times))])
+    best = np.argsort(-by_time, kind="stable")[: min(_TIMES_TO_READ, np.count_nonzero(by_time))]
+    return float(by_gene.sum()), genes[read].tolist(), times[np.sort(best)].tolist()
+
+
+def _information(alike: Array, wirings: NDArray[np.intp], weights: Array) -> Array:
+    """Per gene, in bits: the expected log of the factor by which its true wiring gains."""
+    same = (wirings[:, None] == wirings[None]) * weights[:, None]
+    within = (same * alike).sum(axis=1) / same.sum(axis=1)
+    overall = (weights[:, None] * alike).sum(axis=1)
+    return np.maximum(np.round(weights @ np.log2(within / overall), 9), 0.0)

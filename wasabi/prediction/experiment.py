@@ -1,0 +1,189 @@
+"""What a perturbation did: its cells' means against those of the cells that were fitted."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wasabi.data.cells import Snapshot, TimeCourse
+from wasabi.data.names import match_name, match_names
+from wasabi.data.reading import read_follow_up
+from wasabi.data.times import is_time_column, to_hours
+from wasabi.errors import InputError
+from wasabi.estimation.means import tamed
+from wasabi.model.network import rate_at
+from wasabi.prediction.ensemble import Array, Ensemble
+from wasabi.prediction.perturbation import Perturbation
+from wasabi.prediction.responses import Responses
+
+_STAGES = 40  # over which a snapshot's cells are taken to be spread
+_MOST_TIMES = 50
+_FEWEST_CELLS = 5
+_FEWEST_STEADY = 4  # genes, from which to tell the experiment's depth
+_STEADY = 0.1  # of a gene's level: less than this is no response
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """Responses, as perturbed less unperturbed means on a linear scale.
+
+    Attributes
+    ----------
+    times
+        Of the readings. Cells of a snapshot with no times are one reading, at the process's end.
+    measured : (genes,)
+    observed, sampling : (genes, times)
+        The response and its sampling variance. Where a gene was not measured, or was forced, the
+        candidates' mean response stands in.
+    predicted : (networks, genes, times)
+    unperturbed : (genes, times)
+    level : (genes, 1)
+        The highest mean that each gene shows, perturbed or not.
+    """
+
+    times: Array
+    measured: NDArray[np.bool_]
+    observed: Array
+    sampling: Array
+    predicted: Array
+    unperturbed: Array
+    level: Array
+    digest: str
+    notes: list[str]
+
+
+def read_experiment(
+    ensemble: Ensemble, source: Any, perturbation: Perturbation, seed: int, **reading: Any
+) -> Experiment:
+    """Read perturbed cells, and set their responses beside those of every candidate."""
+    genes, course = ensemble.genes, ensemble.course
+    if course is not None and course.units.scale != "counts" and "values" not in reading:
+        reading = {"values": course.units.scale, "detection_limit": course.units.limit} | reading
+    cells = read_follow_up(source, genes, timed=course is not None, **reading)
+    values, measured = _by_gene(cells, ensemble, perturbation)
+    times, index = _readings(cells, ensemble, reading.get("time"))
+    means, sampling = _means(values, index)
+    predicted, unperturbed, error, top = _expected(ensemble, perturbation, times, seed)
+
+    expected = np.average(predicted, axis=0, weights=ensemble.weights)
+    stirred = np.average(np.abs(predicted), axis=0, weights=ensemble.weights)
+    steady = measured[:, None] & (stirred < _STEADY * top) & (unperturbed > 3 * _STEADY * top)
+    depth = _relative_depth(means, unperturbed, steady)
+    means, sampling = means / depth, sampling / depth**2
+    notes = [f"The new cells: {int(measured.sum())} of the other genes in {len(values):,} cells."]
+    if abs(np.log(depth)) > _STEADY:
+        notes.append(
+            f"Genes that should not respond were {depth:.2f} times as high as in the first "
+            "experiment, so all new values were divided by that."
+        )
+    return Experiment(
+        times=ensemble.stops(None)[-1:] if times is None else times,
+        measured=measured,
+        observed=np.where(measured[:, None], means - unperturbed, expected),
+        sampling=sampling + error,
+        predicted=predicted,
+        unperturbed=unperturbed,
+        level=np.maximum(top, means.max(axis=1, keepdims=True)),
+        digest=cells.digest(),
+        notes=notes,
+    )
+
+
+def _by_gene(
+    cells: TimeCourse | Snapshot, ensemble: Ensemble, perturbation: Perturbation
+) -> tuple[Array, NDArray[np.bool_]]:
+    """Values in the networks' order of genes and at the first experiment's depth, if known."""
+    genes, course = ensemble.genes, ensemble.course
+    matches = match_names(genes, cells.genes)
+    # A knocked-out gene's broken mRNA may still be counted, so its own values say nothing.
+    forced = {*perturbation.knockdown, *perturbation.overexpress}
+    measured = np.array([gene in matches and gene not in forced for gene in genes])
+    if not measured.any():
+        raise InputError("The new cells hold none of the result's genes, other than the perturbed.")
+    columns = {name: column for column, name in enumerate(cells.genes)}
+    values = np.zeros((len(cells.values), len(genes)))
+    values[:, measured] = cells.values[:, [columns[matches[g]] for g in np.array(genes)[measured]]]
+    if course is not None and course.depth is not None and isinstance(cells, TimeCourse):
+        values *= 1.0 if cells.depth is None else course.depth.mean() / _sample_depth(cells)
+    return values, measured
+
+
+def _sample_depth(cells: TimeCourse) -> Array:
+    """The mean depth of each cell's sample, as (cells, 1)."""
+    means = np.bincount(cells.time_index, cells.depth) / np.bincount(cells.time_index)
+    return np.asarray(means[cells.time_index, None])
+
+
+def _readings(
+    cells: TimeCourse | Snapshot, ensemble: Ensemble, column: str | None
+) -> tuple[Array | None, NDArray[np.intp]]:
+    """The distinct times, or None for a snapshot without any, and each cell's position in them."""
+    if isinstance(cells, TimeCourse):
+        times = cells.times
+    else:
+        names = list(cells.annotations)
+        timed = [match_name(column, names, "column")] if column else filter(is_time_column, names)
+        name = next(iter(timed), None)
+        times = np.zeros(0) if name is None else to_hours(cells.annotations[name], name)[0]
+    if not times.size:
+        index = np.zeros(len(cells.values), np.intp)
+    else:
+        distinct, index = np.unique(times, return_inverse=True)
+    if index.max() >= _MOST_TIMES or np.bincount(index).min() < _FEWEST_CELLS:
+        raise InputError(
+            f"The new cells need at most {_MOST_TIMES} times, with at least {_FEWEST_CELLS} cells "
+            "at each: pool near times, or remove them."
+        )
+    return ensemble.stops(distinct) if times.size else None, index
+
+
+def _means(values: Array, index: NDArray[np.intp]) -> tuple[Array, Array]:
+    """Means (genes, readings) and their sampling variances."""
+    values = tamed(values)
+    samples = [values[index == reading] for reading in range(index.max() + 1)]
+    means = np.column_stack([sample.mean(axis=0) for sample in samples])
+    return means, np.column_stack([sample.var(axis=0) / len(sample) for sample in samples])
+
+
+def _expected(
+    ensemble: Ensemble, perturbation: Perturbation, times: Array | None, seed: int
+) -> tuple[Array, Array, Array, Array]:
+    """The candidates' responses; unperturbed means, their variances, and each gene's highest."""
+    course, fitted = ensemble.course, ensemble.stops(None)
+    wanted = (np.arange(_STAGES) + 0.5) / _STAGES * fitted[-1] if times is None else times
+    stops = np.union1d(wanted, fitted)
+    responses = Responses(ensemble, [perturbation], stops, seed=seed)
+    depth = rate_at(ensemble.networks[0].graph.get("depth", 1.0), stops)
+    at = np.searchsorted(stops, wanted)
+    predicted = ((responses.under(perturbation)[0] - responses.baseline) / depth)[..., at]
+    model = np.average(responses.baseline, axis=0, weights=ensemble.weights) / depth
+    if course is not None:
+        # The first experiment is the control; the model only bridges the gaps between its times.
+        values = course.values[:, np.argsort(course.genes)]
+        values = (
+            values if course.depth is None else values * course.depth.mean() / _sample_depth(course)
+        )
+        means, variances = _means(values, course.time_index)
+        bridge = np.array([np.interp(wanted, fitted, unit) for unit in np.eye(len(fitted))])
+        control = model[:, at] + (means - model[:, np.searchsorted(stops, fitted)]) @ bridge
+        return predicted, control, variances @ bridge, means.max(axis=1, keepdims=True)
+    top = model.max(axis=1, keepdims=True)
+    if times is not None:
+        return predicted, model[:, at], np.zeros_like(top), top
+    data = ensemble.result.data
+    control, variances = _means(
+        data.values[:, np.argsort(data.genes)], np.zeros(len(data.values), np.intp)
+    )
+    return predicted.mean(axis=2, keepdims=True), control, variances, top
+
+
+def _relative_depth(means: Array, unperturbed: Array, steady: NDArray[np.bool_]) -> float:
+    """How many times higher the genes that should not respond are; 1 if they are too few."""
+    rows = np.flatnonzero(steady.any(axis=1))
+    ratios = (means * steady)[rows].sum(axis=1) / (unperturbed * steady)[rows].sum(axis=1)
+    return (
+        float(np.median(ratios)) if len(rows) >= _FEWEST_STEADY and np.median(ratios) > 0 else 1.0
+    )

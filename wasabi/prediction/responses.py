@@ -1,0 +1,138 @@
+"""Every network's response to perturbations, simulating what they share only once.
+
+A gene's course depends on nothing but its ancestors. So it is the same in all networks that agree
+on those, and a perturbation changes it only from above.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import networkx as nx
+import numpy as np
+
+from wasabi.data.cells import STIMULUS
+from wasabi.data.units import Units
+from wasabi.model.network import genes_of
+from wasabi.prediction.ensemble import Array, Ensemble
+from wasabi.prediction.perturbation import Perturbation
+from wasabi.prediction.stochastic import Stochastic
+
+if TYPE_CHECKING:
+    from wasabi.prediction.deterministic import Deterministic
+
+CELLS = 500
+_LINEAR = Units()
+_NOT_SIMULATED = {"fit_distance": None}
+_OF_THE_GRAPH = ("counted", "depth_sd", "depth", "branch_weights")
+
+
+class Responses:
+    """Means and variances of measured values, each as (networks, genes, times).
+
+    `perturbations` are all that will be asked for: their times go into one clock, on which a
+    perturbed cell and its unperturbed twin meet the same noise.
+    """
+
+    def __init__(
+        self,
+        ensemble: Ensemble,
+        perturbations: Sequence[Perturbation],
+        times: Array,
+        *,
+        cells: int = CELLS,
+        units: Units = _LINEAR,
+        seed: int = 0,
+    ) -> None:
+        self._networks = ensemble.networks
+        self._rows = {gene: row for row, gene in enumerate(ensemble.genes)}
+        self.simulator: Stochastic | Deterministic
+        if ensemble.from_snapshot:
+            from wasabi.prediction import deterministic
+
+            self.simulator = deterministic.Deterministic(times)
+        else:
+            self.simulator = Stochastic(self._networks, perturbations, times, cells, units, seed)
+        variants = _Variants()
+        self._ancestries = [variants.ancestries(network) for network in self._networks]
+        self._baseline = np.empty((2, len(self._networks), len(self._rows), len(times)))
+        self._fill(self._baseline, None, [self._rows] * len(self._networks))
+        self.baseline, self.baseline_variance = self._baseline
+
+    def under(self, perturbation: Perturbation) -> tuple[Array, Array]:
+        """The means and variances under a perturbation."""
+        moments = self._baseline.copy()
+        self._fill(moments, perturbation, [reached(n, perturbation) for n in self._networks])
+        return moments[0], moments[1]
+
+    def _fill(
+        self, moments: Array, perturbation: Perturbation | None, wanted: Sequence[Iterable[str]]
+    ) -> None:
+        known: dict[int, Array] = {}
+        for k, (network, ancestry) in enumerate(zip(self._networks, self._ancestries, strict=True)):
+            if missing := [gene for gene in wanted[k] if ancestry[gene] not in known]:
+                part = _part(network, linked(network.pred, missing))
+                found = self.simulator.moments(part, perturbation)
+                for row, gene in enumerate(genes_of(part)):
+                    known.setdefault(ancestry[gene], found[:, row])
+            for gene in wanted[k]:
+                moments[:, k, self._rows[gene]] = known[ancestry[gene]]
+
+
+def reached(network: nx.DiGraph, perturbation: Perturbation) -> set[str]:
+    """The genes that a perturbation can move."""
+    sources = perturbation.forced
+    if perturbation.restimulates:
+        sources.update(network.succ.get(STIMULUS, ()))
+        sources.update(gene for gene, node in network.nodes(data=True) if "drift" in node)
+    return linked(network.succ, sources)
+
+
+def linked(neighbours: Mapping[str, Iterable[str]], sources: Iterable[str]) -> set[str]:
+    """`sources`, and all that can be reached from them."""
+    found = set(sources)
+    waiting = list(found)
+    while waiting:
+        new = [name for name in neighbours[waiting.pop()] if name not in found]
+        found.update(new)
+        waiting += new
+    return found
+
+
+def _part(network: nx.DiGraph, names: set[str]) -> nx.DiGraph:
+    """Genes that have all their regulators among them, as a network of their own."""
+    part = nx.DiGraph(**network.graph)
+    part.add_nodes_from((name, network.nodes[name]) for name in sorted(names))
+    part.add_edges_from(network.in_edges(list(part), data=True))
+    return part
+
+
+class _Variants:
+    """Gives one bit to each distinct set of parameters and regulators that a gene has."""
+
+    def __init__(self) -> None:
+        self._bits: dict[str, int] = {}
+        self._latest: dict[str, tuple[Any, int]] = {}
+
+    def ancestries(self, network: nx.DiGraph) -> dict[str, int]:
+        """For each gene, the bits of itself and its ancestors."""
+        shared = [network.graph.get(name) for name in _OF_THE_GRAPH]
+        masks = {
+            gene: self._bit(gene, [node | _NOT_SIMULATED, dict(network.pred[gene]), shared])
+            for gene, node in network.nodes(data=True)
+        }
+        waiting = list(masks)
+        for regulator in waiting:  # The list grows until loops have settled.
+            for target in network.succ[regulator]:
+                if masks[regulator] & ~masks[target]:
+                    masks[target] |= masks[regulator]
+                    waiting.append(target)
+        return masks
+
+    def _bit(self, gene: str, description: Any) -> int:
+        # Comparing is ten times quicker than printing, and most genes are as in the last network.
+        if gene not in self._latest or self._latest[gene][0] != description:
+            bit = self._bits.setdefault(repr((gene, description)), 1 << len(self._bits))
+            self._latest[gene] = description, bit
+        return self._latest[gene][1]

@@ -1,0 +1,147 @@
+"""`reweigh`: a result, updated with the cells of a perturbation."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import replace
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from wasabi.errors import InputError
+from wasabi.prediction.ensemble import Array, Ensemble
+from wasabi.prediction.experiment import read_experiment
+from wasabi.prediction.perturbation import read_perturbation
+from wasabi.prediction.rescoring import candidate_fits, edge_factors
+
+_READING = (
+    "time",
+    "values",
+    "detection_limit",
+    "where",
+    "cell_table",
+    "genes_in",
+    "layer",
+    "sheet",
+)
+_MOST_EVIDENCE = np.log(1000)  # about one edge, from one experiment
+
+
+def reweigh(result: Any, cells: Any, *, seed: int = 0, **keywords: Any) -> Any:
+    """A new result whose weights and edge scores also count the cells of a perturbation.
+
+    Parameters
+    ----------
+    result
+        Of `infer`, `infer_snapshot` or `reweigh`, or its folder. It is not changed.
+    cells
+        Anything that `wasabi.read` takes. Some of the genes, and a single time, are enough. For a
+        snapshot's result, cells without times are taken to be spread evenly over the process.
+    keywords
+        What was done to the cells, as for `predict` (``knockout="G1"``), and how to read them, as
+        for `wasabi.read`. Their scale is by default that of the result's time course.
+    """
+    ensemble = Ensemble.of(result)
+    if (result := ensemble.result) is None:
+        raise InputError("Only a result, or its folder, has edge scores to update.")
+    ensemble.check_sampling(1, 1, seed)
+    reading = {name: keywords.pop(name) for name in _READING if name in keywords}
+    perturbation = read_perturbation(ensemble, **keywords)
+    if not (perturbation.forced or perturbation.restimulates):
+        raise InputError("Say what was done to the new cells, as in --knockout GENE (knockout=).")
+    experiment = read_experiment(ensemble, cells, perturbation, seed, **reading)
+    provenance = _provenance(result.provenance, experiment.digest, str(perturbation))
+
+    weights = _weights(ensemble.weights, candidate_fits(experiment))
+    order = np.argsort(-weights, kind="stable")
+    edges = _rescored(result.edges, edge_factors(ensemble, result.edges, experiment, perturbation))
+    candidates = [_reweighed(result.candidates[k], weights[k], edges) for k in order]
+    notes = [
+        *result.notes,
+        f"Weights and edge scores, but no rates, were updated with cells after {perturbation}.",
+        *experiment.notes,
+    ]
+    updated = replace(
+        result, edges=edges, candidates=candidates, notes=notes, provenance=provenance
+    )
+    _describe_best(edges, updated.best)
+    if ensemble.from_snapshot:
+        return _with_posterior_of_best(updated, result.best)
+    distances = [updated.best.nodes[gene]["fit_distance"] for gene in result.genes.index]
+    ranking = result.ranking.assign(weight=weights).iloc[order].reset_index(drop=True)
+    return replace(updated, genes=result.genes.assign(fit_distance=distances), ranking=ranking)
+
+
+def _provenance(before: dict[str, Any], digest: str, perturbation: str) -> dict[str, Any]:
+    provenance = copy.deepcopy(before)
+    inputs = provenance.setdefault("inputs", {})
+    if digest in inputs.values():
+        raise InputError("This result has counted these very cells already: give new ones.")
+    done = provenance.setdefault("settings", {}).setdefault("experiments", [])
+    done.append(perturbation)
+    inputs[f"experiment {len(done)}"] = digest
+    return provenance
+
+
+def _weights(before: Array, fits: Array) -> Array:
+    """Tempered, because the genes below one wrong edge all repeat the same evidence."""
+    telling = int(np.count_nonzero(np.ptp(fits, axis=0) > 1))
+    with np.errstate(divide="ignore"):
+        logs = np.log(before) + fits.sum(axis=1) / np.sqrt(max(telling, 1))
+    return np.asarray(np.exp(logs - np.logaddexp.reduce(logs)))
+
+
+def _rescored(edges: pd.DataFrame, factors: Array) -> pd.DataFrame:
+    before = edges["score"].to_numpy(float)
+    raised = before * np.exp(np.clip(factors, -_MOST_EVIDENCE, _MOST_EVIDENCE))
+    table = edges.assign(score=raised / (raised + (1 - before)), previous_score=before)
+    keys = ["score", "regulator", "target"]
+    return table.sort_values(keys, ascending=[False, True, True], ignore_index=True)
+
+
+def _reweighed(network: nx.DiGraph, weight: float, edges: pd.DataFrame) -> nx.DiGraph:
+    network = network.copy()
+    network.graph["weight"] = float(weight)
+    if scored := nx.get_edge_attributes(network, "score"):
+        scores = edges.set_index(["regulator", "target"])["score"].reindex(list(scored)).dropna()
+        nx.set_edge_attributes(network, scores.to_dict(), "score")
+    return network
+
+
+def _describe_best(edges: pd.DataFrame, best: nx.DiGraph) -> None:
+    """Renew the columns that are about the best candidate."""
+    pairs = pd.MultiIndex.from_frame(edges[["regulator", "target"]])
+    if "in_best" in edges:
+        edges["in_best"] = pairs.isin(list(best.edges))
+    if "theta" in edges:
+        edges["theta"] = pairs.map(nx.get_edge_attributes(best, "theta").get).astype(float)
+
+
+def _with_posterior_of_best(result: Any, former: nx.DiGraph) -> Any:
+    """A gene whose logic has changed keeps its estimates but has no posterior."""
+    best = result.best
+    changed = [g for g in best if best.nodes[g]["logic"] != former.nodes[g]["logic"]]
+    if not changed:
+        return result
+    rows = [(g, "", name, best.nodes[g][name]) for g in changed for name in ("alpha", "lambda")]
+    rows += [
+        (gene, regulator, name, edge[name])
+        for regulator, gene, edge in best.in_edges(changed, data=True)
+        for name in ("kappa", "h")
+    ]
+    estimates = pd.DataFrame(rows, columns=["target", "regulator", "parameter", "estimate"])
+    parameters = pd.concat([result.parameters.query("target not in @changed"), estimates])
+    kept = ~result.diagnostics["target"].isin(changed).to_numpy()
+    note = (
+        f"The best logic of {', '.join(changed)} has changed, and has no posterior. The tables of "
+        "models and curves are still those of the first snapshot."
+    )
+    return replace(
+        result,
+        parameters=parameters.sort_values("target", kind="stable", ignore_index=True),
+        diagnostics=result.diagnostics[kept].reset_index(drop=True),
+        draws=result.draws[:, kept],
+        notes=[*result.notes, note],
+    )
