@@ -48,7 +48,9 @@ def thermodynamic_integration(
     p is the posterior. q is a Gaussian fitted to it, not the prior: the two ends then differ by
     a few nats instead of thousands. The error adds that of sampling to that of the ladder.
     """
-    pilot, covariance = run_chain(problem, mode, PILOT, LEAPS, rng)
+    pilot = run_chain(problem, mode, PILOT, LEAPS, rng)
+    weight = PILOT / (PILOT + 4 * len(mode))
+    covariance = weight * np.cov(pilot.T) + (1 - weight) * problem.covariance(mode)
     mean, axes = pilot.mean(axis=0), np.linalg.cholesky(covariance).T.copy()
     # No rung at 0, where one draw beyond a cliff of the likelihood would swamp the mean.
     betas = (np.arange(1, RUNGS + 1) / RUNGS) ** 3

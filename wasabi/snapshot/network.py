@@ -22,7 +22,8 @@ from wasabi.snapshot.residuals import Residuals
 MOST_CELLS = 1000
 PINNED = 0.08  # how far a cell may move from its pseudotime, as a share of the duration
 # Biases to start from, per unit of a branch's lead over the others at its end.
-LEANS = (0.03, 0.08, 0.15)
+LEANS = (0.07, 0.16)
+ANNEALED = 20
 AUTOMATIC_TIES = (KINETIC, ("alpha", "lambda"), ("kappa", "h"), ("lambda",), ("h",))
 DECISIVE = 5.0  # nats
 VARYING_NOISE = 10.0  # nats for each gene and branch
@@ -76,26 +77,27 @@ class Fitter:
         check_cancelled()
         problem = network_problem(structure, self.free, self.priors, self.misfit)
         points = np.array([problem.free(start) for start in starts])
-        if pin:
-            pinned = network_problem(structure, self.pinned, self.priors, self.misfit)
-            pinned.kernel.maximise(points, 25, 0.3)
+        # At first the cells count for little, so that the priors keep the curves smooth.
+        for misfit in (ANNEALED * self.misfit, self.misfit) if pin else ():
+            pinned = network_problem(structure, self.pinned, self.priors, misfit)
+            pinned.kernel.maximise(points, 20, 0.45 / misfit)
         return problem.fit(points)
 
     def model(self, structure: Structure, fit: Fit) -> Model:
         """A fit, with all that it was made from."""
         return Model(structure, self.free, self.priors, self.misfit, fit)
 
-    def leaning(self, logs: Mapping[Key, float]) -> list[dict[Key, float]]:
-        """Starts whose biases lean each branch towards its fate, more or less; none for one."""
-        biases = {Key("bias", g, b): lead for (g, b), lead in np.ndenumerate(self.lead)}
-        return [
-            {**logs, **{key: lean * lead for key, lead in biases.items()}}
-            for lean in (LEANS if self.branched else ())
-        ]
+    def fresh_starts(self, logs: Mapping[Key, float]) -> list[dict[Key, float]]:
+        """`logs`, and the priors, with biases that lean each branch towards its fate."""
+        if not self.branched:
+            return [{}]
+        leads = {Key("bias", g, b): lead for (g, b), lead in np.ndenumerate(self.lead)}
+        biases = [{key: lean * lead for key, lead in leads.items()} for lean in LEANS]
+        return [*({**logs, **bias} for bias in biases), biases[-1]]
 
     def settle(self, structure: Structure, logs: Mapping[Key, float], run: Run) -> Model:
-        """Fit from `logs` as they are, and with each way of leaning the branches apart."""
-        starts = [dict(logs), *self.leaning(logs)]
+        """Fit from `logs` as they are, and from fresh starts."""
+        starts = [dict(logs), *self.fresh_starts(logs)]
         tasks = [(structure, [starts[0]], False), *((structure, [s], True) for s in starts)]
         return max(self.fit_all(tasks, run), key=lambda model: model.fit["log_evidence"])
 

@@ -71,11 +71,12 @@ class Problem:
             size=len(self.centre),
         )
 
-    def covariance(self, mode: Array) -> Array:
-        """Of the free parameters, from the curvature at the `mode`."""
+    def covariance(self, *points: Array) -> Array:
+        """Of the free parameters, from the mean curvature at `points`, such as the mode."""
         # The prior alone gives every direction this much; less is rounding beside a thin one.
         least = np.linalg.eigvalsh(self.precision)[0]
-        information, directions = np.linalg.eigh(self.kernel.evaluate(mode)[3])
+        mean = np.mean([self.kernel.evaluate(point)[3] for point in points], axis=0)
+        information, directions = np.linalg.eigh(mean)
         return directions / information.clip(least, 1e11 * least) @ directions.T
 
     def curves(self, logs: Array) -> Array:

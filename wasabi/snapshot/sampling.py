@@ -15,10 +15,10 @@ from wasabi.snapshot.problems import Model, Problem
 CHAINS = 4
 DRAWS = 250  # kept from each chain
 WARM_UP = 150
-LEAPS = (5, 32)  # to a draw: as many as fit in SECONDS
+LEAPS = (5, 64)  # to a draw: as many as fit in SECONDS
 SECONDS = 10.0
 BATCH = 10
-ACCEPTANCE = 0.75
+ACCEPTANCE = 0.8
 
 
 def sample_posteriors(
@@ -30,7 +30,8 @@ def sample_posteriors(
     tasks = [(m, chain, seed, draws, leaps) for m in range(len(models)) for chain in range(CHAINS)]
     seconds = leaps * per_leap
     chains = run.map(_chain, list(models), tasks, label="sampling", seconds=seconds, threads=True)
-    return [np.array(chains[start : start + CHAINS]) for start in range(0, len(chains), CHAINS)]
+    starts = range(0, len(chains), CHAINS)
+    return [np.array(chains[start : start + CHAINS]) for start in starts]
 
 
 def _chain(models: list[Model], task: tuple[int, int, int, int, int]) -> Array:
@@ -38,43 +39,37 @@ def _chain(models: list[Model], task: tuple[int, int, int, int, int]) -> Array:
     problem = models[index].problem()
     mode = problem.free(models[index].fit["logs"])
     rng = np.random.default_rng([seed, index, chain])
-    return run_chain(problem, mode, draws, leaps, rng)[0][:, problem.slots]
+    return run_chain(problem, mode, draws, leaps, rng)[:, problem.slots]
 
 
 def run_chain(
     problem: Problem, mode: Array, draws: int, leaps: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Draws (draws, free parameters) from near the `mode`, and the posterior's covariance.
+) -> Array:
+    """Draws (draws, free parameters) from a chain that starts at the `mode`.
 
-    The warm-up tunes the step, and blends its own covariance with the curvature at the mode.
+    The warm-up tunes the step, and takes the metric from the mean curvature over its draws. Their
+    covariance would serve worse: these posteriors are bent, and a chain then sticks in their tails.
     """
-    curvature = problem.covariance(mode)
-    axes = np.linalg.cholesky(curvature).T.copy()
-    state, step = mode.copy(), 0.2
-
-    def advance() -> tuple[Array, float]:
+    state, visited = mode.copy(), [mode]
+    step, tried, kept = 0.3, [], []
+    tuning = WARM_UP // BATCH
+    for batch in range(tuning - (-draws // BATCH)):
         check_cancelled()
+        if batch % 4 == 0 and batch < tuning - 4:
+            axes = np.linalg.cholesky(problem.covariance(*visited)).T.copy()
         # Unequal steps get a chain out of narrow places, and keep its paths from closing.
-        steps = step * rng.uniform(0.3, 1.3, BATCH)
+        steps = step * rng.uniform(0.15, 1.3, BATCH)
         momenta = rng.standard_normal((BATCH, len(mode)))
-        return problem.kernel.hamiltonian(
+        drawn, accepted = problem.kernel.hamiltonian(
             state, axes, steps, leaps, momenta, -rng.standard_exponential(BATCH)
         )
-
-    def covariance(batches: list[Array]) -> Array:
-        seen = np.concatenate(batches)
-        weight = len(seen) / (len(seen) + 4 * len(mode))
-        return weight * np.cov(seen.T) + (1 - weight) * curvature
-
-    warm = []
-    for batch in range(WARM_UP // BATCH):
-        drawn, accepted = advance()
-        warm.append(drawn)
-        step *= np.exp(3 * (accepted - ACCEPTANCE) / np.sqrt(batch + 2))
-        if batch == WARM_UP // BATCH * 2 // 3:
-            axes = np.linalg.cholesky(covariance(warm)).T.copy()
-    kept = [advance()[0] for _ in range(-(-draws // BATCH))]
-    return np.concatenate(kept)[:draws], covariance(kept)
+        if batch < tuning:
+            visited += list(drawn[::3])
+            tried.append(step * np.exp(3 * (accepted - ACCEPTANCE) / np.sqrt(batch + 2)))
+            step = tried[-1] if batch < tuning - 1 else float(np.mean(tried[-4:]))
+        else:
+            kept.append(drawn)
+    return np.concatenate(kept)[:draws]
 
 
 def diagnose(chains: Array) -> tuple[Array, Array]:

@@ -72,7 +72,9 @@ def _try_swaps(
         # The other genes have adapted to a needless input, so its removal gets a fresh start.
         simpler = len(logic.inputs) < len(best.structure[g][1].inputs)
         if fitter.branched and simpler and logic in list(screened[g].fits)[:FEW]:
-            starts.append((fitter.leaning(best.logs | _screened_logs(structure, screened)), True))
+            starts.append(
+                (fitter.fresh_starts(best.logs | _screened_logs(structure, screened)), True)
+            )
         tasks += [(structure, *start) for start in starts]
         owners += [(g, logic)] * len(starts)
     swaps = [{current: best} for _, current in best.structure]
