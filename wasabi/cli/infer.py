@@ -31,6 +31,13 @@ def add_method(parser: ArgumentParser) -> None:
         help="joint (default) also uses how genes vary together; marginal is the WASABI paper's",
     )
     add("--candidates", metavar="N", type=int, help="the most networks to keep")
+    add(
+        "--chains",
+        metavar="N",
+        type=int,
+        help="independent searches that the joint method averages; "
+        "more are steadier and use more cores",
+    )
 
 
 def run(*, data: list[str], quiet: bool, **options: Any) -> None:

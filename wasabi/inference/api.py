@@ -23,6 +23,7 @@ from wasabi.runs.run import Run
 
 METHODS = ("joint", "marginal")
 MAX_CANDIDATES = 10_000
+MAX_CHAINS = 64
 _RANKED_BY = ("weight", "fit_distance", "worst_fit_distance", "accepted")
 
 
@@ -31,6 +32,7 @@ def infer(
     *,
     method: str = "joint",
     candidates: int | None = None,
+    chains: int | None = None,
     rates: Any = None,
     decay: Any = None,
     proteins: Any = None,
@@ -58,6 +60,8 @@ def infer(
         "joint" also uses how genes vary together; "marginal" is that of Bonnaffoux et al. (2019).
     candidates
         The most networks to keep.
+    chains
+        Independent searches that the joint method averages; more are steadier and use more cores.
     rates, decay, proteins
         Tables of known rates, of mRNA after transcription was blocked, and of bulk protein.
     doubling_time
@@ -71,8 +75,9 @@ def infer(
     out, overwrite
         A folder for the result, in which an interrupted run resumes; whether to replace another's.
     """
-    _check_settings(method, candidates, seed)
-    candidates, seed = None if candidates is None else int(candidates), int(seed)
+    _check_settings(method, chains, seed)
+    candidates = _count("candidates", candidates, MAX_CANDIDATES)
+    chains, seed = _count("chains", chains, MAX_CHAINS), int(seed)
     cells = read(data, **reading)
     prior = read_prior(
         cells.genes, network=network, regulators=regulators, required=required, forbidden=forbidden
@@ -80,11 +85,11 @@ def infer(
     known = known_rates(
         cells, rates=rates, decay=decay, proteins=proteins, doubling_time=doubling_time
     )
-    problem = Problem(cells, known, prior, candidates, seed)
+    problem = Problem(cells, known, prior, candidates, seed, chains)
     with Run(
         TimeCourseResult.kind,
         inputs={"cells": cells.digest(), "rates": _digest(known)},
-        settings={"method": method, "candidates": candidates, **prior.settings()},
+        settings={"method": method, "candidates": candidates, "chains": chains, **prior.settings()},
         seed=seed,
         out=out,
         overwrite=overwrite,
@@ -100,17 +105,21 @@ def infer(
         return run.finish(_result(problem, search, method))
 
 
-def _check_settings(method: str, candidates: int | None, seed: int) -> None:
+def _check_settings(method: str, chains: int | None, seed: int) -> None:
     if method not in METHODS:
         raise InputError(f"There is no method {method!r}; choose {' or '.join(METHODS)}.")
-    if candidates is not None and not (
-        isinstance(candidates, Integral) and 1 <= candidates <= MAX_CANDIDATES
-    ):
-        raise InputError(
-            f"--candidates must be a whole number from 1 to {MAX_CANDIDATES:,}, not {candidates!r}."
-        )
+    if chains is not None and method != "joint":
+        raise InputError("Only the joint method has chains: leave out --chains.")
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"--seed must be a whole number of 0 or more, not {seed!r}.")
+
+
+def _count(name: str, value: int | None, most: int) -> int | None:
+    if value is None:
+        return None
+    if not (isinstance(value, Integral) and 1 <= value <= most):
+        raise InputError(f"--{name} must be a whole number from 1 to {most:,}, not {value!r}.")
+    return int(value)
 
 
 def _digest(known: KnownRates) -> str:

@@ -12,13 +12,14 @@ from wasabi.inference.prior import Prior
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Validated inputs. `candidates` is the most networks to return, or None for the default."""
+    """Validated inputs. `candidates` and `chains` are None where the method is to choose."""
 
     data: TimeCourse
     known: KnownRates = field(default_factory=KnownRates)
     prior: Prior = field(default_factory=Prior)
     candidates: int | None = None
     seed: int = 0
+    chains: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
