@@ -6,9 +6,11 @@ python -m bench.paper_data [NAME ...], with WASABI_DATA set to the folder of pub
 import argparse
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import wasabi
+from wasabi.estimation.means import tamed
 from wasabi.inference.fit import gene_distances
 from wasabi.model.distance import Marginals
 
@@ -36,7 +38,8 @@ def main():
         result = infer(name, candidates=options.candidates, jobs=options.jobs)
         seconds = time.perf_counter() - start
         # Another seed than the one that ranked the candidates, which flatters the winner.
-        fit = gene_distances(result.best, Marginals(result.data), seed=1, cells=2048).mean()
+        observed = Marginals(replace(result.data, values=tamed(result.data.values)))
+        fit = gene_distances(result.best, observed, seed=1, cells=2048).mean()
         print(
             f"{name}: {len(result.genes)} genes, {result.best.number_of_edges()} edges, "
             f"fit distance {fit:.3f} against {result.best.graph['unregulated_fit_distance']:.3f} "

@@ -113,6 +113,12 @@ def test_unchanging_cells_give_an_empty_network_that_says_why():
     assert any("network is empty" in note for note in result.notes)
 
 
+def test_one_wild_cell_loses_no_edge(cells):
+    values = cells.values.copy()
+    values[0, 0] = 1e7
+    assert ("stimulus", "A", "+") in signed(infer(replace(cells, values=values)).best)
+
+
 def test_continuous_values(cells):
     noisy = cells.values * np.random.default_rng(0).lognormal(3, 0.5, cells.values.shape)
     result = infer(replace(cells, values=noisy, counted=False))
@@ -174,6 +180,8 @@ def test_every_candidate_obeys_the_prior(cells):
         {"candidates": 0},
         {"candidates": 2.5},
         {"seed": -1},
+        {"chains": 65},
+        {"method": "marginal", "chains": 2},
         {"method": "marginal", "rates": pd.DataFrame({"gene": ["A"], "d0": [3600.0]})},
     ],
 )

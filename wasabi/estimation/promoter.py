@@ -16,7 +16,7 @@ from wasabi.estimation.means import Array
 BOOTSTRAPS = 1000
 _BATCH = 100
 _MARGIN = 0.1  # of a rate's range, left free beyond what is observed (equations 6 and 7)
-_FAINTEST = 0.002  # the least activity at the first time, over the highest
+_FAINTEST = 0.002  # the least kon / koff at any time, over the highest
 _FULLEST = 0.8  # the largest share of time that a promoter is taken to be on
 
 
@@ -125,10 +125,16 @@ def estimate_promoter(
     usual, fastest = limits
     s0 = transcription_rate(observed, largest, d0, noise, fastest)
     kon, koff = switching_rates(observed, s0, d0, noise, fastest)
+    odds = kon / koff
+    # Where a gene is low, a few cells decide its variance: read the slowest koff where it is high.
+    slowest = koff[odds >= odds.max() / 2].min()
+    koff = np.maximum(koff, slowest)
+    # A sample of zeros does not show that the gene is off, only that it is low.
+    kon = np.maximum(odds, _FAINTEST * odds.max()) * koff
     kon_trials, koff_trials = switching_rates(resampled, s0, d0, noise, fastest)
     kon_active, _ = switching_rates(resampled.without_zeros(), s0, d0, noise, fastest)
     kon_min = float(np.clip(kon.min() / 2, usual / 100, usual))
-    koff_min = float((1 - _MARGIN) * koff.min())
+    koff_min = float((1 - _MARGIN) * slowest)
     kon_max = min(_upper_bound(kon_active, kon_trials, kon_min), fastest)
     koff_max = min(_upper_bound(koff_trials, koff_trials, koff_min), fastest)
     # Few cells can leave the bootstrap's median below what was observed.
@@ -136,9 +142,7 @@ def estimate_promoter(
         max(high, start / (1 - _MARGIN), 3 * low if low < fastest / 3 else fastest)
         for high, start, low in ((kon_max, kon[0], kon_min), (koff_max, koff[0], koff_min))
     )
-    # A sample of zeros does not show that the gene is off, only that it is low.
-    activity = kon / (kon + koff)
-    kon_start = float(max(kon[0], 1.5 * kon_min, _FAINTEST * activity.max() * koff[0]))
+    kon_start = float(max(kon[0], 1.5 * kon_min))
     return Promoter(
         s0, kon_start, float(koff[0]), kon_min, float(kon_max), koff_min, float(koff_max)
     )

@@ -6,14 +6,14 @@ import networkx as nx
 import numpy as np
 
 from wasabi.data.cells import TimeCourse
-from wasabi.estimation.depth import Depth
+from wasabi.estimation.depth import Depth, network_measured_like, sample_depths
 from wasabi.estimation.feedback import feedback_exponent
-from wasabi.estimation.means import Array, tamed, time_means
+from wasabi.estimation.means import Array, time_means
 from wasabi.estimation.noise import noise_sd
 from wasabi.estimation.promoter import Moments, Noise, bootstrapped, estimate_promoter, moments
 from wasabi.estimation.protein import mean_protein
 from wasabi.inference.marginal.lifetimes import Lifetimes
-from wasabi.model.network import basal, new_network, rate_at
+from wasabi.model.network import basal, rate_at
 from wasabi.model.streams import stream_key
 from wasabi.runs.run import Run
 
@@ -37,9 +37,9 @@ def unregulated_network(
 
     A gene whose distributions suggest self-activation also carries the exponent `gamma_auto`.
     """
-    values, times = tamed(data.values), data.sampling_times
+    values, times = data.values, data.sampling_times
     samples = [np.sort(values[data.time_index == time], axis=0) for time in range(len(times))]
-    noise = Noise(data.counted, depth.sd, _sample_depths(data, depth))
+    noise = Noise(data.counted, depth.sd, sample_depths(data, depth))
     shared = _Shared(samples, times, rates, noise, stream_key(seed, "bootstrap"))
     batches = run.map(
         _estimate_genes,
@@ -48,27 +48,18 @@ def unregulated_network(
         label="estimating rates",
         seconds=len(data.genes) * _SECONDS_PER_GENE,
     )
-    network = new_network(burn_in=rates.burn_in, counted=data.counted, depth_sd=depth.sd)
+    network = network_measured_like(data, depth, rates.burn_in)
     network.graph["dt"] = rates.dt
-    if data.depth is not None:
-        network.graph["depth"] = {"times": times.tolist(), "values": noise.depth.tolist()}
     network.add_nodes_from(zip(data.genes, (n for batch in batches for n in batch), strict=True))
     return network
 
 
 def expected_proteins(data: TimeCourse, rates: Lifetimes, depth: Depth, times: Array) -> Array:
     """The mean proteins (genes, times) that the observed mean mRNA gives."""
-    means = time_means(data).mean / _sample_depths(data, depth)
+    means = time_means(data).mean / sample_depths(data, depth)
     mrna = np.array([np.interp(times, data.sampling_times, trace) for trace in means])
     d1, s1 = (np.array([rate_at(rate, times) for rate in each]) for each in (rates.d1, rates.s1))
     return mean_protein(times, mrna, d1, s1)
-
-
-def _sample_depths(data: TimeCourse, depth: Depth) -> Array:
-    """How deeply each time was read, which only whole transcriptomes can tell from a response."""
-    if data.depth is None:
-        return np.ones(len(data.sampling_times))
-    return np.bincount(data.time_index, depth.factors) / np.bincount(data.time_index)
 
 
 def _estimate_genes(shared: _Shared, first: int) -> list[dict[str, Any]]:

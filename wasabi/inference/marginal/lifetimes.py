@@ -7,14 +7,15 @@ import numpy as np
 from wasabi.data.cells import TimeCourse
 from wasabi.errors import InputError
 from wasabi.estimation import KnownRates
-from wasabi.estimation.means import Array
+from wasabi.estimation.means import Array, time_means
 from wasabi.model.network import Rate, highest, rate_at
 from wasabi.waves import find_waves
 
 _PROTEIN_TO_MRNA_LIFETIME = 4.0
 _MRNA_LIFETIMES = (5.0, 50.0)  # that an experiment is taken to last
 _PROTEINS_PER_MRNA = 100.0  # cancels out, as thresholds follow the protein's range
-_FASTEST_SHARE = 0.1
+_FIRST_SHARE, _FALLING_QUANTILE = 0.1, 0.75
+_ERRORS = 1.5  # on each of two means, so that noise seldom passes for a fall
 _MAX_STEPS = 20_000
 
 
@@ -43,7 +44,7 @@ def lifetimes(data: TimeCourse, known: KnownRates, depth: Array | None) -> Lifet
         [float(rate_at(rate, times).mean()) for rate in rates.values()]
         for rates in (given_d0, given_d1)
     )
-    usual_d0 = float(np.median(known_d0)) if known_d0 else _fastest_response(data, depth)
+    usual_d0 = float(np.median(known_d0)) if known_d0 else _implied_decay(data, depth)
     usual_d1 = float(np.median(known_d1)) if known_d1 else usual_d0 / _PROTEIN_TO_MRNA_LIFETIME
     usual_d0, usual_d1 = max(usual_d0, known.dilution), max(usual_d1, known.dilution)
     d0 = [given_d0.get(gene, usual_d0) for gene in data.genes]
@@ -64,9 +65,19 @@ def lifetimes(data: TimeCourse, known: KnownRates, depth: Array | None) -> Lifet
     return Lifetimes(d0, d1, s1, usual_d0, usual_d1, dt, float(burn_in))
 
 
-def _fastest_response(data: TimeCourse, depth: Array | None) -> float:
-    """The d0 at which the first genes' mRNA would respond as it does to a sudden switch."""
+def _implied_decay(data: TimeCourse, depth: Array | None) -> float:
+    """The least d0 at which genes can respond, and fall, as fast as they are seen to."""
     instant, span = np.full(len(data.genes), 1e9), float(np.ptp(data.sampling_times))
     seen = find_waves(data, instant, instant, depth=depth).table["promoter_time"]
-    half_life = float(seen.quantile(_FASTEST_SHARE)) if len(seen) else span
-    return float(np.clip(np.log(2) * span / max(half_life, 1e-9), *_MRNA_LIFETIMES)) / span
+    half_life = float(seen.quantile(_FIRST_SHARE)) if len(seen) else span
+    rate = max(np.log(2) / max(half_life, 1e-9), _falling_rate(data, depth))
+    return float(np.clip(rate * span, *_MRNA_LIFETIMES)) / span
+
+
+def _falling_rate(data: TimeCourse, depth: Array | None) -> float:
+    """How fast the faster genes' means fall between two samples, beyond their errors."""
+    mean, error = time_means(data, depth)
+    before, after = (mean - _ERRORS * error)[:, :-1], (mean + _ERRORS * error)[:, 1:]
+    falls = np.divide(before, after, out=np.ones_like(before), where=before > after)
+    rates = (np.log(falls) / np.diff(data.sampling_times)).max(axis=1)
+    return float(np.quantile(rates[rates > 0], _FALLING_QUANTILE)) if rates.any() else 0.0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import networkx as nx
@@ -10,6 +11,7 @@ import numpy as np
 
 from wasabi.data.cells import TimeCourse
 from wasabi.estimation.depth import Depth, estimate_depth
+from wasabi.estimation.means import tamed
 from wasabi.estimation.protein import threshold
 from wasabi.inference.beam import grow
 from wasabi.inference.fit import measure_fits
@@ -28,6 +30,7 @@ from wasabi.inference.marginal.schedule import schedule
 from wasabi.inference.marginal.units import in_unit, restore_unit
 from wasabi.inference.marginal.wiring import build
 from wasabi.inference.problem import Problem, Search
+from wasabi.inference.tables import edge_table, gene_table
 from wasabi.model.clock import Clock
 from wasabi.model.distance import Marginals
 from wasabi.runs.run import Run
@@ -42,7 +45,8 @@ def search(problem: Problem, run: Run) -> Search:
     """Estimate each gene's rates, sort the waves, and grow networks that explain them."""
     unit = float(problem.data.sampling_times[-1])
     scaled = in_unit(problem, unit)
-    data = scaled.data
+    # One wild cell would set a gene's s0, and the scale of its distances.
+    data = replace(scaled.data, values=tamed(scaled.data.values))
     depth = estimate_depth(data)
     # Factors taken from the genes themselves say nothing of how the samples' means compare.
     factors = None if data.depth is None else depth.factors
@@ -60,10 +64,10 @@ def search(problem: Problem, run: Run) -> Search:
     _judge(candidates, waves, acceptance_threshold(repeats), unregulated.graph["fit_distance"])
     for network in candidates:
         restore_unit(network, unit)
-    genes = tables.gene_table(problem.data, candidates[0], waves)
+    genes = gene_table(problem.data, candidates[0], waves, tables.PARAMETERS)
     return Search(
         candidates,
-        tables.edge_table(evidence, candidates),
+        edge_table(tables.weighed_edges(evidence, candidates[0]), candidates),
         genes,
         tables.wave_table(waves, problem.data.sampling_times, unit),
         tables.notes(problem, rates, unit, candidates, genes),
