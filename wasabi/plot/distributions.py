@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from wasabi.data.cells import TimeCourse
+from wasabi.model.clock import network_step
 from wasabi.model.network import genes_of
 from wasabi.model.simulation import follow
 from wasabi.plot import style
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
 
 Array = NDArray[np.floating]
 MOST_GENES, MOST_TIMES = 100, 16
-_CELLS, _BINS = 1000, 14
+_BINS = 14
+_GENE_CELL_STEPS = 5e7  # about a tenth of a second of simulation
 _HEIGHT, _PLOT, _MARGIN = 124.0, 80.0, 34.0
 _MOST_TIME_LABELS = 500
 
@@ -32,7 +34,8 @@ def draw(result: TimeCourseResult, genes: Genes) -> Figure:
     shown = choose(result, genes, worst_first, MOST_GENES)
     times = data.sampling_times
     picked = np.unique(np.linspace(0, len(times) - 1, MOST_TIMES).round().astype(int))
-    cells = _CELLS if len(table) <= MOST_GENES else _CELLS // 2
+    steps = (times[-1] + result.best.graph["burn_in"]) / network_step(result.best)
+    cells = int(np.clip(_GENE_CELL_STEPS / (len(table) * max(steps, 1)), 256, 1024))
     simulated = dict(zip(genes_of(result.best), follow(result.best, times, cells, 0), strict=True))
     members = [np.flatnonzero(data.time_index == index) for index in picked]
     width = WIDTH / min(4, WIDTH // (_MARGIN + 8 + 22 * len(picked)))
@@ -82,7 +85,8 @@ def _bin_edges(observed: Array, simulated: Array, counted: bool) -> Array:
 
 
 def _shares(sample: Array, edges: Array) -> Array:
-    return np.bincount(np.searchsorted(edges[1:-1], sample), minlength=len(edges) - 1) / len(sample)
+    bins = np.searchsorted(np.r_[0, edges[2:-1]], sample)  # The lowest is for zeros alone.
+    return np.bincount(bins, minlength=len(edges) - 1) / len(sample)
 
 
 def _histograms(lengths: Array, levels: Array, centres: Array) -> list[Array]:
@@ -96,8 +100,9 @@ def _histograms(lengths: Array, levels: Array, centres: Array) -> list[Array]:
 
 
 def _label(canvas: Canvas, gene: str, row: pd.Series, x: float, y: float, width: float) -> None:
-    canvas.text(x + _MARGIN, y + 8, style.short(gene, 14), 8.5, weight="bold")
-    status = "" if row["status"] == "regulated" else f"{row['status']}, "
+    canvas.text(x + _MARGIN, y + 8, style.short(gene), 8.5, weight="bold")
+    roomy = style.text_width(style.short(gene) + row["status"], 8.5) < width - _MARGIN - 30
+    status = f"{row['status']}, " if roomy and row["status"] != "regulated" else ""
     canvas.note(x + width - 8, y + 8, f"{status}{row['fit_distance']:.2f}", "right")
 
 
@@ -106,7 +111,11 @@ def _value_ticks(canvas: Canvas, data: TimeCourse, edges: Array, levels: Array, 
     power = 10 ** np.floor(np.log10(edges[-1]))
     high = power * max(step for step in (1, 2, 3, 5) if step * power <= edges[-1])
     for value, label in zip((0, high), data.units.from_linear([0, high]), strict=True):
-        text = "none" if label and not value else style.number(label)
+        text = (
+            "none"
+            if label and not value
+            else "Ct " * (data.units.scale == "ct") + style.number(label, 2)
+        )
         canvas.note(x, float(np.interp(value, edges, levels)), text, "right", 7)
 
 

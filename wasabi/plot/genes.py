@@ -42,7 +42,7 @@ def by_confidence(result: Any) -> list[str]:
 
 
 def statuses(result: Any) -> pd.Series:
-    """By gene: "regulated", or why not: "unexplained", "flat", "constant" or "silent".
+    """By gene: "regulated", "partly explained", "unexplained", "flat", "constant" or "silent".
 
     A gene is "uncertain" if it has a regulator in the best network, but none that is likely.
     """
@@ -55,10 +55,11 @@ def statuses(result: Any) -> pd.Series:
         status = pd.Series(
             np.select(reasons, ["silent", "constant", "unexplained"], "regulated"), genes
         )
-    explained = status.index.isin(result.edges["target"][result.edges["score"] > LIKELY])
-    return status.mask(explained & (status == "unexplained"), "regulated").mask(
-        ~explained & (status == "regulated"), "uncertain"
-    )
+    likely = result.edges[result.edges["score"] > LIKELY]
+    explained = status.index.isin(likely["target"][likely["target"] != likely["regulator"]])
+    # The scores weigh all networks, so the best one may lack a likely edge, or have a weak one.
+    status = status.mask(explained & (status == "unexplained"), "regulated")
+    return status.mask(~explained & (status == "regulated"), "uncertain")
 
 
 def response_times(result: Any) -> pd.Series:

@@ -23,6 +23,7 @@ from wasabi.plot.routes import Grid, Point, arrow, route, stub
 _MARGIN, _TOP = 16.0, 46.0
 _DASHED, _DOTTED = (0, (3, 2)), (0, (1, 2))
 STATUS_WORDS: dict[str, str] = {
+    "partly explained": "partly explained",
     "uncertain": "regulator uncertain",
     "unexplained": "no regulator found",
     "flat": "no change over time",
@@ -33,6 +34,7 @@ STATUS_WORDS: dict[str, str] = {
 _BOXES: dict[str, tuple[str, str, Any, str]] = {
     STIMULUS: (style.INK, style.INK, "solid", style.PAPER),
     "regulated": ("#e3eef6", style.MUTED, "solid", style.INK),
+    "partly explained": ("#e3eef6", style.INK, _DASHED, style.INK),
     "uncertain": (style.PAPER, style.MUTED, "solid", style.INK),
     "unexplained": (style.PAPER, style.INK, _DASHED, style.INK),
     "flat": ("#e4e7ea", "#e4e7ea", "solid", style.MUTED),
@@ -55,16 +57,16 @@ def draw(result: Any, layout: Layout) -> Figure:
     size = 10.0 if len(nodes) <= 25 else 9.0 if len(nodes) <= 60 else 8.0
     names = [style.short(gene) for gene in nodes]
     grid = _grid(layout, max(style.text_width(name, size) for name in names), size)
-    width = max(2 * _MARGIN + grid.column_pitch * len(layout.columns), 560)
+    width = max(2 * _MARGIN + grid.column_pitch * len(layout.columns), 600)
     centres, shelf = _centres(layout, grid, width)
-    bottom = max(y for _, y in centres.values()) + grid.row_pitch
+    bottom = max(y for _, y in centres.values()) + 30
     status = statuses(result).reindex(nodes).fillna(STIMULUS).tolist()
     canvas = Canvas(width, bottom + (22 if {*status} <= {STIMULUS, "regulated"} else 38))
 
     _headings(canvas, layout, centres, grid, result.kind)
     if layout.idle:
         canvas.lines([[(_MARGIN, shelf), (width - _MARGIN, shelf)]], style.RULE)
-        canvas.note(_MARGIN, shelf + 11, "Neither a response nor an edge", size=8)
+        canvas.note(_MARGIN, shelf + 11, "No clear change, and no edge", size=8)
     _edges(canvas, layout.edges, route(layout, centres, grid), thin=len(layout.edges) > 60)
     _boxes(
         canvas,
@@ -115,7 +117,7 @@ def _headings(
     def span(column: list[str]) -> str:
         times = layout.times[column].dropna()
         ends = dict.fromkeys(style.number(time, 2) for time in (times.min(), times.max()))
-        return " to ".join(ends) if len(times) else "no response"
+        return " to ".join(ends) if len(times) else "unclear"
 
     columns = [column for column in layout.columns if column != [STIMULUS]]
     if columns:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import cycle, pairwise
+from statistics import fmean
 from typing import Any
 
 import networkx as nx
@@ -12,12 +13,14 @@ import pandas as pd
 
 from wasabi.data.cells import STIMULUS
 from wasabi.errors import InputError
+from wasabi.plot.canvas import WIDTH
 from wasabi.plot.genes import LIKELY, Genes, by_confidence, choose, require, response_times
+from wasabi.plot.style import short, text_width
 
 MOST_GENES, MOST_EDGES = 150, 500
 _MOST_WEAK_EDGES = 3  # per gene
 _SWEEPS = 4
-_MOST_STIMULUS_LINES = 8
+_STIMULUS_REACH = 8  # the most columns that its lines may span, all together
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +32,14 @@ class Layout:
     edges
         The rows of the result's edges that are drawn, best first.
     columns
-        Their genes from top to bottom. A stimulus with many targets is in none: lines from it
+        Their genes from top to bottom. A stimulus with many or far targets is in none: its lines
         would cross the whole drawing, so each target gets a short stub instead.
     rows
         Each gene's height, in rows below the middle of its column.
     idle
         Genes with neither a wave nor an edge, which stand apart.
     times
-        Each gene's time of response.
+        Each gene's time of response; NaN without one.
     """
 
     edges: pd.DataFrame
@@ -57,31 +60,37 @@ def arrange(result: Any, cutoff: float = LIKELY, genes: Genes = None) -> Layout:
     if not 0 <= cutoff <= 1:
         raise InputError(f"cutoff is a score from 0 to 1, not {cutoff!r}.")
     shown = sorted(choose(result, genes, by_confidence(result), MOST_GENES))
-    roots = [STIMULUS] if STIMULUS in result.best else []
-    edges = result.edges[result.edges["score"] > cutoff]
-    edges = edges[edges[["regulator", "target"]].isin([*roots, *shown]).all(axis=1)]
-    likely = edges[edges["score"] > LIKELY].head(MOST_EDGES)
-    edges = edges.head(min(len(likely) + _MOST_WEAK_EDGES * len(shown), MOST_EDGES))
-
-    times = response_times(result)
-    linked = {*edges["regulator"], *edges["target"]}
-    timeless = [gene for gene in shown if np.isnan(times[gene])]
+    edges = _drawn_edges(result.edges, shown, cutoff)
+    likely = edges[edges["score"] > LIKELY]
     # Weak edges are hidden at first, and so have no say in the places, unless the best has them.
     graph = nx.DiGraph()
-    graph.add_nodes_from([*roots, *shown])
-    graph.add_edges_from(zip(likely["regulator"], likely["target"], strict=True))
-    crowded = bool(roots) and graph.out_degree[STIMULUS] > _MOST_STIMULUS_LINES
-    drawn = zip(edges["regulator"], edges["target"], strict=True)
-    graph.add_edges_from(pair for pair in drawn if result.best.has_edge(*pair))
-    height = max(3, len(shown) / 7)
+    graph.add_nodes_from([STIMULUS, *shown])
+    graph.add_edges_from(
+        (edge.regulator, edge.target)
+        for edge in edges.itertuples()
+        if edge.score > LIKELY or result.best.has_edge(edge.regulator, edge.target)
+    )
+    times, linked = response_times(result)[shown], {*edges["regulator"], *edges["target"]}
+    idle = [gene for gene in times.index[times.isna()] if gene not in linked]
+    longest = max(text_width(short(gene), 8.5) for gene in shown)
+    height = max(3, len(shown) / np.clip(WIDTH // (longest + 50) - 1, 4, 7))
     columns = [
-        *([roots] if roots and not crowded else []),
-        *_cut(_in_order(times[shown].dropna(), graph), graph, height),
-        *_cut(pd.Series(0.0, [gene for gene in timeless if gene in linked]), graph, height),
+        *_cut(_in_order(times.dropna(), graph), graph, height),
+        *_cut(times[times.isna()].drop(idle).fillna(0), graph, 1.5 * height),
     ]
+    targets = {*likely["target"][likely["regulator"] == STIMULUS]}
+    reach = sum(n * len(targets.intersection(column)) for n, column in enumerate(columns, 1))
+    if STIMULUS in result.best and reach <= _STIMULUS_REACH:
+        columns.insert(0, [STIMULUS])
     _untangle(columns, graph)
-    idle = [gene for gene in timeless if gene not in linked]
     return Layout(edges, columns, _rows(columns), idle, times)
+
+
+def _drawn_edges(edges: pd.DataFrame, genes: list[str], cutoff: float) -> pd.DataFrame:
+    edges = edges[edges["score"] > cutoff]
+    edges = edges[edges[["regulator", "target"]].isin([STIMULUS, *genes]).all(axis=1)]
+    room = (edges["score"] > LIKELY).sum() + _MOST_WEAK_EDGES * len(genes)
+    return edges.head(min(room, MOST_EDGES))
 
 
 def _in_order(times: pd.Series, graph: nx.DiGraph) -> pd.Series:
@@ -105,23 +114,30 @@ def _cut(times: pd.Series, graph: nx.DiGraph, height: float) -> list[list[str]]:
     for a in range(len(genes)):
         for b in range(a + 1, min(a + int(2 * height), len(genes)) + 1):
             within = inside[b, b] - inside[a, b] - inside[b, a] + inside[a, a]
-            shape = 1 + ((b - a) / height) ** 2 + 2 * (clock[b - 1] - clock[a])
-            steps.add_edge(a, b, weight=within + shape * height / 3)
-    return [genes[a:b] for a, b in pairwise(nx.dijkstra_path(steps, 0, len(genes)))]
+            spread = ((b - a) / height) ** 2 + 2 * (clock[b - 1] - clock[a])
+            steps.add_edge(a, b, cost=within + spread * height / 3)
+    # Each column also has a price, which is raised until they are few enough.
+    price, most = height / 3, max(np.ceil(len(genes) / height), 5)
+    while True:
+        cuts = nx.dijkstra_path(steps, 0, len(genes), lambda _, __, step, p=price: step["cost"] + p)
+        if len(cuts) - 1 <= most:
+            return [genes[a:b] for a, b in pairwise(cuts)]
+        price *= 1.5
 
 
 def _untangle(columns: list[list[str]], graph: nx.DiGraph) -> None:
     """Move each gene towards the mean height of its partners, so that fewer edges cross."""
     partners = nx.Graph(graph)
-    partners.remove_nodes_from([STIMULUS])
-    partners.add_node(STIMULUS)
+    partners.remove_edges_from([*nx.selfloop_edges(graph), *graph.edges([STIMULUS])])
     # A depth-first walk keeps each family of genes together from the start.
     walk = {gene: step for step, gene in enumerate(nx.dfs_preorder_nodes(partners))}
     for column in columns:
         column.sort(key=walk.__getitem__)
     for column in (columns + columns[::-1]) * _SWEEPS + columns:
         rows = _rows(columns)
-        pull = {g: np.mean([rows[other] for other in partners[g] or [g]]) for g in column}
+        # Genes without partners go to the top and the bottom in turn, out of the edges' way.
+        pull = dict(zip(sorted(g for g in column if not partners[g]), cycle((np.inf, -np.inf))))
+        pull |= {g: fmean(rows[other] for other in partners[g]) for g in column if partners[g]}
         column.sort(key=pull.__getitem__)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from matplotlib.path import Path
@@ -30,8 +31,9 @@ def route(layout: Layout, centres: dict[str, Point], grid: Grid) -> list[Path]:
     """A path per edge, which ends in an arrowhead or, if it inhibits, in a bar."""
     edges = list(layout.edges.itertuples())
     column = {gene: n for n, genes in enumerate(layout.columns) for gene in genes}
-    # A regulator keeps to a lane of its own in each gap, so that only its own edges merge.
-    lanes = {gene: n * 0.618 % 1 - 0.5 for n, gene in enumerate(layout.edges["regulator"].unique())}
+    # A regulator keeps to a lane of its own in each gap, so that only its like edges merge.
+    senders = dict.fromkeys((edge.regulator, edge.sign) for edge in edges)
+    lanes = {sender: n * 0.618 % 1 - 0.5 for n, sender in enumerate(senders)}
     ways = []
     for edge in edges:
         x, y = centres[edge.target]
@@ -41,7 +43,11 @@ def route(layout: Layout, centres: dict[str, Point], grid: Grid) -> list[Path]:
                 (centres[genes[0]], len(genes))
                 for genes in layout.columns[min(span) + 1 : max(span)]
             ]
-            ways.append(_way(centres[edge.regulator], (x, y), crossed, lanes[edge.regulator], grid))
+            ways.append(
+                _way(
+                    centres[edge.regulator], (x, y), crossed, lanes[edge.regulator, edge.sign], grid
+                )
+            )
         else:
             ways.append([(x - grid.box_width, y - grid.row_pitch / 4), (x - grid.box_width / 2, y)])
     _spread_ends(edges, ways, grid)
@@ -77,7 +83,7 @@ def _way(
     return [*points, (end[0] - ahead * half, end[1])]
 
 
-def _spread_ends(edges: list, ways: list[list[Point]], grid: Grid) -> None:
+def _spread_ends(edges: list[Any], ways: list[list[Point]], grid: Grid) -> None:
     """Share out each side of a box between the edges that end there, and one place for leaving.
 
     Likely edges take the middle, so that they are centred while the others are hidden.
@@ -93,7 +99,7 @@ def _spread_ends(edges: list, ways: list[list[Point]], grid: Grid) -> None:
     reach = 0.42 * grid.box_height
     for (x, y), places in sides.items():
         heading = {
-            place: np.mean([way[-2 if end else 1][1] for way, end in ends]) - y
+            place: np.mean([_slope(way[end], way[-2 if end else 1]) for way, end in ends])
             for place, ends in places.items()
         }
         main = sorted((p for p in places if ((x, y), p) in likely), key=heading.__getitem__)
@@ -105,6 +111,10 @@ def _spread_ends(edges: list, ways: list[list[Point]], grid: Grid) -> None:
                 offset = np.copysign(reach, heading[place]) * (len(places) > 1)
             for way, end in ends:
                 way[end] = (x, y + offset)
+
+
+def _slope(here: Point, there: Point) -> float:
+    return float(np.arctan2(there[1] - here[1], abs(there[0] - here[0])))
 
 
 def _path(way: list[Point], target: Point, sign: str, grid: Grid) -> Path:

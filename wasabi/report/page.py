@@ -18,11 +18,11 @@ from wasabi.runs.files import StrPath, check_destination, replacing
 
 LOWEST_SCORE = 0.1  # of the cut-off in the page
 CONFIDENT = 0.9
-MOST_ROWS = 3000
+MOST_ROWS = 5000
 _WORTH_NAMING = 0.01
 _COLUMNS = ["regulator", "target", "sign", "score"]
 _KINDS = {"time-course": time_course, "snapshot": snapshot}
-_STATUS_WORDS = {"regulated": "has a likely regulator", **graph.STATUS_WORDS}
+_STATUS_WORDS = {"regulated": "regulator found", **graph.STATUS_WORDS}
 
 
 def write_report(result: Any, path: StrPath, *, overwrite: bool = False) -> None:
@@ -43,8 +43,6 @@ def _render(result: Any) -> str:
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters |= {"number": _number, "count": _count}
     return environment.get_template(f"{result.kind}.html").render(

@@ -19,8 +19,9 @@ _CANDIDATES_LISTED = 10
 
 def details(result: TimeCourseResult) -> dict[str, Any]:
     genes = result.genes.assign(time=response_times(result))
+    varies = ~genes["status"].isin(["silent", "constant"])  # The others' rates are placeholders.
     for molecule, rate in (("mrna", "d0"), ("protein", "d1")):
-        genes[f"{molecule}_half_life"] = np.log(2) / genes[rate]
+        genes[f"{molecule}_half_life"] = np.log(2) / genes[rate].where(varies)
     data = result.data
     return {
         "samples": list(zip(data.sampling_times, np.bincount(data.time_index), strict=True)),
