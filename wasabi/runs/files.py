@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from wasabi.errors import InputError
-from wasabi.runs import manifest
 
 StrPath = str | os.PathLike[str]
 
@@ -30,6 +29,8 @@ def check_destination(path: StrPath, overwrite: bool) -> None:
 
 
 def _is_saved(path: Path) -> bool:
+    from wasabi.runs import manifest  # It loads NumPy, which `wasabi --help` must not.
+
     with suppress(OSError, InputError):  # There is no result here, or none that could be spoilt.
         return path.name in {*manifest.read(path.parent)["files"], manifest.NAME}
     return False
