@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from PIL import Image
+
 import wasabi
 
 CREDIT = "Mouse embryonic stem cells under retinoic acid, in hours. Data: Semrau et al. (2017)"
@@ -10,5 +12,7 @@ CREDIT = "Mouse embryonic stem cells under retinoic acid, in hours. Data: Semrau
 if __name__ == "__main__":
     result = wasabi.infer(Path(os.environ["WASABI_DATA"], "semrau2017", "cells.csv"))
     figure = wasabi.plot.network(result)
-    figure.text(0.98, 0.025, CREDIT, ha="right", size=7.5, color="dimgrey")
-    figure.savefig(Path(__file__).parents[1] / "docs" / "semrau2017.png", dpi=105)
+    figure.text(0.98, 0.35 / figure.get_figheight(), CREDIT, ha="right", size=7.5, color="dimgrey")
+    path = Path(__file__).parents[1] / "docs" / "semrau2017.png"
+    figure.savefig(path, dpi=150)
+    Image.open(path).convert("RGB").quantize().save(path, optimize=True)  # A palette is smaller.

@@ -13,7 +13,7 @@ from matplotlib.transforms import Bbox
 
 import wasabi
 from wasabi import plot
-from wasabi.plot.genes import response_times
+from wasabi.plot.genes import response_times, statuses
 from wasabi.plot.layout import arrange
 from wasabi.report import snapshot as snapshot_page
 from wasabi.report import time_course as course_page
@@ -95,6 +95,14 @@ def test_each_edge_ends_at_its_target_and_shows_its_sign_by_shape(large):
 def test_genes_without_a_regulator_are_shown_as_such(course):
     assert {"never detected", "no change over time"} < set(texts(plot.network(course)))
     assert arrange(course).idle == ["mute", "steady"]
+
+
+def test_a_gene_with_only_weak_edges_is_not_shown_as_regulated(large):
+    result = large(3)
+    result.genes["status"] = ["regulated", "partly explained", "unexplained"]
+    assert statuses(result).tolist() == ["regulated", "partly explained", "regulated"]
+    result.edges["score"] = 0.4
+    assert statuses(result).tolist() == ["uncertain", "uncertain", "unexplained"]
 
 
 def test_fits_come_worst_first(large):

@@ -59,7 +59,7 @@ def statuses(result: Any) -> pd.Series:
     explained = status.index.isin(likely["target"][likely["target"] != likely["regulator"]])
     # The scores weigh all networks, so the best one may lack a likely edge, or have a weak one.
     status = status.mask(explained & (status == "unexplained"), "regulated")
-    return status.mask(~explained & (status == "regulated"), "uncertain")
+    return status.mask(~explained & status.isin(["regulated", "partly explained"]), "uncertain")
 
 
 def response_times(result: Any) -> pd.Series:
