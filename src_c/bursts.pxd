@@ -3,6 +3,11 @@ from libc.math cimport sqrtf
 from fastmath cimport fast_log, greater, lesser
 
 
+cdef inline float size_share(float activity, float small) noexcept nogil:
+    """The size of bursts at an activity from 0 to 1, over that at 1."""
+    return small + (<float>1 - small) * activity
+
+
 cdef inline float burst_yield(float odds, float u) noexcept nogil:
     """What one step's bursts make, over its mean: mean 1, variance 1 / odds, from one uniform.
 

@@ -6,7 +6,7 @@ from libc.math cimport fabs, sqrtf
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from bursts cimport burst_yield
+from bursts cimport burst_yield, size_share
 from fastmath cimport cache_aligned, fast_exp, fast_log, floats, greater, lesser
 from streams cimport normal, step_key, uniform
 

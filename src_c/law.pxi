@@ -93,16 +93,17 @@ cdef inline void activate(
 
 
 cdef inline void transcribe(
-    uint64_t key, float decay, float gain, const float* before, const float* k,
-    floats mrna, floats average, Py_ssize_t n,
+    uint64_t key, float decay, float gain, float high, float size, float small,
+    const float* before, const float* k, floats mrna, floats average, Py_ssize_t n,
 ) noexcept nogil:
     """Draw one step's bursts; `average` gets the mRNA's mean over the step."""
     cdef Filter step = decay_filter(decay, 1)
-    cdef float level
+    cdef float level, bursts
     cdef Py_ssize_t i
     for i in range(n):
-        level = <float>0.5 * gain * (before[i] + k[i])
-        level *= burst_yield(level * decay * <float>0.5 + <float>1e-12, uniform(key, i))
+        level = <float>0.5 * (before[i] + k[i])
+        bursts = gain * decay * level / (size * size_share(level * (<float>1 / high), small))
+        level *= gain * burst_yield(<float>0.5 * bursts + <float>1e-12, uniform(key, i))
         average[i] = level * step.late + mrna[i] * (<float>1 - step.late)
         mrna[i] = level + (mrna[i] - level) * step.kept + <float>1e-6 * level
 
@@ -152,7 +153,7 @@ cdef void follow_law(
     memset(slopes, 0, model.dynamic * n * sizeof(float))
     if own >= 0:
         memset(own_slopes, 0, model.dynamic * n * sizeof(float))
-        fill(mrna, course.levels[2 * model.target + 1], n)
+        fill(mrna, course.levels[model.target].resting, n)
     # The first point is at its steady state.
     ahead = nudged_ahead = Filter(0, 0, own_rates[points])
 
@@ -188,7 +189,8 @@ cdef void follow_law(
                 memcpy(average, mrna, n * sizeof(float))
             else:
                 transcribe(step_key(course.keys[model.target], s), own_rates[s] * d0,
-                           own_rates[points + s], before, k, mrna, average, n)
+                           own_rates[points + s], high, fast_exp(<float>value[SIZE]),
+                           fast_exp(<float>value[SMALL_BURSTS]), before, k, mrna, average, n)
             if keep_paths:
                 memcpy(course.mrna + (model.target * points + s) * n, average, n * sizeof(float))
 

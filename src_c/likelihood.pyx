@@ -7,7 +7,7 @@ from libc.math cimport fabs, log, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from bursts cimport burst_yield
+from bursts cimport burst_yield, size_share
 from fastmath cimport cache_aligned, fast_exp, fast_log, floats, greater, lesser
 from streams cimport step_key, uniform
 
@@ -38,13 +38,19 @@ cdef enum:
     START = 4
     PER_EDGE = 5
     FIRST_BIAS = FIRST_EDGE + REGULATORS * PER_EDGE
-    PARAMETERS = FIRST_BIAS + BIASES
+    SIZE = FIRST_BIAS + BIASES  # log factors on all bursts, and on those of an idle promoter
+    SMALL_BURSTS = SIZE + 1
+    PARAMETERS = SIZE + 2
     PADDED = 80
 
 SIZES = {
     "classes": CLASSES, "coarse": COARSE, "terms": TERMS, "witnesses": WITNESSES,
     "regulators": REGULATORS, "inputs": INPUTS, "biases": BIASES, "batch": BATCH,
 }
+
+cdef struct Levels:  # of one gene
+    float middle  # of the polynomials' interval
+    float resting
 
 cdef struct Course:  # see wasabi/inference/joint/particles.py for the shapes
     Py_ssize_t points, times, particles, cells, rest
@@ -56,13 +62,14 @@ cdef struct Course:  # see wasabi/inference/joint/particles.py for the shapes
     const uint8_t* coarse
     const int64_t* bounds
     const float* curves
-    const float* levels
+    const float* resizing
+    const Levels* levels
     float* mrna
     const float* evidence
 
 cdef struct Model:  # one target and one set of regulators
     int target, edges, biases
-    int free, dynamic  # how many parameters are free, with and without the biases
+    int free, dynamic  # how many parameters are free, and how many of those move the mean
     const int32_t* regulators
     int[PARAMETERS] which  # the free parameters
 
@@ -83,23 +90,25 @@ cdef class Kernel:
         self, const float[:, :, ::1] rates, const float[:, ::1] inputs,
         const int32_t[::1] sampled, Py_ssize_t rest, const uint64_t[::1] keys,
         const uint8_t[:, ::1] classes, const uint8_t[:, ::1] coarse, const int64_t[::1] bounds,
-        const float[:, :, :, ::1] curves, const float[:, ::1] levels,
+        const float[:, :, :, ::1] curves, const float[:, :, :, :, ::1] resizing,
+        const float[:, ::1] levels,
         float[:, :, ::1] mrna, const float[:, :, :, ::1] evidence,
     ):
         cdef Py_ssize_t times = bounds.shape[0] - 1, n = mrna.shape[2]
         self.arrays = [
-            rates, inputs, sampled, keys, classes, coarse, bounds, curves, levels, mrna, evidence
+            rates, inputs, sampled, keys, classes, coarse, bounds, curves, resizing, levels, mrna,
+            evidence,
         ]
         self.course = Course(
             mrna.shape[1], times, n, classes.shape[1], rest, &rates[0, 0, 0], &inputs[0, 0],
             &sampled[0], &keys[0], &classes[0, 0], &coarse[0, 0], &bounds[0], &curves[0, 0, 0, 0],
-            &levels[0, 0], &mrna[0, 0, 0], &evidence[0, 0, 0, 0],
+            &resizing[0, 0, 0, 0, 0], <const Levels*>&levels[0, 0], &mrna[0, 0, 0], &evidence[0, 0, 0, 0],
         )
         cdef Py_ssize_t patterns = min(classes.shape[1], times << 2 * WITNESSES)
         self.law = Law(self.room(times * n), self.room(times * FIRST_BIAS * n),
                        self.room(times * n), self.room(LAW_ROWS * n))
         self.rows = Rows(self.room(patterns * n), self.room(patterns * CLASSES),
-                         <int32_t*>self.room(times + 1), self.room(6 * n + PADDED * LANES))
+                         <int32_t*>self.room(times + 1), self.room(7 * n + PADDED * LANES))
 
     cdef float* room(self, Py_ssize_t size) except NULL:
         cdef float[::1] block = np.zeros(size + 2 * LANES, np.float32)
@@ -168,6 +177,8 @@ cdef Model new_model(
                 model.which[model.free] = p
                 model.free += 1
     model.dynamic, model.biases = model.free, min(times, <Py_ssize_t>BIASES)
+    model.which[model.free], model.which[model.free + 1] = SIZE, SMALL_BURSTS
+    model.free += 2
     for p in range(FIRST_BIAS, FIRST_BIAS + model.biases):
         model.which[model.free] = p
         model.free += 1

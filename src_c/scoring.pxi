@@ -21,19 +21,29 @@ cdef struct Point:  # the posterior around one value, in the free parameters' pr
 
 
 cdef inline void class_curve(
-    const float* terms, const float* x, const float* by_mean, floats curve, floats slope,
-    Py_ssize_t n,
+    const float* terms, const float* resizing, const double* value, const float* x,
+    const float* by_mean, floats curve, floats slope, floats by_size, floats by_small, Py_ssize_t n,
 ) noexcept nogil:
-    cdef float[TERMS] c
-    cdef float value, derivative
+    """A class's likelihood in each particle, and its derivatives."""
+    cdef float[3][TERMS] c
+    cdef float level, derivative, first, second, amount
     cdef Py_ssize_t i, j
-    memcpy(c, terms, sizeof(c))
+    memcpy(c[0], terms, sizeof(c[0]))
+    for i in range(2):
+        amount = <float>value[SIZE + i]
+        for j in range(TERMS):
+            first, second = resizing[2 * i * TERMS + j], resizing[(2 * i + 1) * TERMS + j]
+            c[0][j] += amount * (first + amount * second)
+            c[1 + i][j] = first + <float>2 * amount * second
     for i in range(n):
-        value, derivative = c[TERMS - 1], 0
+        level, derivative, first, second = c[0][TERMS - 1], 0, c[1][TERMS - 1], c[2][TERMS - 1]
         for j in range(2, TERMS + 1):
-            derivative = derivative * x[i] + value
-            value = value * x[i] + c[TERMS - j]
-        curve[i], slope[i] = greater(value, <float>1e-3), derivative * by_mean[i]
+            derivative = derivative * x[i] + level
+            level = level * x[i] + c[0][TERMS - j]
+            first = first * x[i] + c[1][TERMS - j]
+            second = second * x[i] + c[2][TERMS - j]
+        curve[i], slope[i] = greater(level, <float>5e-3), derivative * by_mean[i]
+        by_size[i], by_small[i] = first, second
 
 
 cdef inline void product(floats x, const float* a, const float* b, Py_ssize_t n) noexcept nogil:
@@ -59,7 +69,8 @@ cdef void score_time(
     Py_ssize_t t, const double* value, Point* point,
 ) noexcept nogil:
     """Add one time's log-likelihood, gradient and outer product of the cells' gradients."""
-    cdef Py_ssize_t n = course.particles, free = model.dynamic, row, b, f, block
+    cdef Py_ssize_t n = course.particles, dynamic = model.dynamic, free = dynamic + 2
+    cdef Py_ssize_t row, b, f, block
     cdef Py_ssize_t bias = t * model.biases // course.times
     # A cell's terms: the derivatives, that of the sample's bias, and last the likelihood itself.
     cdef Py_ssize_t width = ((free + 1) // LANES + 1) * LANES
@@ -71,16 +82,18 @@ cdef void score_time(
     cdef float* weighted = by_mean + n
     cdef float* curve = weighted + n
     cdef float* slope = curve + n
-    cdef float* lanes = slope + n
+    cdef float* by_size = slope + n
+    cdef float* lanes = by_size + 2 * n
     cdef const float* weights
     cdef const float* curves = course.curves + (model.target * course.times + t) * CLASSES * TERMS
+    cdef const float* resizing = course.resizing + model.target * CLASSES * 4 * TERMS
     cdef float count, chance
     cdef bint ready
     fill(gradient, 0, width)
     fill(with_bias, 0, width)
     fill(lanes, 0, width * LANES)
     compress(law.mean + t * n,
-             course.levels[2 * model.target] * fast_exp(-<float>value[FIRST_BIAS + bias]),
+             course.levels[model.target].middle * fast_exp(-<float>value[FIRST_BIAS + bias]),
              x, by_mean, n)
     for b in range(CLASSES):
         ready = False
@@ -89,11 +102,14 @@ cdef void score_time(
             if count == 0:
                 continue
             if not ready:
-                class_curve(curves + b * TERMS, x, by_mean, curve, slope, n)
+                class_curve(curves + b * TERMS, resizing + b * 4 * TERMS, value, x, by_mean,
+                            curve, slope, by_size, by_size + n, n)
                 ready = True
             product(weighted, weights, slope, n)
-            for f in range(free):
-                lane_sums(lanes + f * LANES, weighted, law.slopes + (t * free + f) * n, n)
+            for f in range(dynamic):
+                lane_sums(lanes + f * LANES, weighted, law.slopes + (t * dynamic + f) * n, n)
+            for f in range(2):
+                lane_sums(lanes + (dynamic + f) * LANES, weights, by_size + f * n, n)
             lane_sums(lanes + free * LANES, weighted, law.mean + t * n, n)
             lane_sums(lanes + (free + 1) * LANES, weights, curve, n)
             for f in range(width):

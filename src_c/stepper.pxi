@@ -7,10 +7,10 @@ cdef struct Gene:
     float kon_max
     float koff_min
     float koff_max
+    float small_bursts
     int32_t bursty
     int32_t first_edge
     int32_t end_edge
-    int32_t padding
 
 cdef struct Step:  # one gene over one time step
     float dt
@@ -64,11 +64,12 @@ cdef inline void step_bursty(
     floats mrna, const float* protein, floats next_protein,
 ) noexcept nogil:
     """The limit of a large koff, with the exact mean and variance of what the bursts leave."""
-    cdef float kon, made
+    cdef float kon, odds, made, per_kon = <float>1 / greater(gene.kon_max, <float>1e-12)
     cdef int c
     for c in range(BLOCK):
         kon = greater(rate(gene.kon_min, gene.kon_max, on[c]), <float>1e-12)
-        made = kon * burst_yield(kon * step.burst_odds, uniform(key, first_cell + c))
+        odds = kon * step.burst_odds / size_share(kon * per_kon, gene.small_bursts)
+        made = kon * burst_yield(odds, uniform(key, first_cell + c))
         mrna[c] = step.mrna_kept * mrna[c] + step.mrna_made * made + step.mrna_added
         # The new mRNA puts the protein half a step ahead, where the next kon should be read.
         next_protein[c] = step.protein_kept * protein[c] + step.protein_made * mrna[c]

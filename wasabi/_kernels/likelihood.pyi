@@ -18,6 +18,7 @@ class Kernel:
         coarse: NDArray[np.uint8],
         bounds: NDArray[np.int64],
         curves: _Floats,
+        resizing: _Floats,
         levels: _Floats,
         mrna: _Floats,
         evidence: _Floats,

@@ -16,6 +16,8 @@ A two-state gene
     koff_min, koff_max, beta_off : the switching-off rate
 A bursty gene (the limit of a large koff)
     burst_size : mean mRNA per burst
+    small_bursts : optional; as kon falls to 0, bursts shrink to this share of their size, and
+        come more often to match
 Every edge
     theta, sign : the log fold change of the promoter's odds, and "+" or "-"
     threshold, gamma : the Hill curve, in the regulator's proteins; not on stimulus edges

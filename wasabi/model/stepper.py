@@ -19,8 +19,8 @@ Floats = NDArray[np.float32]
 _BOUNDS = ("kon_min", "kon_max", "koff_min", "koff_max")
 _GENE = np.dtype(
     [("key", "u8")]
-    + [(name, "f4") for name in _BOUNDS]
-    + [(name, "i4") for name in ("bursty", "first_edge", "end_edge", "padding")]
+    + [(name, "f4") for name in (*_BOUNDS, "small_bursts")]
+    + [(name, "i4") for name in ("bursty", "first_edge", "end_edge")]
 )
 _EDGE = np.dtype([("source", "i4"), ("strength", "f4"), ("threshold", "f4"), ("gamma", "f4")])
 _STEP = np.dtype(
@@ -60,6 +60,7 @@ class Stepper:
         self._genes = np.zeros(len(nodes), _GENE)
         self._genes["key"] = np.array([stream_key(seed, gene) for gene in self.genes], np.uint64)
         self._genes["bursty"] = ["burst_size" in node for node in nodes]
+        self._genes["small_bursts"] = [node.get("small_bursts", 1.0) for node in nodes]
         self._genes["end_edge"] = np.cumsum([len(sources) for sources in regulators])
         self._genes["first_edge"][1:] = self._genes["end_edge"][:-1]
         for name in _BOUNDS:

@@ -9,6 +9,7 @@ import numpy as np
 
 from wasabi.estimation.means import Array
 from wasabi.inference.joint import wiring as at
+from wasabi.inference.joint.classes import RESIZING
 from wasabi.inference.joint.setting import Setting
 from wasabi.inference.joint.shared import Shared
 from wasabi.inference.joint.wiring import PARAMETERS, Plan, edge_rows
@@ -126,6 +127,8 @@ class Beliefs:
             slowest = math.log(max(self._setting.slowest / line.d0[gene, 0], 0.05))
             prior[:, at.D0] = (*self._shared.laws["d0"], slowest, 2.5)
         prior[SD, at.BIAS] = self._bias
+        for name, index in (("size", at.SIZE), ("small_bursts", at.SMALL_BURSTS)):
+            prior[:, index] = (*self._shared.laws[name], -RESIZING, RESIZING)
         return prior
 
     def cost(self, target: int, plan: Plan, loops: dict[int, int]) -> float:

@@ -31,9 +31,10 @@ def burst_likelihood(outcomes: Outcomes, means: Array) -> Array:
     active = (means - low) / (top - low)
     shares = [np.interp(active, _MIXTURES @ _ACTIVITY, share) for share in _MIXTURES.T]
     size = (top / _BURSTS)[..., None]
-    chance = outcomes.likelihood((low + (top - low) * _ACTIVITY)[:, None] / size, size)
+    level, seen = (low + (top - low) * _ACTIVITY)[:, None], outcomes.cells.any(axis=0)
+    chance = outcomes.probability(level / size, size)[..., seen]
     mixed = np.stack(shares, axis=-1)[:, None] @ chance + 1e-3 * chance.mean(axis=(0, 1, 2))
-    return np.asarray((np.log(mixed) * outcomes.cells).sum(axis=(2, 3)))
+    return np.asarray((np.log(mixed) * outcomes.cells[:, seen]).sum(axis=(2, 3)))
 
 
 def shrunk_bursts(likelihoods: Array, highest_means: Array) -> tuple[Array, Array]:

@@ -20,6 +20,9 @@ _STRAY = 0.01  # share of cells that may show any of the gene's values, whatever
 _STRAY_WITNESS = 0.03
 _DRAWN_BURSTS = 6.0  # blurs a particle's own mRNA, so that enough particles resemble each cell
 
+RESIZING = 1.0
+"""The largest log factor by which calibration may resize bursts."""
+
 NARROWING = 0.75
 """How far the variance is below the steady law's in a sudden fall, and above it in a rise."""
 
@@ -35,6 +38,8 @@ class Classes(NamedTuple):
         What a cell's value suggests of its expected mRNA, on the scale of the knots.
     curves : (3, fine classes, terms)
         Polynomials of the likelihood while the gene is steady, falling and rising.
+    resizing : (fine classes, 2, 2, terms)
+        What to add to them per unit, and squared unit, of the two parameters that resize bursts.
     evidence : (2, coarse classes, knots)
         The likelihood given a particle's expected mRNA, and given its drawn mRNA.
     middle
@@ -45,6 +50,7 @@ class Classes(NamedTuple):
     coarse: NDArray[np.uint8]
     activity: Array
     curves: Array
+    resizing: Array
     evidence: Array
     middle: float
 
@@ -62,36 +68,38 @@ def classify(outcomes: Outcomes, lowest: float, bursts: float, size: float) -> C
     """
     middle, cells = 0.6 * bursts, outcomes.cells.sum(axis=0)
     mrna = np.maximum(_U / (1 - _U), 3e-4) * middle
-    steady = outcomes.likelihood(mrna, size)
+    steady = outcomes.probability(mrna, size)
     plausible = np.where((mrna >= 0.5 * lowest) & (mrna <= 1.3 * bursts), 1, 0.02)
-    plausible /= plausible.sum()
     activity = (plausible * np.sqrt(_U)) @ steady / (plausible @ steady)
     fine, coarse = _partitions(activity, cells, (CLASSES, COARSE))
-    occupied = plausible
-    for _ in range(8):
-        occupied = occupied * (steady @ (cells / (occupied @ steady))) / cells.sum()
-    overall = (0.95 * occupied + 0.05 * plausible) @ steady
 
-    def by_class(labels: NDArray[np.uint8], classes: int, relative: Array) -> Array:
-        members = (labels == np.arange(classes)[:, None]) * cells
-        return np.asarray(members @ relative.T / np.maximum(members.sum(axis=1), 1)[:, None])
+    def by_class(labels: NDArray[np.uint8], classes: int, law: Array) -> Array:
+        """Each class's probability (classes, knots), over its frequency."""
+        members = labels == np.arange(classes)[:, None]
+        frequency = np.maximum(members @ cells, 1) / cells.sum()
+        return np.asarray(members @ law.T / frequency[:, None])
 
     # What is left of old bursts varies less than the steady law says, and new bursts vary more.
-    passing = NARROWING * np.clip(1 - mrna / bursts, 0, 1) * np.clip(1 - 0.8 * lowest / mrna, 0, 1)
-    laws = [steady, *(outcomes.likelihood(mrna / x, size * x) for x in (1 - passing, 1 + passing))]
-    curves = np.stack([by_class(fine, CLASSES, law / overall) for law in laws]) + _STRAY
+    idle = np.clip(1 - mrna / bursts, 0, 1)
+    passing = NARROWING * idle * np.clip(1 - 0.8 * lowest / mrna, 0, 1)
+    folds = np.exp([-RESIZING, RESIZING])[:, None]
+    sizes = np.vstack([1 - passing, 1 + passing, folds + 0 * idle, 1 + (folds - 1) * idle])
+    laws = [steady, *outcomes.probability(mrna / sizes, size * sizes)]
+    curves = np.stack([by_class(fine, CLASSES, law) for law in laws]) + _STRAY
     reached = np.where((mrna >= 0.3 * lowest) & (mrna <= 2 * bursts), 1, 0.1)
 
-    drawn = outcomes.likelihood(np.full(_KNOTS, _DRAWN_BURSTS), mrna * size / _DRAWN_BURSTS)
-    drawn /= (0.7 * occupied + 0.3 / _KNOTS) @ drawn
-    evidence = np.stack([by_class(coarse, COARSE, law) for law in (steady / overall, drawn)])
-    evidence /= np.maximum(evidence.max(axis=-1, keepdims=True), 1e-30)
-    evidence += _STRAY_WITNESS * (evidence @ occupied)[..., None] + 1e-5
+    drawn = outcomes.probability(np.full(_KNOTS, _DRAWN_BURSTS), mrna * size / _DRAWN_BURSTS)
+    evidence = np.stack([by_class(coarse, COARSE, law) for law in (steady, drawn)]) + _STRAY_WITNESS
+    evidence /= evidence.max(axis=-1, keepdims=True)
+    fitted = _polynomials(curves, reached / (curves[0] + 0.05))
+    smaller, larger = fitted[3::2] - fitted[0], fitted[4::2] - fitted[0]
+    slopes, bends = (larger - smaller) / 2 / RESIZING, (larger + smaller) / 2 / RESIZING**2
     return Classes(
         fine[outcomes.of_cell],
         coarse[outcomes.of_cell],
         activity[outcomes.of_cell],
-        _polynomials(curves, reached / (curves[0] + 0.05)),
+        fitted[:3],
+        np.stack([slopes, bends]).transpose(2, 1, 0, 3),
         evidence,
         middle,
     )

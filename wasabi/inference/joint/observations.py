@@ -11,7 +11,7 @@ from wasabi.data.cells import TimeCourse
 from wasabi.estimation.means import Array, tamed
 from wasabi.inference.joint.bursts import LOWEST_ACTIVITY, burst_likelihood, shrunk_bursts
 from wasabi.inference.joint.classes import classify
-from wasabi.inference.joint.outcomes import Outcomes, depth_groups, pool_cells
+from wasabi.inference.joint.outcomes import Depths, Outcomes, detection_limit, pool_cells
 from wasabi.runs.cancellation import check_cancelled
 
 
@@ -30,7 +30,7 @@ class Observations:
         The mean, and its sampling variance.
     limits
         Of detection, by gene; None for counts.
-    fine, coarse, curves, evidence, middle
+    fine, coarse, curves, resizing, evidence, middle
         Those of `Classes`, stacked over the genes.
     covariance, error : (genes, genes)
         Of two genes' activities within a time, summed over cells, and its standard error.
@@ -48,6 +48,7 @@ class Observations:
     fine: NDArray[np.uint8]
     coarse: NDArray[np.uint8]
     curves: NDArray[np.float32]
+    resizing: NDArray[np.float32]
     evidence: NDArray[np.float32]
     middle: Array
     covariance: Array
@@ -67,13 +68,13 @@ def observe(data: TimeCourse, varying: NDArray[np.bool_], depth: Array) -> Obser
     def per_time(x: Array) -> Array:
         return np.asarray(np.add.reduceat(x, bounds[:-1], axis=-1))
 
-    values, groups = np.ascontiguousarray(tamed(data.values[:, varying]).T), depth_groups(depth)
+    values, depths = np.ascontiguousarray(tamed(data.values[:, varying]).T), Depths.of(depth)
     mean = per_time(values) / per_time(depth)
     outcomes: list[Outcomes] = []
     likelihoods, variance = [], np.empty_like(mean)
     for gene, row in enumerate(values):
         check_cancelled()
-        outcomes.append(pool_cells(row, depth, groups, time, data.counted))
+        outcomes.append(pool_cells(row, depths, time, data.counted))
         likelihoods.append(burst_likelihood(outcomes[gene], mean[gene]))
         variance[gene] = per_time((row - mean[gene, time] * depth) ** 2) / per_time(depth) ** 2
     bursts, size = shrunk_bursts(np.array(likelihoods), mean.max(axis=1))
@@ -83,7 +84,9 @@ def observe(data: TimeCourse, varying: NDArray[np.bool_], depth: Array) -> Obser
     lowest = np.maximum(mean.min(axis=1), LOWEST_ACTIVITY * bursts)
 
     classes = [classify(*gene) for gene in zip(outcomes, lowest, bursts, size, strict=True)]
-    fine, coarse, activity, curves, evidence, middle = map(np.array, zip(*classes, strict=True))
+    fine, coarse, activity, curves, resizing, evidence, middle = map(
+        np.array, zip(*classes, strict=True)
+    )
     activity -= (per_time(activity) / cells)[:, time]
     spread = per_time(activity**2) / cells
     return Observations(
@@ -95,10 +98,11 @@ def observe(data: TimeCourse, varying: NDArray[np.bool_], depth: Array) -> Obser
         lowest=lowest,
         mean=mean,
         variance=np.maximum(variance, least),
-        limits=[gene.limit for gene in outcomes],
+        limits=[None if data.counted else detection_limit(row) for row in values],
         fine=fine,
         coarse=coarse,
         curves=curves.astype(np.float32),
+        resizing=np.ascontiguousarray(resizing, np.float32),
         evidence=evidence.astype(np.float32),
         middle=middle,
         covariance=activity @ activity.T,

@@ -53,6 +53,7 @@ class Particles:
             cells.coarse,
             cells.bounds,
             _curves(setting, d0),
+            cells.resizing,
             np.column_stack([cells.middle, cells.mean[:, 0]]).astype(np.float32),
             self.mrna,
             self._evidence,

@@ -39,6 +39,8 @@ _HYPERPRIORS = {
     "gamma": _Hyperprior(Normal(np.log(4), 0.3), 0.3, 0.2, 0.1, 0.3),
     "theta": _Hyperprior(Normal(7, 3), 3.0, 3.0, 1.5, 3.5),
     "midpoint": _Hyperprior(Normal(0, 0.3), 0.15, 0.3, 0.1, 0.6),
+    "size": _Hyperprior(Normal(0, 0.3), 0.2, 0.3, 0.15, 0.5),
+    "small_bursts": _Hyperprior(Normal(0, 0.4), 0.4, 0.4, 0.2, 0.6),
     "basal": _Hyperprior(Normal(0, 1.5), 0.5, 1.2, 0.4, 2.5),
 }
 _BIAS_SDS = np.geomspace(0.03, 0.15, 12)
@@ -102,7 +104,8 @@ def combine(moments: Array, law: Normal, share: float) -> float:
 def _estimates(setting: Setting, gene: int, wiring: Wiring) -> Iterable[tuple[str, float, float]]:
     plan, (mean, variance) = wiring.plan, wiring.moments
     if plan.causes:
-        yield "d0", mean[at.D0], variance[at.D0]
+        for name, index in (("d0", at.D0), ("size", at.SIZE), ("small_bursts", at.SMALL_BURSTS)):
+            yield name, mean[index], variance[index]
     for regulator, sign, means, variances in zip(
         plan.regulators, plan.signs, *edge_rows(wiring.moments), strict=False
     ):

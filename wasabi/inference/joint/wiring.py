@@ -19,9 +19,11 @@ DRIFT = slice(5, 3 + likelihood.SIZES["inputs"])
 # those of each of its edges:
 THETA, MIDPOINT, GAMMA, D1, START = range(PER_EDGE := 5)
 EDGES = slice(DRIFT.stop, DRIFT.stop + MOST_REGULATORS * PER_EDGE)
-# and the log factor by which each sample is off.
+# the log factor by which each sample is off,
 BIAS = slice(EDGES.stop, EDGES.stop + likelihood.SIZES["biases"])
-PARAMETERS = BIAS.stop
+# and those that resize all bursts, and a barely active cell's, at the same mean.
+SIZE, SMALL_BURSTS = BIAS.stop, BIAS.stop + 1
+PARAMETERS = BIAS.stop + 2
 
 Key = tuple[frozenset[int], bool, bool]
 
