@@ -17,7 +17,8 @@ Members = NDArray[np.bool_]
 
 STATES = 40
 MOST_BRANCHES = 8
-SHORTEST_BRANCH = 0.3  # of the greatest distance from the root, in expression
+SHORTEST_BRANCH = 0.2  # of the greatest distance from the root, in expression
+LEAST_RADII = 1.3  # and of the spread of cells within a state
 SMALLEST_BRANCH = 0.02  # of the cells
 
 
@@ -58,7 +59,9 @@ def find_branches(
         nx.from_numpy_array(nx.to_numpy_array(tree, weight=None) * (apart + 1e-100))
     )
     radius = np.sqrt(((values - centres[states]) ** 2).sum(axis=1).mean())
-    shortest = 0 if count else max(SHORTEST_BRANCH * apart[states[root]].max(), 1.5 * radius)
+    shortest = (
+        0 if count else max(SHORTEST_BRANCH * apart[states[root]].max(), LEAST_RADII * radius)
+    )
     tips = _choose_tips(paths, apart, along[states[root]], sizes, shortest)[:count]
 
     # A state off every path follows its last ancestor on one.

@@ -62,7 +62,7 @@ class Series:
         return np.ascontiguousarray(np.log(floored).transpose(1, 2, 0))
 
     def misfit(self, gene: int, curves: Array, parameters: int) -> float:
-        """How many times more `curves` (branches, times) miss stretches of cells than noise would.
+        """How many times more `curves` (branches, times) miss stretches of cells than chance would.
 
         At least 1. Neighbouring residuals of an imperfect model agree, so the cells are worth
         this many times fewer independent observations.
@@ -72,7 +72,8 @@ class Series:
         sums = np.add.reduceat(self.counts * (self.means[gene] - curves), stretches, axis=1)
         between = (sums**2 / np.maximum(counts, 1e-9)).sum()
         freedom = max((counts > 0).sum() - parameters / 2, 1)
-        return max(1.0, between / freedom / self.noise[gene] ** 2)
+        squares = self.scatter[gene] + (self.counts * (self.means[gene] - curves) ** 2).sum()
+        return max(1.0, between / freedom / (squares / counts.sum()))
 
 
 def emulate(values: Array, ordering: Ordering) -> Series:

@@ -24,7 +24,7 @@ PINNED = 0.08  # how far a cell may move from its pseudotime, as a share of the 
 # Biases to start from, per unit of a branch's lead over the others at its end.
 LEANS = (0.07, 0.16)
 ANNEALED = 20
-AUTOMATIC_TIES = (KINETIC, ("alpha", "lambda"), ("kappa", "h"), ("lambda",), ("h",))
+AUTOMATIC_TIES = (KINETIC, ("alpha", "lambda"), ("kappa", "h"))
 DECISIVE = 5.0  # nats
 VARYING_NOISE = 10.0  # nats for each gene and branch
 LEAST_MISFIT = 1.5  # cells have noise of their own on the way, which an ODE lacks
@@ -91,7 +91,7 @@ class Fitter:
         """`logs`, and the priors, with biases that lean each branch towards its fate."""
         if not self.branched:
             return [{}]
-        leads = {Key("bias", g, b): lead for (g, b), lead in np.ndenumerate(self.lead)}
+        leads = {Key("bias", g, b): float(lead) for (g, b), lead in np.ndenumerate(self.lead)}
         biases = [{key: lean * lead for key, lead in leads.items()} for lean in LEANS]
         return [*({**logs, **bias} for bias in biases), biases[-1]]
 
@@ -158,8 +158,8 @@ def tie_if_supported(fitter: Fitter, model: Model, run: Run) -> Model:
             continue
         priors = replace(best.priors, ties=(*best.priors.ties, Tie(genes, names)))
         tied = replace(fitter, priors=priors).settle(model.structure, best.logs, run)
-        lost = max(best.fit["log_likelihood"] - tied.fit["log_likelihood"], 0) / fitter.misfit
-        plausible = chdtrc(best.fit["size"] - tied.fit["size"], 2 * lost) > 0.01
+        lost = max(best.fit["log_likelihood"] - tied.fit["log_likelihood"], 0)
+        plausible = chdtrc(best.fit["size"] - tied.fit["size"], 2 * lost) > 0.05
         if plausible and tied.fit["log_evidence"] > best.fit["log_evidence"] + DECISIVE:
             best = tied
     return best

@@ -14,9 +14,10 @@ from wasabi.snapshot.screening import Screened
 
 ROUNDS = 6
 OFFERS, FEW = 5, 13  # models of a gene
-SEARCH_SECONDS = 25.0
-# In units of `Residuals.misfit`: what explains the cells, and what is not worth a first round.
-EXPLAINED, HOPELESS = 4.0, 10.0
+SEARCH_SECONDS, CHEAP_SECONDS = 25.0, 2.0
+# Bounds on `Residuals.misfit`. A network explains the cells up to the first, or up to the second
+# where the noise varies, which hides misfit. Beyond the third a search is not worth starting.
+EXPLAINED, EXPLAINED_IF_VARYING, HOPELESS = 4.0, 2.5, 10.0
 
 
 def search_networks(
@@ -29,10 +30,12 @@ def search_networks(
     """
     structure = tuple((own.target, next(iter(own.fits))) for own in screened)
     fitter, best = calibrate(fitter, structure, _screened_logs(structure, screened), run)
-    rounds = int(np.clip(SEARCH_SECONDS / (12 * len(structure) * fitter.seconds), 2, ROUNDS))
+    explained = EXPLAINED_IF_VARYING if np.ptp(fitter.free.variance) else EXPLAINED
+    seconds = 12 * len(structure) * fitter.seconds  # of a round
+    rounds = int(np.clip(SEARCH_SECONDS / seconds, 2, ROUNDS))
     for done in range(rounds):
-        bearable = (HOPELESS, 1.5 * EXPLAINED, EXPLAINED)[min(done, 2)]
-        if fitter.misfit > bearable and not insist:
+        bearable = (HOPELESS, 1.5 * explained, explained)[min(done, 2)]
+        if fitter.misfit > bearable and (done + 1) * seconds > CHEAP_SECONDS and not insist:
             return None
         swaps = _try_swaps(fitter, best, screened, run)
         better = _improve(fitter, best, swaps, beliefs, run)
@@ -46,7 +49,7 @@ def search_networks(
                 for g, own in enumerate(swaps)
             )
             best = fitter.settle(structure, better.logs, run)
-    return (fitter, best, swaps) if insist or fitter.misfit <= EXPLAINED else None
+    return (fitter, best, swaps) if insist or fitter.misfit <= explained else None
 
 
 def _swapped(structure: Structure, target: int, logic: Logic) -> Structure:
