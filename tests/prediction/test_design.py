@@ -166,3 +166,12 @@ def test_the_loop_closes_for_a_snapshot(mistaken, timed, tmp_path):
     assert updated.edges.query("regulator == 'X' and target == 'Y'")["in_best"].all()
     assert updated.parameters.query("target == 'Y' and parameter == 'h'")["estimate"].item() == 4
     assert predict(updated, knockout="X").effects.query("gene == 'Y'")["perturbed"].max() < 20
+
+
+def test_a_certain_edge_can_be_overturned_unless_the_user_required_it(undecided, build):
+    edges = undecided.edges.assign(score=undecided.edges["score"].replace({0.9: 1.0}))
+    certain = replace(undecided, edges=edges)
+    required = replace(certain, provenance={"settings": {"required": [["B", "D", 1]]}})
+    cells = knocked_out(build({"A": "stimulus", "B": "stimulus", "C": "B", "D": "A"}), "B")
+    assert scores(reweigh(certain, cells, knockout="B"))["B", "D"] < 0.5
+    assert scores(reweigh(required, cells, knockout="B"))["B", "D"] == 1

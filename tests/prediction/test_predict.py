@@ -98,6 +98,17 @@ def test_sharing_work_between_candidates_changes_nothing(build):
     np.testing.assert_allclose(means(together, "perturbed_high"), np.max(alone, axis=0))
 
 
+def test_the_genes_of_a_loop_follow_the_whole_simulation():
+    network = wasabi.examples.negative_feedback()
+    changed = network.copy()
+    changed.nodes["C"]["s0"] = 0.0
+    prediction = predict(network, knockout="C", start=10, times=[24, 72], cells=4000)
+    for column, changes in (("baseline", None), ("perturbed", {10: changed})):
+        cells = wasabi.simulate(network, [24, 72], 4000, changes=changes, seed=1).to_frame()
+        expected = cells.groupby("time").mean().T
+        np.testing.assert_allclose(means(prediction, column), expected, rtol=0.1, atol=2)
+
+
 def test_many_candidates_are_taken_by_weight(rivals):
     many = [copy.deepcopy(rivals[number >= 100]) for number in range(400)]
     for number, network in enumerate(many):
@@ -137,6 +148,15 @@ def test_means_are_in_the_units_of_the_data(undecided):
     cycles = 30 - np.log2(np.maximum(prediction.baseline_cells.values, 1))
     np.testing.assert_allclose(means(prediction, "baseline")[48], cycles.mean(axis=0), atol=0.1)
     assert means(prediction).loc["A", 48] == pytest.approx(30)
+
+
+def test_a_silenced_gene_stays_within_the_range_of_a_logarithm(undecided, loop):
+    for result, gene in ((undecided, "A"), (loop, "Y")):
+        logged = replace(result, data=replace(result.data, units=Units("log2")))
+        found = means(predict(logged, knockout=gene, start="before"))
+        lowest, highest = np.log2(np.quantile(result.data.values[result.data.values > 0], [0, 1]))
+        np.testing.assert_allclose(found.loc[gene], lowest)
+        assert highest - 3 < found.max(axis=None) < highest + 0.5
 
 
 def test_a_notebook_shows_names_as_text(chain):

@@ -127,6 +127,8 @@ class Snapshot:
         What was read and assumed, in sentences for the user.
     sources
         The SHA-256 of each file that was read, by its name.
+    units
+        The scale that the values were converted from, if they were.
     """
 
     values: NDArray[np.float64]
@@ -135,6 +137,7 @@ class Snapshot:
     annotations: pd.DataFrame = field(default_factory=pd.DataFrame)
     notes: tuple[str, ...] = ()
     sources: dict[str, str] = field(default_factory=dict)
+    units: Units = field(default_factory=Units)
 
     def to_frame(self) -> pd.DataFrame:
         """A row per cell, indexed by its name: the annotations, then a column per gene."""
@@ -161,6 +164,7 @@ class Snapshot:
             "annotations": self._annotation_lists(),
             "notes": list(self.notes),
             "sources": self.sources,
+            "units": asdict(self.units),
         }
 
     @classmethod
@@ -173,6 +177,7 @@ class Snapshot:
             annotations=pd.DataFrame(saved["annotations"], index=saved["cells"]),
             notes=tuple(saved["notes"]),
             sources=saved["sources"],
+            units=Units(**saved.get("units", {})),
         )
 
     def _annotation_lists(self) -> dict[str, list[str]]:

@@ -168,7 +168,8 @@ def _reread_snapshot(snapshot: Snapshot, options: Options) -> Snapshot:
     if options.cell_table is not None:
         matrix = joined_with(matrix, read_sheet(options.cell_table))
     narrowed = _snapshot(selected(matrix, options.where), options)
-    return replace(narrowed, sources=snapshot.sources)
+    units = narrowed.units if converts else snapshot.units
+    return replace(narrowed, sources=snapshot.sources, units=units)
 
 
 def _course(matrix: Matrix, options: Options) -> TimeCourse:
@@ -225,7 +226,8 @@ def _snapshot(matrix: Matrix, options: Options) -> Snapshot:
     genes, values = _linear(matrix, wanted, convert, signed=True)
     told = tuple(filter(None, [f"Read {len(matrix):,} cells and {len(genes):,} genes.", *notes]))
     cells = tuple(matrix.annotations.index)
-    return canonical_snapshot(Snapshot(values, genes, cells, matrix.annotations, told))
+    snapshot = Snapshot(values, genes, cells, matrix.annotations, told, units=convert.units)
+    return canonical_snapshot(snapshot)
 
 
 def _wanted_genes(matrix: Matrix, options: Options) -> NDArray[np.intp]:

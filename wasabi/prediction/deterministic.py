@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 
 from wasabi.data.cells import TimeCourse
+from wasabi.data.units import Units
 from wasabi.model.streams import stream_key
 from wasabi.prediction.editing import perturbed
 from wasabi.prediction.ensemble import Array
@@ -18,12 +19,18 @@ _COARSER = 10  # than the steps of `simulate`; the error stays far below a fit's
 class Deterministic:
     """Solves a network, or a part of one, at `times`."""
 
-    def __init__(self, times: Array) -> None:
-        self._times = times
+    def __init__(self, times: Array, units: Units) -> None:
+        self._times, self._units = times, units
 
     def moments(self, network: nx.DiGraph, perturbation: Perturbation | None) -> Array:
-        """The mean and variance (2, genes, times) of measured values, in the order of the nodes."""
-        paths, shares = self._paths(network, perturbation), _shares(network)
+        """The mean and variance (2, genes, times) of measured values, in the order of the nodes.
+
+        The variance holds on a linear scale only.
+        """
+        paths, shares = (
+            self._units.from_linear(self._paths(network, perturbation)),
+            _shares(network),
+        )
         mean = np.average(paths, axis=0, weights=shares)
         between = np.average((paths - mean) ** 2, axis=0, weights=shares)
         noise = np.array([sd for _, sd in network.nodes(data="noise")])

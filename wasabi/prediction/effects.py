@@ -166,10 +166,14 @@ def predict(
 
 def _table(ensemble: Ensemble, times: Array, baseline: Array, perturbed: Array) -> pd.DataFrame:
     weights = ensemble.weights
-    columns = {"baseline": np.average(baseline, axis=0, weights=weights)}
+
+    def average(values: Array) -> Array:  # exact where the networks agree
+        return values[0] + np.average(values - values[0], axis=0, weights=weights)
+
+    columns = {"baseline": average(baseline)}
     for name, values in (("perturbed", perturbed), ("effect", perturbed - baseline)):
         low, high = np.quantile(values, _INTERVAL, axis=0, weights=weights, method="inverted_cdf")
-        mean = np.average(values, axis=0, weights=weights)
+        mean = average(values)
         # A rare network with a large effect can pull the mean out of the interval.
         bounds = {f"{name}_low": np.minimum(low, mean), f"{name}_high": np.maximum(high, mean)}
         columns |= {name: mean, **bounds}

@@ -68,10 +68,13 @@ class Ensemble:
 
     @property
     def units(self) -> Units:
-        if self.course is not None:
-            return self.course.units
-        counted = not self.from_snapshot and self.networks[0].graph.get("counted", True)
-        return Units("counts" if counted else "molecules")
+        """The data's, with a floor for logarithms, which a silenced gene would fall through."""
+        if self.result is None:
+            return Units("counts" if self.networks[0].graph.get("counted", True) else "molecules")
+        units, values = self.result.data.units, self.result.data.values
+        if units.scale == "log2" and units.limit is None and not units.pseudocount:
+            return replace(units, limit=float(np.log2(values[values > 0].min())))
+        return units
 
     def stops(self, times: ArrayLike | None) -> Array:
         """The distinct `times` in order; by default the data's."""

@@ -14,7 +14,7 @@ from wasabi.prediction.ensemble import Array
 _OF_LEVEL = 0.08
 _OF_RESPONSE = 0.25
 _DEGREES = 4.0
-_INDEPENDENT_TIMES = 3.0
+_INDEPENDENT_TIMES = 5.0
 _TINY = 1e-12
 
 

@@ -22,7 +22,8 @@ from wasabi.prediction.responses import Responses
 _STAGES = 40  # over which a snapshot's cells are taken to be spread
 _MOST_TIMES = 50
 _FEWEST_CELLS = 5
-_FEWEST_STEADY = 4  # genes, from which to tell the experiment's depth
+_FEWEST_STEADY = 3  # genes, from which to tell the experiment's depth
+_AGREEMENT = 1.3  # fold, between them
 _STEADY = 0.1  # of a gene's level: less than this is no response
 
 
@@ -59,10 +60,11 @@ def read_experiment(
     ensemble: Ensemble, source: Any, perturbation: Perturbation, seed: int, **reading: Any
 ) -> Experiment:
     """Read perturbed cells, and set their responses beside those of every candidate."""
-    genes, course = ensemble.genes, ensemble.course
-    if course is not None and course.units.scale != "counts" and "values" not in reading:
-        reading = {"values": course.units.scale, "detection_limit": course.units.limit} | reading
-    cells = read_follow_up(source, genes, timed=course is not None, **reading)
+    units = ensemble.result.data.units
+    if "values" not in reading and not isinstance(source, TimeCourse | Snapshot):
+        scale = None if units.scale == "counts" else units.scale
+        reading = {"values": scale, "detection_limit": units.limit} | reading
+    cells = read_follow_up(source, ensemble.genes, timed=not ensemble.from_snapshot, **reading)
     values, measured = _by_gene(cells, ensemble, perturbation)
     times, index = _readings(cells, ensemble, reading.get("time"))
     means, sampling = _means(values, index)
@@ -72,13 +74,8 @@ def read_experiment(
     stirred = np.average(np.abs(predicted), axis=0, weights=ensemble.weights)
     steady = measured[:, None] & (stirred < _STEADY * top) & (unperturbed > 3 * _STEADY * top)
     depth = _relative_depth(means, unperturbed, steady)
-    means, sampling = means / depth, sampling / depth**2
-    notes = [f"The new cells: {int(measured.sum())} of the other genes in {len(values):,} cells."]
-    if abs(np.log(depth)) > _STEADY:
-        notes.append(
-            f"Genes that should not respond were {depth:.2f} times as high as in the first "
-            "experiment, so all new values were divided by that."
-        )
+    if depth is not None:
+        means, sampling = means / depth, sampling / depth**2
     return Experiment(
         times=ensemble.stops(None)[-1:] if times is None else times,
         measured=measured,
@@ -88,7 +85,7 @@ def read_experiment(
         unperturbed=unperturbed,
         level=np.maximum(top, means.max(axis=1, keepdims=True)),
         digest=cells.digest(),
-        notes=notes,
+        notes=_notes(len(values), int(measured.sum()), depth),
     )
 
 
@@ -106,15 +103,17 @@ def _by_gene(
     columns = {name: column for column, name in enumerate(cells.genes)}
     values = np.zeros((len(cells.values), len(genes)))
     values[:, measured] = cells.values[:, [columns[matches[g]] for g in np.array(genes)[measured]]]
-    if course is not None and course.depth is not None and isinstance(cells, TimeCourse):
-        values *= 1.0 if cells.depth is None else course.depth.mean() / _sample_depth(cells)
+    if course is not None and isinstance(cells, TimeCourse):
+        values *= _to_depth(cells, course)
     return values, measured
 
 
-def _sample_depth(cells: TimeCourse) -> Array:
-    """The mean depth of each cell's sample, as (cells, 1)."""
+def _to_depth(cells: TimeCourse, course: TimeCourse) -> Array:
+    """Factors (cells, 1) that bring each sample to the mean depth of `course`, if both know it."""
+    if cells.depth is None or course.depth is None:
+        return np.ones((1, 1))
     means = np.bincount(cells.time_index, cells.depth) / np.bincount(cells.time_index)
-    return np.asarray(means[cells.time_index, None])
+    return np.asarray(course.depth.mean() / means[cells.time_index, None])
 
 
 def _readings(
@@ -162,11 +161,7 @@ def _expected(
     model = np.average(responses.baseline, axis=0, weights=ensemble.weights) / depth
     if course is not None:
         # The first experiment is the control; the model only bridges the gaps between its times.
-        values = course.values[:, np.argsort(course.genes)]
-        values = (
-            values if course.depth is None else values * course.depth.mean() / _sample_depth(course)
-        )
-        means, variances = _means(values, course.time_index)
+        means, variances = _means(course.values * _to_depth(course, course), course.time_index)
         bridge = np.array([np.interp(wanted, fitted, unit) for unit in np.eye(len(fitted))])
         control = model[:, at] + (means - model[:, np.searchsorted(stops, fitted)]) @ bridge
         return predicted, control, variances @ bridge, means.max(axis=1, keepdims=True)
@@ -174,16 +169,31 @@ def _expected(
     if times is not None:
         return predicted, model[:, at], np.zeros_like(top), top
     data = ensemble.result.data
-    control, variances = _means(
-        data.values[:, np.argsort(data.genes)], np.zeros(len(data.values), np.intp)
-    )
+    control, variances = _means(data.values, np.zeros(len(data.values), np.intp))
     return predicted.mean(axis=2, keepdims=True), control, variances, top
 
 
-def _relative_depth(means: Array, unperturbed: Array, steady: NDArray[np.bool_]) -> float:
-    """How many times higher the genes that should not respond are; 1 if they are too few."""
+def _relative_depth(means: Array, unperturbed: Array, steady: NDArray[np.bool_]) -> float | None:
+    """How many times higher the genes that should not respond are, if enough of them agree."""
     rows = np.flatnonzero(steady.any(axis=1))
+    if len(rows) < _FEWEST_STEADY:
+        return None
     ratios = (means * steady)[rows].sum(axis=1) / (unperturbed * steady)[rows].sum(axis=1)
-    return (
-        float(np.median(ratios)) if len(rows) >= _FEWEST_STEADY and np.median(ratios) > 0 else 1.0
-    )
+    usual = float(np.median(ratios))
+    agreeing = (ratios > usual / _AGREEMENT) & (ratios < usual * _AGREEMENT)
+    return usual if agreeing.mean() > 0.5 else None
+
+
+def _notes(cells: int, genes: int, depth: float | None) -> list[str]:
+    notes = [f"Genes read in its {cells:,} cells, the perturbed aside: {genes}."]
+    if depth is None:
+        notes.append(
+            "Too few of them held steady to compare the two experiments' depth, so it was taken "
+            "to be the same."
+        )
+    elif abs(np.log(depth)) > _STEADY:
+        notes.append(
+            f"Genes that should not respond were {depth:.2f} times as high as in the first "
+            "experiment, so all new values were divided by that."
+        )
+    return notes

@@ -71,7 +71,7 @@ def _drives(experiment: Experiment, perturbation: Perturbation, length: float) -
     clear = np.abs(e.observed) > _MOVED * e.level + 2 * np.sqrt(e.sampling)
     shares = e.observed / np.maximum(e.level, 1e-12) * clear.any(axis=1, keepdims=True)
     shares = np.vstack([shares, _doses(perturbation.stimulus.items(), e.times) - (e.times > 0)])
-    onset = min(perturbation.start, *perturbation.stimulus) if perturbation.stimulus else 0.0
+    onset = min(perturbation.start, 0.0) if perturbation.restimulates else perturbation.start
     knots = np.r_[min(max(onset, -length), e.times[0] - 1e-9 * length), e.times]
     delays = [
         [np.interp(e.times - lag * length, knots, unit) for unit in np.eye(len(knots))[1:]]

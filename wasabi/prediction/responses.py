@@ -22,6 +22,9 @@ from wasabi.prediction.stochastic import Stochastic
 if TYPE_CHECKING:
     from wasabi.prediction.deterministic import Deterministic
 
+Ancestry = tuple[str, int]
+"""A gene, and the bits of itself and its ancestors, which all genes of a loop have in common."""
+
 CELLS = 500
 _LINEAR = Units()
 _NOT_SIMULATED = {"fit_distance": None}
@@ -51,7 +54,7 @@ class Responses:
         if ensemble.from_snapshot:
             from wasabi.prediction import deterministic
 
-            self.simulator = deterministic.Deterministic(times)
+            self.simulator = deterministic.Deterministic(times, units)
         else:
             self.simulator = Stochastic(self._networks, perturbations, times, cells, units, seed)
         variants = _Variants()
@@ -69,7 +72,7 @@ class Responses:
     def _fill(
         self, moments: Array, perturbation: Perturbation | None, wanted: Sequence[Iterable[str]]
     ) -> None:
-        known: dict[int, Array] = {}
+        known: dict[Ancestry, Array] = {}
         for k, (network, ancestry) in enumerate(zip(self._networks, self._ancestries, strict=True)):
             if missing := [gene for gene in wanted[k] if ancestry[gene] not in known]:
                 part = _part(network, linked(network.pred, missing))
@@ -115,8 +118,8 @@ class _Variants:
         self._bits: dict[str, int] = {}
         self._latest: dict[str, tuple[Any, int]] = {}
 
-    def ancestries(self, network: nx.DiGraph) -> dict[str, int]:
-        """For each gene, the bits of itself and its ancestors."""
+    def ancestries(self, network: nx.DiGraph) -> dict[str, Ancestry]:
+        """What each gene's course depends on."""
         shared = [network.graph.get(name) for name in _OF_THE_GRAPH]
         masks = {
             gene: self._bit(gene, [node | _NOT_SIMULATED, dict(network.pred[gene]), shared])
@@ -128,7 +131,7 @@ class _Variants:
                 if masks[regulator] & ~masks[target]:
                     masks[target] |= masks[regulator]
                     waiting.append(target)
-        return masks
+        return {gene: (gene, mask) for gene, mask in masks.items()}
 
     def _bit(self, gene: str, description: Any) -> int:
         # Comparing is ten times quicker than printing, and most genes are as in the last network.

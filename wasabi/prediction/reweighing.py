@@ -26,7 +26,8 @@ _READING = (
     "layer",
     "sheet",
 )
-_MOST_EVIDENCE = np.log(1000)  # about one edge, from one experiment
+_STRONGEST = np.log(1000)  # evidence about one edge, from one experiment
+_LEAST_LIKELY, _MOST_LIKELY = 0.005, 0.95  # an edge is taken to be, when the evidence is contrary
 
 
 def reweigh(result: Any, cells: Any, *, seed: int = 0, **keywords: Any) -> Any:
@@ -41,7 +42,7 @@ def reweigh(result: Any, cells: Any, *, seed: int = 0, **keywords: Any) -> Any:
         snapshot's result, cells without times are taken to be spread evenly over the process.
     keywords
         What was done to the cells, as for `predict` (``knockout="G1"``), and how to read them, as
-        for `wasabi.read`. Their scale is by default that of the result's time course.
+        for `wasabi.read`. Their scale is by default that of the result's data.
     """
     ensemble = Ensemble.of(result)
     if (result := ensemble.result) is None:
@@ -56,7 +57,8 @@ def reweigh(result: Any, cells: Any, *, seed: int = 0, **keywords: Any) -> Any:
 
     weights = _weights(ensemble.weights, candidate_fits(experiment))
     order = np.argsort(-weights, kind="stable")
-    edges = _rescored(result.edges, edge_factors(ensemble, result.edges, experiment, perturbation))
+    factors = edge_factors(ensemble, result.edges, experiment, perturbation)
+    edges = _rescored(result.edges, factors, provenance["settings"])
     candidates = [_reweighed(result.candidates[k], weights[k], edges) for k in order]
     notes = [
         *result.notes,
@@ -93,12 +95,22 @@ def _weights(before: Array, fits: Array) -> Array:
     return np.asarray(np.exp(logs - np.logaddexp.reduce(logs)))
 
 
-def _rescored(edges: pd.DataFrame, factors: Array) -> pd.DataFrame:
-    before = edges["score"].to_numpy(float)
-    raised = before * np.exp(np.clip(factors, -_MOST_EVIDENCE, _MOST_EVIDENCE))
-    table = edges.assign(score=raised / (raised + (1 - before)), previous_score=before)
+def _rescored(edges: pd.DataFrame, factors: Array, settings: dict[str, Any]) -> pd.DataFrame:
+    """Bayes' rule, except that no score is too sure to be overturned, unless the user fixed it."""
+    before, odds = edges["score"].to_numpy(float), np.exp(factors.clip(-_STRONGEST, _STRONGEST))
+    low, high = np.maximum(before, _LEAST_LIKELY), np.minimum(before, _MOST_LIKELY)
+    raised = 1 - (1 - before) / (1 + low * np.maximum(odds - 1, 0))
+    lowered = before * odds / (1 + high * (odds - 1))
+    stated = [] if settings.get("directed") else settings.get("required", [])
+    fixed = _pairs(edges).isin([(a, b) for a, b, _ in stated + settings.get("forbidden", [])])
+    score = np.where(fixed | (odds == 1), before, np.where(odds > 1, raised, lowered))
+    table = edges.assign(score=score, previous_score=before)
     keys = ["score", "regulator", "target"]
     return table.sort_values(keys, ascending=[False, True, True], ignore_index=True)
+
+
+def _pairs(edges: pd.DataFrame) -> pd.MultiIndex:
+    return pd.MultiIndex.from_frame(edges[["regulator", "target"]])
 
 
 def _reweighed(network: nx.DiGraph, weight: float, edges: pd.DataFrame) -> nx.DiGraph:
@@ -112,7 +124,7 @@ def _reweighed(network: nx.DiGraph, weight: float, edges: pd.DataFrame) -> nx.Di
 
 def _describe_best(edges: pd.DataFrame, best: nx.DiGraph) -> None:
     """Renew the columns that are about the best candidate."""
-    pairs = pd.MultiIndex.from_frame(edges[["regulator", "target"]])
+    pairs = _pairs(edges)
     if "in_best" in edges:
         edges["in_best"] = pairs.isin(list(best.edges))
     if "theta" in edges:
