@@ -51,13 +51,17 @@ class Choice:
     def ranked(self) -> list[Wiring]:
         return sorted(self.tried.values(), key=lambda wiring: -wiring.score)
 
-    def search(self, earlier: list[Wiring]) -> list[Wiring]:
+    def search(self, earlier: list[Wiring], with_siblings: list[Wiring]) -> list[Wiring]:
         """All that was calibrated, best first. `earlier` is that of the sweep before, if any.
 
         The first sweep settles for little more than one regulator, as later genes are missing.
+        `with_siblings` is the target's entry from `regroup`.
         """
         kept = [wiring.again for wiring in earlier[:8] if wiring.score > earlier[0].score - _KEPT]
-        self._try([*kept, *self._simplest(earlier[0] if earlier else None)], _SINGLE_MARGIN)
+        settled = [wiring.again for wiring in with_siblings if wiring.score == 0]
+        self._try(
+            [*settled, *kept, *self._simplest(earlier[0] if earlier else None)], _SINGLE_MARGIN
+        )
         for step in range(3 if earlier else 1):
             ranked = self.ranked
             bases = [wiring for wiring in ranked[:2] if wiring.score > ranked[0].score - _EXTENDED]
@@ -77,6 +81,12 @@ class Choice:
             self._try(plans, _MARGIN)
             if self.ranked[0] is ranked[0]:
                 break
+        # The siblings vouch for their regulator, but only as far as they would not all leave it.
+        for plan in settled:
+            for wiring in with_siblings:
+                score = self.tried[plan.key].score + wiring.score
+                if score > self.tried.get(wiring.plan.key, wiring._replace(score=-math.inf)).score:
+                    self.tried[wiring.plan.key] = wiring._replace(score=score)
         return self.ranked
 
     def _try(self, plans: Iterable[Plan | None], margin: float) -> None:

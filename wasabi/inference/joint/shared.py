@@ -101,6 +101,17 @@ def combine(moments: Array, law: Normal, share: float) -> float:
     return float(np.average(np.r_[own, law.mean], weights=weight))
 
 
+def agreement(moments: Array, law: Normal) -> float:
+    """The log Bayes factor for calibrations under `law` being of one value, not of one each."""
+    own, error = _without_prior(moments, law)
+    # Some leeway remains, for what the model gets wrong in each.
+    off, apart, near = own - law.mean, error + law.sd**2, error + 0.2 * law.sd**2
+    common, pull, precision = 0.8 * law.sd**2, (off / near).sum(), (1 / near).sum()
+    together = (off**2 / near + np.log(near)).sum() + np.log1p(common * precision)
+    together -= pull**2 / (1 / common + precision)
+    return float((off**2 / apart + np.log(apart)).sum() - together) / 2
+
+
 def _estimates(setting: Setting, gene: int, wiring: Wiring) -> Iterable[tuple[str, float, float]]:
     plan, (mean, variance) = wiring.plan, wiring.moments
     if plan.causes:

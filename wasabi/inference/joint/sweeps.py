@@ -15,6 +15,7 @@ from wasabi.inference.joint.particles import Particles, causal_order
 from wasabi.inference.joint.screening import Screen
 from wasabi.inference.joint.setting import Setting
 from wasabi.inference.joint.shared import Shared
+from wasabi.inference.joint.siblings import regroup
 from wasabi.inference.joint.wiring import Wiring, pack, unpack
 from wasabi.model.streams import stream_key
 from wasabi.runs.run import Run
@@ -100,7 +101,7 @@ def _task(chain: Chain, stream: tuple[int, int], shared: Shared, genes: list[int
 def _sweep(setting: Setting, task: _Task) -> dict[str, Any]:
     placed = [wirings[0] if wirings else None for wirings in unpack(task.placed)]
     particles = Particles(setting, Beliefs(setting, task.shared), placed, task.stream)
-    objective = _Objective(setting, task)
+    objective = _Objective(particles, task)
     grow(objective, [particles], task.genes, width=1)
     return pack([[particles.wirings[g] or o[0], *o] for g, o in objective.options.items()])
 
@@ -108,10 +109,11 @@ def _sweep(setting: Setting, task: _Task) -> dict[str, Any]:
 class _Objective:
     """The joint likelihood. With a beam of one, the particles can change in place."""
 
-    def __init__(self, setting: Setting, task: _Task) -> None:
+    def __init__(self, particles: Particles, task: _Task) -> None:
         self.options: dict[int, list[Wiring]] = {}
         self._earlier = dict(zip(task.genes, unpack(task.earlier), strict=True))
-        self._screen = Screen(setting, task.shared)
+        self._screen = Screen(particles.setting, task.shared)
+        self._families = regroup(particles, self._screen, task.genes, task.shared.laws["d1"])
         self._stream = task.stream
 
     def propose(
@@ -120,7 +122,9 @@ class _Objective:
         (particles,) = candidates
         name = particles.setting.cells.genes[gene]
         random = np.random.default_rng(stream_key(particles.setting.seed, self._stream, name))
-        ranked = Choice(particles, self._screen, gene, random).search(self._earlier[gene])
+        ranked = Choice(particles, self._screen, gene, random).search(
+            self._earlier[gene], self._families.get(gene, [])
+        )
         self.options[gene] = ranked[:_REPORTED]
         return [Proposal(-wiring.score, particles, (gene, wiring)) for wiring in ranked]
 
