@@ -3,6 +3,12 @@ from .api import infer_snapshot as infer_snapshot
 from .branches import find_branches as find_branches
 from .diffusion import diffusion_map as diffusion_map
 from .emulators import emulate as emulate
+from .evidence import integrate_evidence as integrate_evidence
+from .forests import genie3 as genie3
 from .graphs import simulate as simulate
 from .ordering import order_cells as order_cells
 from .result import SnapshotResult as SnapshotResult
+from .sampling import diagnose as diagnose
+from .sampling import sample_posteriors as sample_posteriors
+from .screening import fit_genes as fit_genes
+from .waypoints import wanderlust as wanderlust

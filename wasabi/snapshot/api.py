@@ -6,7 +6,6 @@ import hashlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -17,11 +16,12 @@ from wasabi.errors import InputError
 from wasabi.runs.run import Run
 from wasabi.snapshot.beliefs import Beliefs
 from wasabi.snapshot.emulators import emulate
-from wasabi.snapshot.genie3 import genie3
-from wasabi.snapshot.ordering import order_cells
-from wasabi.snapshot.parameters import Priors, read_priors, read_ties
+from wasabi.snapshot.forests import genie3
+from wasabi.snapshot.ordering import given_pseudotime, order_cells
+from wasabi.snapshot.parameters import Priors
 from wasabi.snapshot.result import SnapshotResult
 from wasabi.snapshot.selection import CALIBRATED_GENES, select_models
+from wasabi.snapshot.statements import read_models, read_priors, read_ties
 from wasabi.snapshot.summary import summarise
 
 METHODS = ("auto", "network", "genes")
@@ -41,6 +41,7 @@ def infer_snapshot(
     max_inputs: int = 3,
     ties: str | Iterable[str | Sequence[str]] = "auto",
     priors: Mapping[str, float | Sequence[float]] | Iterable[str] | None = None,
+    models: Mapping[str, str | Iterable[str]] | Iterable[str] | None = None,
     seed: int = 0,
     jobs: int | None = None,
     scheduler: Any = None,
@@ -76,31 +77,25 @@ def infer_snapshot(
         never. "all", ["A,B", "C,D"] or "lambda:A,B" state which genes share them.
     priors
         Such as {"lambda:Z": (0.25, 0.1)}: a median and a relative standard deviation.
+    models
+        For some genes, the only models to compare, such as {"Z": ["X AND NOT Y", "X OR NOT Y"]}.
+        One for every gene fits a network that is already known.
     seed, jobs, scheduler, out, overwrite, progress
         As in `wasabi.infer`.
     """
-    _check_settings(duration, method, max_inputs, seed)
+    _check_settings(duration, method, max_inputs)
     columns = [name for name in (groups, pseudotime) if isinstance(name, str)]
-    if keep := [name for name in columns if not os.path.isfile(name)]:  # noqa: PTH113
-        reading["keep"] = [*(reading.get("keep") or ()), *keep]
+    reading["keep"] = [*(reading.get("keep") or ()), *columns]
     snapshot = read_snapshot(data, **reading)
     varying = _varying_genes(snapshot, method)
     ties = [ties] if isinstance(ties, str) else list(ties)
     tied = () if ties in (["auto"], ["none"]) else read_ties(ties, varying.genes)
     stated = read_priors(priors or {}, varying.genes)
-    full = order_cells(
-        snapshot,
-        root,
-        groups=groups,
-        pseudotime=pseudotime,
-        branches=branches,
-        neighbours=neighbours,
-        seed=seed,
-    )
-
+    offered = read_models(models or {}, varying.genes)
     inputs = {"cells": snapshot.digest()}
-    if full.time_given:
-        inputs["pseudotime"] = hashlib.sha256(np.c_[full.time, full.weights].tobytes()).hexdigest()
+    if pseudotime is not None:
+        pseudotime = given_pseudotime(snapshot, pseudotime)
+        inputs["pseudotime"] = hashlib.sha256(pseudotime.to_csv().encode()).hexdigest()
     settings = {
         "root": root,
         "groups": groups,
@@ -111,6 +106,10 @@ def infer_snapshot(
         "max_inputs": max_inputs,
         "ties": [tie.describe(varying.genes) for tie in tied] or ties,
         "priors": [[*place, *prior] for place, prior in sorted(stated.items())],
+        "models": {
+            varying.genes[g]: [logic.describe(varying.genes) for logic in logics]
+            for g, logics in offered.items()
+        },
     }
     with Run(
         SnapshotResult.kind,
@@ -123,13 +122,22 @@ def infer_snapshot(
         scheduler=scheduler,
         progress=progress,
     ) as run:
+        full = order_cells(
+            snapshot,
+            root,
+            groups=groups,
+            pseudotime=pseudotime,
+            branches=branches,
+            neighbours=neighbours,
+            seed=seed,
+        )
         run.expect(_seconds(len(varying.genes), len(full.branches)))
         timed = np.flatnonzero(np.isfinite(full.time))
         values, ordering = varying.values[timed], full.take(timed)
         series = emulate(values, ordering)
-        start = series.curves[:, :, 0].mean(axis=1)
-        prior = Priors(float(duration or 1), series.scale, start, series.noise, stated, tied)
-        beliefs = Beliefs.from_importances(genie3(values, run, seed), max_inputs)
+        prior = Priors.of(series, float(duration or 1), stated, tied)
+        beliefs = Beliefs.from_importances(genie3(values, run, seed))
+        beliefs = replace(beliefs, most_inputs=max_inputs, stated=offered)
         selection = select_models(
             values,
             ordering,
@@ -151,15 +159,13 @@ def _seconds(genes: int, branches: int) -> float:
     return min(0.8 * genes * branches + 2, 18) + genes * (0.3 + 0.1 * branches)
 
 
-def _check_settings(duration: float | None, method: str, max_inputs: int, seed: int) -> None:
+def _check_settings(duration: float | None, method: str, max_inputs: int) -> None:
     if duration is not None and not 0 < duration < np.inf:
         raise InputError(f"--duration must be a positive number, not {duration}.")
     if method not in METHODS:
         raise InputError(f"--method is {method!r}; choose from {', '.join(METHODS)}.")
     if max_inputs not in (1, 2, 3):
         raise InputError(f"--max-inputs must be 1, 2 or 3, not {max_inputs}.")
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"--seed must be a whole number from 0 up, not {seed}.")
 
 
 def _varying_genes(data: Snapshot, method: str) -> Snapshot:

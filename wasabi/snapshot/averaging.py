@@ -12,13 +12,13 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, softmax
 
-from wasabi.runs.run import Run
 from wasabi.snapshot.beliefs import Beliefs
 from wasabi.snapshot.diffusion import Array
 from wasabi.snapshot.emulators import Series
 from wasabi.snapshot.logic import Logic
 from wasabi.snapshot.parameters import Priors
 from wasabi.snapshot.screening import Screened, screen_genes
+from wasabi.snapshot.tasks import Runner
 
 Shares = list[dict[Logic, float]]
 """For each gene, the probability of each of its models."""
@@ -42,7 +42,7 @@ def model_shares(screened: list[Screened], beliefs: Beliefs) -> Shares:
 
 
 def average_over_lags(
-    screened: list[Screened], series: Series, priors: Priors, beliefs: Beliefs, run: Run
+    screened: list[Screened], series: Series, priors: Priors, beliefs: Beliefs, run: Runner
 ) -> Shares:
     """`screened` has no lag. Each lag counts in inverse proportion to the genes' misfit."""
     pairs = replace(beliefs, most_inputs=min(beliefs.most_inputs, 2))
@@ -70,4 +70,5 @@ def edge_probabilities(shares: Shares, beliefs: Beliefs, values: Array) -> Array
                 modelled[int(sign < 0), source, target] += share
     together = np.corrcoef(values.T)
     prior = expit(beliefs.log_odds) * np.array([1 + together, 1 - together]) / 2
-    return (1 - UNMODELLED) * modelled + UNMODELLED * prior
+    left = UNMODELLED * np.array([g not in beliefs.stated for g in range(len(shares))])
+    return ((1 - left) * modelled + left * prior).clip(0, 1)

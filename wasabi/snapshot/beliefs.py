@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from math import log
 
 import numpy as np
@@ -18,13 +19,17 @@ THIRD_INPUT = 3.0
 
 @dataclass(frozen=True, eq=False)
 class Beliefs:
-    """The prior `log_odds` of each edge, (regulators, targets); minus infinity rules one out."""
+    """The prior `log_odds` of each edge, (regulators, targets); minus infinity rules one out.
+
+    `stated` lists, for some targets, the only models to consider; these are equally likely.
+    """
 
     log_odds: Array
     most_inputs: int = 3
+    stated: Mapping[int, tuple[Logic, ...]] = field(default_factory=dict)
 
     @classmethod
-    def from_importances(cls, importances: Array, most_inputs: int = 3) -> Beliefs:
+    def from_importances(cls, importances: Array) -> Beliefs:
         """Share out each gene's expected inputs by GENIE3's importances, which are symmetrised:
         a forest tells which genes go together, but not which of them acts on which.
         """
@@ -33,7 +38,7 @@ class Beliefs:
         # With two or three genes the shares are large, though they say little.
         odds = EXPECTED_INPUTS * both / both.sum(axis=0) * min(1, (len(both) - 1) / 4)
         with np.errstate(divide="ignore"):
-            return cls(np.log(odds), most_inputs)
+            return cls(np.log(odds))
 
     def regulators(self, target: int) -> list[int]:
         """The likeliest few."""
@@ -42,6 +47,8 @@ class Beliefs:
 
     def log_prior(self, target: int, logic: Logic) -> float:
         """Up to a constant. The signs and gates of a set of inputs share its probability."""
+        if target in self.stated:
+            return 0.0
         variants = 2 ** len(logic.inputs) * len(GATES[len(logic.inputs)])
         odds = sum(self.log_odds[source, target] for source in logic.inputs)
         return odds - log(variants) - THIRD_INPUT * (len(logic.inputs) > 2)

@@ -19,6 +19,7 @@ STATES = 40
 MOST_BRANCHES = 8
 SHORTEST_BRANCH = 0.2  # of the greatest distance from the root, in expression
 LEAST_RADII = 1.3  # and of the spread of cells within a state
+LEAST_WIDTHS = 3.5  # and of its cells' spread across it, per dimension
 SMALLEST_BRANCH = 0.02  # of the cells
 
 
@@ -59,10 +60,17 @@ def find_branches(
         nx.from_numpy_array(nx.to_numpy_array(tree, weight=None) * (apart + 1e-100))
     )
     radius = np.sqrt(((values - centres[states]) ** 2).sum(axis=1).mean())
-    shortest = (
-        0 if count else max(SHORTEST_BRANCH * apart[states[root]].max(), LEAST_RADII * radius)
-    )
-    tips = _choose_tips(paths, apart, along[states[root]], sizes, shortest)[:count]
+    shortest = max(SHORTEST_BRANCH * apart[states[root]].max(), LEAST_RADII * radius)
+    tips = [int(along[states[root]].argmax())]
+    while len(tips) < (count or MOST_BRANCHES):
+        offers = [
+            tip
+            for length, tip, base in _possible_tips(paths, tips, apart, sizes)
+            if count or (length > shortest and _slender(values, centres[base], centres[tip]))
+        ]
+        if not offers:
+            break
+        tips.append(offers[0])
 
     # A state off every path follows its last ancestor on one.
     on_path = np.array([[state in paths[tip] for tip in tips] for state in range(len(sizes))])
@@ -75,25 +83,31 @@ def find_branches(
     return Branches(on_path[anchors][states], states, adjacent)
 
 
-def _choose_tips(
-    paths: dict[int, list[int]], apart: Array, depth: Array, sizes: Indices, shortest: float
-) -> list[int]:
-    tips = [int(depth.argmax())]
+def _possible_tips(
+    paths: dict[int, list[int]], tips: list[int], apart: Array, sizes: Indices
+) -> list[tuple[float, int, int]]:
+    """(distance, state, nearest state on the paths to `tips`), the farthest first."""
     below = np.zeros(len(sizes))
     for state, path in paths.items():
         below[path] += sizes[state] / sizes.sum()
-    while len(tips) < MOST_BRANCHES:
-        covered = sorted({state for tip in tips for state in paths[tip]})
-        offers = []
-        for state, path in paths.items():
-            own = [step for step in path if step not in covered]
-            # A few cells are outliers; and a path that carries on from a tip is no new branch.
-            if own and below[own[0]] >= SMALLEST_BRANCH and path[-len(own) - 1] not in tips:
-                offers.append((apart[state, covered].min(), state))
-        if not offers or max(offers)[0] < shortest:
-            break
-        tips.append(max(offers)[1])
-    return tips
+    covered = sorted({state for tip in tips for state in paths[tip]})
+    offers = []
+    for state, path in paths.items():
+        own = [step for step in path if step not in covered]
+        # A few cells are outliers; and a path that carries on from a tip is no new branch.
+        if own and below[own[0]] >= SMALLEST_BRANCH and path[-len(own) - 1] not in tips:
+            base = covered[apart[state, covered].argmin()]
+            offers.append((apart[state, base], state, base))
+    return sorted(offers, reverse=True)
+
+
+def _slender(values: Array, base: Array, tip: Array) -> bool:
+    """Whether the cells near a tip form an arm, and not merely the edge of a noisy cloud."""
+    length = np.linalg.norm(tip - base)
+    axis, offsets = (tip - base) / length, values - tip
+    near = offsets[(np.linalg.norm(offsets, axis=1) < length) & (offsets @ axis > -length / 2)]
+    across = near - np.outer(near @ axis, axis)
+    return bool(length**2 * len(near) * (len(axis) - 1) > LEAST_WIDTHS**2 * (across**2).sum())
 
 
 def find_lineages(coordinates: Array, groups: Sequence[str], root: str) -> list[list[str]]:

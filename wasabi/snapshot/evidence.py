@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from wasabi.runs.cancellation import check_cancelled
-from wasabi.runs.run import Run
 from wasabi.snapshot.diffusion import Array
 from wasabi.snapshot.problems import Model, Problem
 from wasabi.snapshot.sampling import WARM_UP, run_chain
+from wasabi.snapshot.tasks import HERE, Runner
 
 RUNGS = 10
 BATCH = 30  # sweeps
@@ -24,7 +24,9 @@ def cost(model: Model) -> float:
     return ladder + model.gradient_seconds * LEAPS * (WARM_UP + PILOT)
 
 
-def integrate_evidence(models: Sequence[Model], run: Run, seed: int = 0) -> list[list[float]]:
+def integrate_evidence(
+    models: Sequence[Model], run: Runner = HERE, seed: int = 0
+) -> list[list[float]]:
     """Each model's log evidence and its standard error."""
     tasks = [(index, seed) for index in range(len(models))]
     seconds = sum(map(cost, models))

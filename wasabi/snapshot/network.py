@@ -10,7 +10,6 @@ import numpy as np
 from scipy.special import chdtrc
 
 from wasabi.runs.cancellation import check_cancelled
-from wasabi.runs.run import Run
 from wasabi.snapshot.diffusion import Array
 from wasabi.snapshot.emulators import TIMES, Series
 from wasabi.snapshot.logic import Structure
@@ -18,6 +17,7 @@ from wasabi.snapshot.ordering import Ordering
 from wasabi.snapshot.parameters import KINETIC, Key, Priors, Tie
 from wasabi.snapshot.problems import Fit, Model, Sample, network_problem
 from wasabi.snapshot.residuals import Residuals
+from wasabi.snapshot.tasks import Runner
 
 MOST_CELLS = 1000
 PINNED = 0.08  # how far a cell may move from its pseudotime, as a share of the duration
@@ -95,14 +95,14 @@ class Fitter:
         biases = [{key: lean * lead for key, lead in leads.items()} for lean in LEANS]
         return [*({**logs, **bias} for bias in biases), biases[-1]]
 
-    def settle(self, structure: Structure, logs: Mapping[Key, float], run: Run) -> Model:
+    def settle(self, structure: Structure, logs: Mapping[Key, float], run: Runner) -> Model:
         """Fit from `logs` as they are, and from fresh starts."""
         starts = [dict(logs), *self.fresh_starts(logs)]
         tasks = [(structure, [starts[0]], False), *((structure, [s], True) for s in starts)]
         return max(self.fit_all(tasks, run), key=lambda model: model.fit["log_evidence"])
 
     def fit_all(
-        self, tasks: list[tuple[Structure, list[dict[Key, float]], bool]], run: Run
+        self, tasks: list[tuple[Structure, list[dict[Key, float]], bool]], run: Runner
     ) -> list[Model]:
         """`fit` for each task."""
         seconds = self.seconds * len(tasks)
@@ -115,7 +115,7 @@ def _fit(fitter: Fitter, task: tuple[Structure, list[dict[Key, float]], bool]) -
 
 
 def calibrate(
-    fitter: Fitter, structure: Structure, logs: Mapping[Key, float], run: Run
+    fitter: Fitter, structure: Structure, logs: Mapping[Key, float], run: Runner
 ) -> tuple[Fitter, Model]:
     """Fit a structure from its genes' own fits; returns too a fitter with the noise it found.
 
@@ -135,7 +135,7 @@ def calibrate(
     return reweigh(fitter, model, run)
 
 
-def reweigh(fitter: Fitter, model: Model, run: Run) -> tuple[Fitter, Model]:
+def reweigh(fitter: Fitter, model: Model, run: Runner) -> tuple[Fitter, Model]:
     """Count the cells for as little as the model's misfit warrants, and refit."""
     model = fitter.settle(model.structure, model.logs, run)
     fitter = replace(fitter, misfit=max(LEAST_MISFIT, Residuals.of(model).misfit()))
@@ -148,7 +148,7 @@ def on_grid(curves: Array) -> Array:
     return np.apply_along_axis(lambda curve: np.interp(wanted, own, curve), 2, curves)
 
 
-def tie_if_supported(fitter: Fitter, model: Model, run: Run) -> Model:
+def tie_if_supported(fitter: Fitter, model: Model, run: Runner) -> Model:
     """Let all genes share some parameters, if the evidence is decisive and the fit no worse."""
     genes = tuple(range(len(model.structure)))
     best = model

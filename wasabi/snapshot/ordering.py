@@ -31,7 +31,7 @@ from wasabi.snapshot.diffusion import (
     nearest,
 )
 from wasabi.snapshot.roots import Root, find_root
-from wasabi.snapshot.wanderlust import wanderlust
+from wasabi.snapshot.waypoints import wanderlust
 
 LANDMARKS = 2500
 MOST_DIMENSIONS = 50
@@ -104,14 +104,14 @@ def order_cells(
     if neighbours is not None and not 3 <= neighbours <= 500:
         raise InputError(f"--neighbours must be from 3 to 500, not {neighbours}.")
     labels = None if groups is None else _labels(data, groups)
-    given = None if pseudotime is None else _given(data, pseudotime)
+    given = None if pseudotime is None else given_pseudotime(data, pseudotime)
     if given is None:
         start = find_root(data, str(root), groups)
     else:
         first = np.nan_to_num(np.fmin.reduce(given.to_numpy(), axis=1), nan=np.inf).argmin()
         start = Root(np.array([first]), "The order of the cells is the pseudotime given.")
 
-    chosen = _landmarks(len(data.cells), start.cells, labels, seed)
+    chosen = _landmarks(data.values, start.cells, labels, seed)
     points = _principal_components(data.values, chosen)
     spread = _Spread(points, chosen)
     try:
@@ -156,7 +156,9 @@ class _Spread:
         self.chosen, self.cells = chosen, len(points)
         self.rest = np.setdiff1d(np.arange(len(points)), chosen)
         if len(self.rest):
-            self.rows = nearest(points[self.rest], points[chosen], 5)[1]
+            distances, self.rows = nearest(points[self.rest], points[chosen], 5)
+            twins = distances[:, 0] < 1e-9
+            self.rows[twins] = self.rows[twins, :1]
 
     def __call__(self, known: Array | Members) -> Array:
         values = np.empty((self.cells, *known.shape[1:]))
@@ -175,7 +177,8 @@ def _labels(data: Snapshot, column: str) -> np.ndarray:
     return labels
 
 
-def _given(data: Snapshot, source: Any) -> pd.DataFrame:
+def given_pseudotime(data: Snapshot, source: Any) -> pd.DataFrame:
+    """A column per branch and a row per cell, from a column's name, a file or a table."""
     if isinstance(source, str) and source in data.annotations:
         source = pd.to_numeric(data.annotations[source], errors="coerce").to_frame()
     given = read_pseudotime(source, data.cells).astype(float)
@@ -231,13 +234,20 @@ def _by_lineage(
     return pd.DataFrame({path[-1]: np.isin(labels, path) for path in lineages})
 
 
-def _landmarks(cells: int, root: Indices, labels: np.ndarray | None, seed: int) -> Indices:
-    """A random sample of the cells, with some of the root's and one of every group."""
-    shuffled = np.random.default_rng(seed).permutation(cells)
-    needed = [shuffled[:LANDMARKS], shuffled[np.isin(shuffled, root)][:20]]
-    if labels is not None:
-        needed.append(np.unique(labels, return_index=True)[1])
-    return np.unique(np.concatenate(needed))
+def _landmarks(values: Array, root: Indices, labels: np.ndarray | None, seed: int) -> Indices:
+    """A random sample of distinct cells, with some of the root's and one of every group.
+
+    A crowd of identical cells would be each other's only neighbours.
+    """
+    shuffled = np.random.default_rng(seed).permutation(len(values))
+    offered = np.r_[shuffled[np.isin(shuffled, root)][:20], shuffled[: 10 * LANDMARKS]]
+    distinct = offered[np.sort(np.unique(values[offered], axis=0, return_index=True)[1])]
+    if len(distinct) < FEWEST_CELLS:
+        raise InputError(
+            f"{len(distinct)} distinct cells are too few; at least {FEWEST_CELLS} are needed."
+        )
+    groups = distinct[:0] if labels is None else np.unique(labels, return_index=True)[1]
+    return np.union1d(distinct[:LANDMARKS], groups)
 
 
 def _principal_components(values: Array, chosen: Indices) -> Array:

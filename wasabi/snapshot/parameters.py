@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import log
 from typing import NamedTuple
 
 import numpy as np
 
-from wasabi.data.names import match_name
-from wasabi.errors import InputError
 from wasabi.snapshot.diffusion import Array
+from wasabi.snapshot.emulators import Series
 from wasabi.snapshot.logic import Structure
 
 KINETIC = ("alpha", "lambda", "kappa", "h")
@@ -62,6 +61,18 @@ class Priors:
     noise: Array
     stated: Mapping[tuple[str, int, int], tuple[float, float]] = field(default_factory=dict)
     ties: tuple[Tie, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        series: Series,
+        duration: float = 1.0,
+        stated: Mapping[tuple[str, int, int], tuple[float, float]] | None = None,
+        ties: tuple[Tie, ...] = (),
+    ) -> Priors:
+        """On the scales of a series."""
+        start = series.curves[:, :, 0].mean(axis=1)
+        return cls(duration, series.scale, start, series.noise, stated or {}, ties)
 
     def slots(self, keys: Sequence[Key]) -> list[int]:
         """Each parameter's position among the free ones; tied parameters have the same."""
@@ -116,64 +127,3 @@ class Priors:
             case "noise":
                 return self.noise[key.target], 1.0
         return 1.0, BIAS_SD
-
-
-def read_ties(ties: Iterable[str | Sequence[str]], genes: Sequence[str]) -> tuple[Tie, ...]:
-    """Groups of genes, each a list or "A,B"; "lambda,h:A,B" ties only those; "all" is all genes."""
-    found: list[Tie] = []
-    for group in ties:
-        names: Sequence[str] = KINETIC
-        if isinstance(group, str):
-            before, colon, after = group.partition(":")
-            if colon:
-                names = [match_name(n.strip(), KINETIC, "parameter") for n in before.split(",")]
-            listed = after if colon else group
-            group = genes if listed.strip() == "all" else listed.split(",")
-        tie = Tie(tuple(sorted({_index(name, genes) for name in group})), tuple(names))
-        if any({*tie.genes} & {*other.genes} and {*names} & {*other.names} for other in found):
-            raise InputError(f"The tie {tie.describe(genes)} overlaps another; merge the two.")
-        if len(tie.genes) < 2:
-            raise InputError(f"The tie {tie.describe(genes)} needs two genes or more, as in A,B.")
-        found.append(tie)
-    return tuple(found)
-
-
-def read_priors(
-    priors: Mapping[str, float | Sequence[float]] | Iterable[str], genes: Sequence[str]
-) -> dict[tuple[str, int, int], tuple[float, float]]:
-    """From {"lambda:Z": (0.25, 0.1)} or ["lambda:Z=0.25,0.1"]: a median and a relative sd.
-
-    "lambda" is every gene's, and "kappa:X->Z" one edge's. The relative sd is by default 0.1.
-    """
-    if isinstance(priors, Mapping):
-        pairs: list[tuple[str, object]] = list(priors.items())
-    else:
-        texts = [priors] if isinstance(priors, str) else priors
-        pairs = [(text.partition("=")[0], text.partition("=")[2].split(",")) for text in texts]
-    stated = {}
-    for place, given in pairs:
-        name, _, where = place.partition(":")
-        name = match_name(name.strip(), KINETIC, "parameter")
-        source, _, target = where.rpartition("->")
-        try:
-            numbers = np.atleast_1d(np.array(given, float))
-        except (TypeError, ValueError):
-            numbers = np.array([np.nan])
-        if len(numbers) not in (1, 2) or not np.all(np.isfinite(numbers) & (numbers > 0)):
-            raise InputError(
-                f"The prior on {place} needs a positive value and, if wished, its relative sd, "
-                "as in lambda:Z=0.25,0.1."
-            )
-        if source and name in ("alpha", "lambda"):
-            raise InputError(f"{name} belongs to a gene, not to an edge; write {name}:{target}.")
-        key = (
-            name,
-            _index(target, genes) if target else -1,
-            _index(source, genes) if source else -1,
-        )
-        stated[key] = (float(numbers[0]), float([*numbers, 0.1][1]))
-    return stated
-
-
-def _index(name: str, genes: Sequence[str]) -> int:
-    return genes.index(match_name(name.strip(), genes))

@@ -8,21 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wasabi.runs.cancellation import check_cancelled
-from wasabi.runs.run import Run
 from wasabi.snapshot.diffusion import Array
 from wasabi.snapshot.problems import Model, Problem
+from wasabi.snapshot.tasks import HERE, Runner
 
 CHAINS = 4
 DRAWS = 250  # kept from each chain
 WARM_UP = 150
 LEAPS = (5, 64)  # to a draw: as many as fit in SECONDS
-SECONDS = 10.0
+SECONDS = 13.0
 BATCH = 10
 ACCEPTANCE = 0.8
 
 
 def sample_posteriors(
-    models: Sequence[Model], run: Run, seed: int = 0, draws: int = DRAWS
+    models: Sequence[Model], run: Runner = HERE, seed: int = 0, draws: int = DRAWS
 ) -> list[Array]:
     """For each model, (chains, draws, parameters) of logarithms, in the order of its `logs`."""
     per_leap = CHAINS * (WARM_UP + draws) * sum(model.gradient_seconds for model in models)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wasabi.runs.cancellation import check_cancelled
-from wasabi.runs.run import Run
 from wasabi.snapshot.beliefs import Beliefs
 from wasabi.snapshot.diffusion import Array
 from wasabi.snapshot.emulators import Series
-from wasabi.snapshot.logic import Logic, logics_of
+from wasabi.snapshot.logic import Logic, Structure, logics_of
 from wasabi.snapshot.parameters import Key, Priors, kinetic_keys
-from wasabi.snapshot.problems import Fit, gene_problem
+from wasabi.snapshot.problems import Fit, Model, gene_problem
+from wasabi.snapshot.statements import read_models, read_priors, read_ties
+from wasabi.snapshot.tasks import HERE, Runner
 
 # Starts, as offsets from the prior's mean: lambda, then kappa for each input.
 STARTS = np.array(
@@ -43,7 +44,9 @@ class Screened(NamedTuple):
         return dict(zip(keys, self.fits[logic]["logs"].tolist(), strict=True))
 
 
-def screen_genes(series: Series, priors: Priors, beliefs: Beliefs, run: Run) -> list[Screened]:
+def screen_genes(
+    series: Series, priors: Priors, beliefs: Beliefs, run: Runner = HERE
+) -> list[Screened]:
     """Each gene's models of up to two of its likeliest regulators, and the best with a third."""
     genes = range(len(series.scale))
     found = run.map(
@@ -83,20 +86,52 @@ def _screen(shared: tuple[Series, Priors, Beliefs], target: int) -> dict[str, An
     regulators = beliefs.regulators(target)
     sizes = range(min(beliefs.most_inputs, 2) + 1)
     sets = [inputs for size in sizes for inputs in combinations(regulators, size)]
-    best = fit_all([logic for inputs in sets for logic in logics_of(inputs)], 1)[0]
+    stated = beliefs.stated.get(target)
+    best = fit_all(stated or [logic for inputs in sets for logic in logics_of(inputs)], 1)[0]
     curves = gene_problem(((target, best),), series, priors).curves(fits[best]["logs"])
     misfit = series.misfit(target, curves[0], fits[best]["size"])
     ranked = fit_all(list(fits), misfit, again=True)
-    if beliefs.most_inputs > 2:
+    if beliefs.most_inputs > 2 and not stated:
         for pair in [logic for logic in ranked if len(logic.inputs) == 2][:2]:
             others = [g for g in regulators if g not in pair.inputs]
             ranked = fit_all([logic for g in others for logic in pair.extended(g)], misfit)
-    ranked = fit_all(ranked[0].other_gates(), misfit)
+        ranked = fit_all(ranked[0].other_gates(), misfit)
     return {
         "logics": [[list(part) for part in logic] for logic in ranked],
         "fits": [fits[logic] for logic in ranked],
         "misfit": float(misfit),
     }
+
+
+def fit_genes(
+    series: Series,
+    genes: Sequence[str],
+    models: Mapping[str, str],
+    *,
+    duration: float = 1.0,
+    ties: Iterable[str | Sequence[str]] = (),
+    priors: Mapping[str, float | Sequence[float]] | None = None,
+) -> Model:
+    """Fit `models`, such as {"C": "A AND NOT D"}, on emulated inputs and over all branches.
+
+    `genes` names those of the `series`; the other arguments are as in `infer_snapshot`.
+    """
+    prior = Priors.of(series, duration, read_priors(priors or {}, genes), read_ties(ties, genes))
+    structure = tuple((g, own[0]) for g, own in sorted(read_models(models, genes).items()))
+    logs = []
+    for gene in structure:
+        alone = gene_problem((gene,), series, replace(prior, ties=()))
+        logs.append(alone.fit(_starts(alone.centre, gene[1]))["logs"])
+    return fit_together(structure, np.concatenate(logs), series, prior, 1.0)
+
+
+def fit_together(
+    structure: Structure, logs: Array, series: Series, priors: Priors, misfit: float
+) -> Model:
+    """Genes with their ties, starting from the `logs` that each has alone."""
+    problem = gene_problem(structure, series, priors, misfit)
+    fit = problem.fit([problem.free(logs), problem.centre])
+    return Model(structure, series, priors, misfit, fit)
 
 
 def _starts(centre: Array, logic: Logic) -> Array:

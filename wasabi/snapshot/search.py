@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from wasabi.runs.run import Run
 from wasabi.snapshot.beliefs import Beliefs
 from wasabi.snapshot.logic import Logic, Structure
 from wasabi.snapshot.network import Fitter, calibrate, reweigh
 from wasabi.snapshot.parameters import Key
 from wasabi.snapshot.problems import Model
 from wasabi.snapshot.screening import Screened
+from wasabi.snapshot.tasks import Runner
 
 ROUNDS = 6
 OFFERS, FEW = 5, 13  # models of a gene
@@ -21,7 +21,7 @@ EXPLAINED, EXPLAINED_IF_VARYING, HOPELESS = 4.0, 2.5, 10.0
 
 
 def search_networks(
-    fitter: Fitter, screened: list[Screened], beliefs: Beliefs, run: Run, insist: bool = False
+    fitter: Fitter, screened: list[Screened], beliefs: Beliefs, run: Runner, insist: bool = False
 ) -> tuple[Fitter, Model, list[dict[Logic, Model]]] | None:
     """Start from each gene's best screened model, and swap in others while the posterior rises.
 
@@ -37,7 +37,7 @@ def search_networks(
         bearable = (HOPELESS, 1.5 * explained, explained)[min(done, 2)]
         if fitter.misfit > bearable and (done + 1) * seconds > CHEAP_SECONDS and not insist:
             return None
-        swaps = _try_swaps(fitter, best, screened, run)
+        swaps = _try_swaps(fitter, best, screened, beliefs, run)
         better = _improve(fitter, best, swaps, beliefs, run)
         if better is None:
             break
@@ -62,10 +62,15 @@ def log_posterior(model: Model, beliefs: Beliefs) -> float:
 
 
 def _try_swaps(
-    fitter: Fitter, best: Model, screened: list[Screened], run: Run
+    fitter: Fitter, best: Model, screened: list[Screened], beliefs: Beliefs, run: Runner
 ) -> list[dict[Logic, Model]]:
     """For each gene, the network refitted with each of its alternatives, and `best` itself."""
-    places = [(g, m) for g, current in best.structure for m in _offers(current, screened[g])]
+    places = [
+        (g, logic)
+        for g, current in best.structure
+        for logic in beliefs.stated.get(g) or _offers(current, screened[g])
+        if logic != current
+    ]
     tasks, owners = [], []
     for g, logic in places:
         structure = _swapped(best.structure, g, logic)
@@ -93,7 +98,7 @@ def _offers(current: Logic, screened: Screened) -> list[Logic]:
     offers += [current.without(source) for source in current.inputs]
     if len(current.inputs) == 2:
         offers += current.other_gates()
-    return [logic for logic in dict.fromkeys(offers) if logic != current]
+    return list(dict.fromkeys(offers))
 
 
 def _screened_logs(structure: Structure, screened: list[Screened]) -> dict[Key, float]:
@@ -102,7 +107,7 @@ def _screened_logs(structure: Structure, screened: list[Screened]) -> dict[Key, 
 
 
 def _improve(
-    fitter: Fitter, best: Model, swaps: list[dict[Logic, Model]], beliefs: Beliefs, run: Run
+    fitter: Fitter, best: Model, swaps: list[dict[Logic, Model]], beliefs: Beliefs, run: Runner
 ) -> Model | None:
     """Make the best swap, then each other gene's if it still helps; None if there is none."""
     winners = [max(own.values(), key=lambda model: log_posterior(model, beliefs)) for own in swaps]

@@ -9,7 +9,6 @@ import networkx as nx
 import numpy as np
 from scipy.special import softmax
 
-from wasabi.runs.run import Run
 from wasabi.snapshot.averaging import (
     Shares,
     average_over_lags,
@@ -24,12 +23,14 @@ from wasabi.snapshot.logic import Logic
 from wasabi.snapshot.network import Fitter, calibrate, tie_if_supported
 from wasabi.snapshot.ordering import Ordering
 from wasabi.snapshot.parameters import Priors
-from wasabi.snapshot.problems import Model, gene_problem
-from wasabi.snapshot.screening import screen_genes
+from wasabi.snapshot.problems import Model
+from wasabi.snapshot.screening import Screened, fit_together, screen_genes
 from wasabi.snapshot.search import log_posterior, search_networks
+from wasabi.snapshot.tasks import Runner
 
 SEARCHED_GENES = 12
 CALIBRATED_GENES = 30
+CANDIDATES = 10
 TRUST = 0.9  # the whole network's weight in the edge scores, where it explains the cells
 
 
@@ -43,12 +44,23 @@ class Rival(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """Each gene's `rivals`, best first; the best of all genes with their ties, in one or several
-    `blocks`; the `edges` as `edge_probabilities` gives them; and a `note` on how they were found.
+    """The outcome of comparing models.
+
+    Attributes
+    ----------
+    rivals
+        Each gene's, best first.
+    blocks
+        The best of all genes with their ties: one whole network, or several sets of genes.
+    runners_up
+        The likeliest changes of one gene to the best, each with its odds against the best.
+    edges
+        As `edge_probabilities` gives them.
     """
 
     rivals: list[list[Rival]]
     blocks: list[Model]
+    runners_up: list[tuple[float, Model]]
     edges: Array
     note: str
 
@@ -59,7 +71,7 @@ def select_models(
     series: Series,
     priors: Priors,
     beliefs: Beliefs,
-    run: Run,
+    run: Runner,
     *,
     method: str = "auto",
     find_ties: bool = True,
@@ -68,26 +80,11 @@ def select_models(
     """Compare each gene's models, and fit the best; `method` is as in `infer_snapshot`."""
     screened = screen_genes(series, priors, beliefs, run)
     fitter = Fitter.of(values, ordering, series, priors, seed)
-    reason = "" if method == "genes" else f", as there are over {SEARCHED_GENES} genes"
-    if method == "network" or (method == "auto" and len(screened) <= SEARCHED_GENES):
-        if found := search_networks(fitter, screened, beliefs, run, insist=method == "network"):
-            fitter, best, swaps = found
-            shares = [
-                dict(
-                    zip(
-                        own, softmax([log_posterior(m, beliefs) for m in own.values()]), strict=True
-                    )
-                )
-                for own in swaps
-            ]
-            mixed = mix([shares, model_shares(screened, beliefs)], [TRUST, 1 - TRUST])
-            return Selection(
-                _ranked(swaps, shares),
-                [tie_if_supported(fitter, best, run) if find_ties else best],
-                edge_probabilities(mixed, beliefs, values),
-                "Models were compared by refitting the whole network with each.",
-            )
-        reason = ", as no whole network explained the cells to within their noise"
+    small = len(screened) <= SEARCHED_GENES
+    if method == "network" or (method == "auto" and small):
+        found = search_networks(fitter, screened, beliefs, run, insist=method == "network")
+        if found is not None:
+            return _by_network(*found, screened, beliefs, values, find_ties, run)
 
     shares = average_over_lags(screened, series, priors, beliefs, run)
     untied = replace(priors, ties=())
@@ -96,15 +93,65 @@ def select_models(
         for g, fits, misfit in screened
     ]
     rivals = _ranked(models, shares)
-    chosen = [own[0].model for own in rivals]
-    note = f"Models were compared gene by gene, on emulated inputs with and without a lag{reason}."
+    chosen, runners_up = [own[0].model for own in rivals], _runners_up(rivals)
+    note = "Models were compared gene by gene, on emulated inputs with and without a lag."
+    if method == "auto" and small:
+        note = f"No whole network explained the cells to within their noise. {note}"
     if method == "auto" and len(screened) <= CALIBRATED_GENES:
-        logs = {key: x for model in chosen for key, x in model.logs.items()}
-        blocks = [calibrate(fitter, tuple(m.structure[0] for m in chosen), logs, run)[1]]
+        blocks, runners_up = _fit_as_networks(fitter, chosen, runners_up, run)
+        note += " The best were then fitted together."
     else:
         blocks = _fit_tied_genes(chosen, series, priors)
-        note += " Parameters were fitted so too: the simulated network may stray from the data."
-    return Selection(rivals, blocks, edge_probabilities(shares, beliefs, values), note)
+        note += (
+            " Parameters come from the fits without a lag, so simulations may stray from the data."
+        )
+    return Selection(rivals, blocks, runners_up, edge_probabilities(shares, beliefs, values), note)
+
+
+def _by_network(
+    fitter: Fitter,
+    best: Model,
+    swaps: list[dict[Logic, Model]],
+    screened: list[Screened],
+    beliefs: Beliefs,
+    values: Array,
+    find_ties: bool,
+    run: Runner,
+) -> Selection:
+    shares = [
+        dict(zip(own, softmax([log_posterior(m, beliefs) for m in own.values()]), strict=True))
+        for own in swaps
+    ]
+    rivals = _ranked(swaps, shares)
+    mixed = mix([shares, model_shares(screened, beliefs)], [TRUST, 1 - TRUST])
+    return Selection(
+        rivals,
+        [tie_if_supported(fitter, best, run) if find_ties else best],
+        _runners_up(rivals),
+        edge_probabilities(mixed, beliefs, values),
+        "Models were compared by refitting the whole network with each.",
+    )
+
+
+def _runners_up(rivals: list[list[Rival]]) -> list[tuple[float, Model]]:
+    others = [(r.probability / best.probability, r.model) for best, *rest in rivals for r in rest]
+    likely = [pair for pair in others if pair[0] > 1e-3]
+    return sorted(likely, key=lambda pair: -pair[0])[: CANDIDATES - 1]
+
+
+def _fit_as_networks(
+    fitter: Fitter, chosen: list[Model], runners_up: list[tuple[float, Model]], run: Runner
+) -> tuple[list[Model], list[tuple[float, Model]]]:
+    """Genes that each fit their emulated inputs need not fit when they drive each other."""
+    logics = dict(model.structure[0] for model in chosen)
+    logs = {key: x for model in chosen for key, x in model.logs.items()}
+    fitter, best = calibrate(fitter, tuple(logics.items()), logs, run)
+    tasks = [
+        (tuple((logics | dict(model.structure)).items()), [best.logs | model.logs], True)
+        for _, model in runners_up
+    ]
+    odds = [odds for odds, _ in runners_up]
+    return [best], list(zip(odds, fitter.fit_all(tasks, run), strict=True))
 
 
 def _ranked(models: list[dict[Logic, Model]], shares: Shares) -> list[list[Rival]]:
@@ -127,9 +174,6 @@ def _fit_tied_genes(chosen: list[Model], series: Series, priors: Priors) -> list
         parts = [chosen[g] for g in genes]
         structure = tuple(part.structure[0] for part in parts)
         misfit = float(np.mean([part.misfit for part in parts]))
-        problem = gene_problem(structure, series, priors, misfit)
-        start = problem.free(np.concatenate([part.fit["logs"] for part in parts]))
-        blocks.append(
-            Model(structure, series, priors, misfit, problem.fit([start, problem.centre]))
-        )
+        logs = np.concatenate([part.fit["logs"] for part in parts])
+        blocks.append(fit_together(structure, logs, series, priors, misfit))
     return blocks

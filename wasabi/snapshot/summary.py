@@ -9,19 +9,17 @@ import numpy as np
 import pandas as pd
 
 from wasabi.data.cells import Snapshot
-from wasabi.runs.run import Run
 from wasabi.snapshot import tables
 from wasabi.snapshot.emulators import Series
 from wasabi.snapshot.graphs import to_graph
 from wasabi.snapshot.network import on_grid
 from wasabi.snapshot.ordering import Ordering
 from wasabi.snapshot.parameters import KINETIC, Key
-from wasabi.snapshot.problems import Model, Sample
+from wasabi.snapshot.problems import Sample
 from wasabi.snapshot.result import SnapshotResult
 from wasabi.snapshot.sampling import sample_posteriors, unsettled
 from wasabi.snapshot.selection import Selection
-
-CANDIDATES = 10
+from wasabi.snapshot.tasks import Runner
 
 
 def summarise(
@@ -31,7 +29,7 @@ def summarise(
     series: Series,
     selection: Selection,
     duration: float | None,
-    run: Run,
+    run: Runner,
     seed: int,
 ) -> SnapshotResult:
     """`varying` is `data` without its constant genes; `ordering` includes cells with no time."""
@@ -91,15 +89,9 @@ def _candidates(
 ) -> list[nx.DiGraph]:
     """The best network, and the likeliest that differ from it in one gene."""
     best = dict(gene for block in selection.blocks for gene in block.structure)
-    others: list[tuple[float, Model]] = [
-        (rival.probability / own[0].probability, rival.model)
-        for own in selection.rivals
-        for rival in own[1:CANDIDATES]
-    ]
-    others = sorted((pair for pair in others if pair[0] > 1e-3), key=lambda pair: -pair[0])
     found = [(1.0, best, logs)] + [
         (odds, best | dict(model.structure), logs | model.logs)
-        for odds, model in others[: CANDIDATES - 1]
+        for odds, model in selection.runners_up
     ]
     total = sum(odds for odds, _, _ in found)
     return [

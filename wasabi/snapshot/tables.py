@@ -8,7 +8,6 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from wasabi.runs.run import Run
 from wasabi.snapshot.diffusion import Array
 from wasabi.snapshot.emulators import TIMES, Series
 from wasabi.snapshot.evidence import cost, integrate_evidence
@@ -16,6 +15,7 @@ from wasabi.snapshot.parameters import KINETIC
 from wasabi.snapshot.problems import Model
 from wasabi.snapshot.sampling import diagnose, unsettled
 from wasabi.snapshot.selection import Rival
+from wasabi.snapshot.tasks import Runner
 
 TIED_ODDS = 20
 LISTED = 20  # models of each gene
@@ -36,7 +36,7 @@ def edge_table(genes: Sequence[str], best: nx.DiGraph, edges: Array) -> pd.DataF
 
 
 def model_table(
-    rivals: list[list[Rival]], genes: Sequence[str], run: Run, seed: int
+    rivals: list[list[Rival]], genes: Sequence[str], run: Runner, seed: int
 ) -> pd.DataFrame:
     """Each gene's likeliest models, and the other gates of its best."""
     integrated = _integrate(rivals, run, seed)
@@ -76,7 +76,7 @@ def model_table(
     return table
 
 
-def _integrate(rivals: list[list[Rival]], run: Run, seed: int) -> dict[int, list[float]]:
+def _integrate(rivals: list[list[Rival]], run: Runner, seed: int) -> dict[int, list[float]]:
     """By a model's id. Each gene's best meets its runner-up and its likeliest other gate, the
     closest contests first, for as long as the budget lasts.
     """

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from wasabi.runs.run import Run
 from wasabi.snapshot.diffusion import Array
+from wasabi.snapshot.tasks import HERE, Runner
 
 TREES = 60
 MOST_CELLS = 1000  # in one tree
 
 
-def genie3(values: Array, run: Run, seed: int = 0) -> Array:
+def genie3(values: Array, run: Runner = HERE, seed: int = 0) -> Array:
     """Importances (regulators, targets) from `values` (cells, genes); each column sums to 1."""
     cells, genes = values.shape
     seconds = 1 + TREES * genes * (5e-4 + 6e-7 * min(cells, MOST_CELLS) * np.sqrt(genes))
