@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SHOWN = 10
+_LEAST_BITS = 0.005
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -51,9 +52,9 @@ def run(*, folder: str, overwrite: bool, out: str | None = None, **options: Any)
 
 
 def _summary(table: "pd.DataFrame", folder: str) -> str:
-    useful = table[table["information"] > 0].head(_SHOWN)
+    useful = table[table["information"] >= _LEAST_BITS].head(_SHOWN)
     if useful.empty:
-        return "The candidates agree on all these experiments, so none would tell them apart."
+        return "The candidates agree on these experiments, so none would tell them apart."
     lines = [
         f"  {row.information:5.2f}  {row.perturbation} {row.gene}: "
         f"read {row.read_genes} at {row.read_times}"

@@ -25,7 +25,7 @@ Array = NDArray[np.float64]
 MOST_NETWORKS = 50
 MOST_TIMES = 1000
 _POSTERIOR_DRAWS = 20
-_SNAPSHOT_TIMES = 11
+_SNAPSHOT_STEPS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,8 @@ class Ensemble:
     def stops(self, times: ArrayLike | None) -> Array:
         """The distinct `times` in order; by default the data's."""
         if times is None and self.from_snapshot:
-            return np.linspace(0, self.networks[0].graph["duration"], _SNAPSHOT_TIMES)
+            duration = self.networks[0].graph["duration"]
+            return np.r_[np.arange(_SNAPSHOT_STEPS) * duration / _SNAPSHOT_STEPS, duration]
         if times is None and self.course is not None:
             return self.course.sampling_times
         if times is None:
