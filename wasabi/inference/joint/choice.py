@@ -15,7 +15,6 @@ from wasabi.inference.joint.wiring import MOST_REGULATORS, Key, Plan, Wiring, ed
 FIRST_TRIED = 8  # single regulators calibrated per sweep
 FURTHER_TRIED = 4  # and further regulators for each of the best plans
 _MOST_CHOSEN = 3  # regulators, besides the stimulus, the gene itself and required ones
-_STIMULUS = -1
 _EARLY = 2  # samples; a gene that has moved by then may answer to the stimulus
 _STRONG = 10.0  # nats
 
@@ -51,14 +50,14 @@ class Choice:
     def ranked(self) -> list[Wiring]:
         return sorted(self.tried.values(), key=lambda wiring: -wiring.score)
 
-    def search(self, earlier: list[Wiring], with_siblings: list[Wiring]) -> list[Wiring]:
+    def search(self, earlier: list[Wiring], in_family: list[Wiring]) -> list[Wiring]:
         """All that was calibrated, best first. `earlier` is that of the sweep before, if any.
 
         The first sweep settles for little more than one regulator, as later genes are missing.
-        `with_siblings` is the target's entry from `regroup`.
+        `in_family` is the target's entry from `regroup`.
         """
         kept = [wiring.again for wiring in earlier[:8] if wiring.score > earlier[0].score - _KEPT]
-        settled = [wiring.again for wiring in with_siblings if wiring.score == 0]
+        settled = [wiring.again for wiring in in_family if wiring.score == 0][-1:]
         self._try(
             [*settled, *kept, *self._simplest(earlier[0] if earlier else None)], _SINGLE_MARGIN
         )
@@ -81,10 +80,10 @@ class Choice:
             self._try(plans, _MARGIN)
             if self.ranked[0] is ranked[0]:
                 break
-        # The siblings vouch for their regulator, but only as far as they would not all leave it.
+        # A family vouches for its regulator, but only as far as it would not leave as a whole.
         for plan in settled:
-            for wiring in with_siblings:
-                score = self.tried[plan.key].score + wiring.score
+            for wiring in in_family:
+                score = self.tried[plan.key].score + min(wiring.score, -1e-6)
                 if score > self.tried.get(wiring.plan.key, wiring._replace(score=-math.inf)).score:
                     self.tried[wiring.plan.key] = wiring._replace(score=score)
         return self.ranked
@@ -107,7 +106,7 @@ class Choice:
         for cause in np.flatnonzero(self._rules.required[self._target]).tolist():
             stimulus = cause == self._setting.genes
             direction = self._direction if stimulus else gains[cause]
-            base = self._with(base, _STIMULUS if stimulus else cause, direction) or base
+            base = self._with(base, at.STIMULUS if stimulus else cause, direction) or base
         upstream = self._open.copy()
         upstream[list(self.below)] = False
         directions = pick(gains, z, upstream, FIRST_TRIED, self._random)
@@ -117,7 +116,7 @@ class Choice:
             for gene, sign in zip(*above.plan[:2], strict=True) if above else ():
                 if upstream[gene]:
                     directions[gene] = sign * current.plan.signs[0]
-        stimulated = self._with(base, _STIMULUS, self._direction)
+        stimulated = self._with(base, at.STIMULUS, self._direction)
         plans = [self._with(base, gene, direction) for gene, direction in directions.items()]
         early = stimulated if stimulated and self._onset <= _EARLY else base
         drifting = [] if base.causes else [early._replace(drifts=True)]
@@ -129,10 +128,10 @@ class Choice:
         if plan.key in self._extended or plan.drifts or not plan.causes:
             return []
         self._extended.add(plan.key)
-        causes = [*plan.regulators, *[_STIMULUS] * abs(plan.stimulus)]
+        causes = [*plan.regulators, *[at.STIMULUS] * abs(plan.stimulus)]
         optional = [cause for cause in causes if not self._rules.required[self._target, cause]]
-        plans: list[Plan | None] = [_without(plan, cause) for cause in optional]
-        if len(set(optional) - {_STIMULUS, self._target}) < _MOST_CHOSEN:
+        plans: list[Plan | None] = [plan.without(cause) for cause in optional]
+        if len(set(optional) - {at.STIMULUS, self._target}) < _MOST_CHOSEN:
             expected = self._particles.expected(self._target, base)
             allowed = self._open.copy()
             allowed[list(plan.regulators)] = False
@@ -141,14 +140,14 @@ class Choice:
             plans += [self._with(plan, gene, direction) for gene, direction in picked.items()]
             if thorough:
                 left = self._setting.cells.mean[self._target] - expected
-                plans.append(self._with(plan, _STIMULUS, left[1:3].mean() - left[0]))
+                plans.append(self._with(plan, at.STIMULUS, left[1:3].mean() - left[0]))
         return [*plans, self._with(plan, self._target, 1)] if thorough else plans
 
     def _with(self, plan: Plan, cause: int, direction: float) -> Plan | None:
         """The plan with one more cause, if that is allowed; it starts too weak to undo the fit."""
         sign = self._rules.sign(self._target, cause, direction)
         value = None if plan.value is None else plan.value.copy()
-        if cause == _STIMULUS:
+        if cause == at.STIMULUS:
             if value is not None:
                 value[at.STIMULUS_EFFECT] = sign
             return plan._replace(stimulus=sign, value=value) if sign and not plan.stimulus else None
@@ -167,17 +166,3 @@ class Choice:
             effect = np.log((1 + half * power) / (half + power))
             value[at.BASAL] -= effect[0] if strong else (effect[0] + effect.mean()) / 2
         return Plan((*plan.regulators, cause), (*plan.signs, sign), plan.stimulus, False, value)
-
-
-def _without(plan: Plan, cause: int) -> Plan:
-    kept = [rank for rank, gene in enumerate(plan.regulators) if gene != cause]
-    smaller = Plan(
-        tuple(plan.regulators[rank] for rank in kept),
-        tuple(plan.signs[rank] for rank in kept),
-        plan.stimulus * (cause != _STIMULUS),
-    )
-    if smaller.causes <= 1 or plan.value is None:
-        return smaller
-    value = plan.value.copy()
-    edge_rows(value)[: len(kept)] = edge_rows(plan.value)[kept]
-    return smaller._replace(value=value)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +35,7 @@ class Particles:
     ) -> None:
         self.setting, self.beliefs = setting, beliefs
         self.wirings: list[Wiring | None] = [None] * setting.genes
-        self._targets: list[dict[int, int]] = [{} for _ in range(setting.genes)]
+        self.targets: list[dict[int, int]] = [{} for _ in range(setting.genes)]
         cells, line = setting.cells, setting.timeline
         times = len(cells.times)
         self._bias_of_time = np.arange(times) * min(times, likelihood.SIZES["biases"]) // times
@@ -77,6 +77,17 @@ class Particles:
         for kind, table in enumerate(self.setting.cells.evidence[gene]):
             self._evidence[2 * gene + kind] = table.take(knots[kind], axis=1).swapaxes(0, 1)
 
+    def rewire(self, wirings: dict[int, Wiring]) -> None:
+        """Place several genes, in an order in which regulators come first."""
+        for gene, wiring in wirings.items():
+            self.place(gene, wiring)
+
+    def wired(self, gene: int) -> Wiring:
+        """The wiring of a gene that has been placed."""
+        wiring = self.wirings[gene]
+        assert wiring is not None
+        return wiring
+
     def expected(self, gene: int, wiring: Wiring) -> Array:
         """The gene's mean at each time, were it so wired."""
         return np.asarray(self._follow(gene, wiring, keep=False)[0].mean(axis=1, dtype=float))
@@ -85,13 +96,13 @@ class Particles:
         """The sign of a gene's effect on itself and on each gene below it, by a shortest path."""
         signs, queue = {gene: 1}, [gene]
         for regulator in queue:
-            for target, sign in sorted(self._targets[regulator].items()):
+            for target, sign in sorted(self.targets[regulator].items()):
                 if target not in signs:
                     signs[target] = signs[regulator] * sign
                     queue.append(target)
         return signs
 
-    def witnesses(self, target: int, below: dict[int, int]) -> list[int]:
+    def witnesses(self, target: int, below: Container[int]) -> list[int]:
         """The placed genes that say most about the target in a cell, other than those `below` it.
 
         All of a target's plans get the same ones, so that none wins by merely seeing more.
@@ -150,10 +161,9 @@ class Particles:
     def _connect(self, gene: int, wiring: Wiring) -> None:
         if before := self.wirings[gene]:
             for regulator in before.upstream(gene):
-                del self._targets[regulator][gene]
-        signs = dict(zip(wiring.plan.regulators, wiring.plan.signs, strict=True))
+                del self.targets[regulator][gene]
         for regulator in wiring.upstream(gene):
-            self._targets[regulator][gene] = signs[regulator]
+            self.targets[regulator][gene] = wiring.plan.sign_of(regulator)
         self.wirings[gene] = wiring
 
     def _follow(self, gene: int, wiring: Wiring, *, keep: bool) -> NDArray[np.float32]:

@@ -11,11 +11,11 @@ import numpy as np
 from wasabi.inference.beam import Proposal, grow
 from wasabi.inference.joint.beliefs import Beliefs
 from wasabi.inference.joint.choice import Choice
+from wasabi.inference.joint.families import regroup
 from wasabi.inference.joint.particles import Particles, causal_order
 from wasabi.inference.joint.screening import Screen
 from wasabi.inference.joint.setting import Setting
 from wasabi.inference.joint.shared import Shared
-from wasabi.inference.joint.siblings import regroup
 from wasabi.inference.joint.wiring import Wiring, pack, unpack
 from wasabi.model.streams import stream_key
 from wasabi.runs.run import Run
@@ -103,7 +103,7 @@ def _sweep(setting: Setting, task: _Task) -> dict[str, Any]:
     particles = Particles(setting, Beliefs(setting, task.shared), placed, task.stream)
     objective = _Objective(particles, task)
     grow(objective, [particles], task.genes, width=1)
-    return pack([[particles.wirings[g] or o[0], *o] for g, o in objective.options.items()])
+    return pack([[particles.wired(g), *o] for g, o in objective.options.items()])
 
 
 class _Objective:

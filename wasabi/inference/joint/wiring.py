@@ -25,6 +25,7 @@ BIAS = slice(EDGES.stop, EDGES.stop + likelihood.SIZES["biases"])
 SIZE, SMALL_BURSTS = BIAS.stop, BIAS.stop + 1
 PARAMETERS = BIAS.stop + 2
 
+STIMULUS = -1  # its number as a regulator
 Key = tuple[frozenset[int], bool, bool]
 
 
@@ -65,6 +66,23 @@ class Plan(NamedTuple):
     def key(self) -> Key:
         """The same for plans with the same causes."""
         return frozenset(self.regulators), self.stimulus != 0, self.drifts
+
+    def sign_of(self, regulator: int) -> int:
+        return self.signs[self.regulators.index(regulator)]
+
+    def without(self, cause: int) -> Plan:
+        """The plan with one cause less; if only one is left, it starts afresh."""
+        kept = [rank for rank, gene in enumerate(self.regulators) if gene != cause]
+        smaller = Plan(
+            tuple(self.regulators[rank] for rank in kept),
+            tuple(self.signs[rank] for rank in kept),
+            self.stimulus * (cause != STIMULUS),
+        )
+        if smaller.causes <= 1 or self.value is None:
+            return smaller
+        value = self.value.copy()
+        edge_rows(value)[: len(kept)] = edge_rows(self.value)[kept]
+        return smaller._replace(value=value)
 
     @property
     def causes(self) -> int:
