@@ -27,7 +27,7 @@ def longest_step(gene: Mapping[str, Any]) -> float:
     d0, d1 = highest(gene["d0"]), highest(gene["d1"])
     if "burst_size" in gene:
         # Decay is exact here; with more bursts per step, the shape of their sum would be off.
-        return 1 / max(2 * d0, 4 * d1, gene["kon_max"] / 3)
+        return 1 / max(2 * d0, 4 * d1, gene["kon_max"] / 2)
     return 1 / max(gene["koff_max"], gene["kon_max"], 5 * d0, 5 * d1)
 
 
