@@ -55,7 +55,7 @@ def networks(seeds, options):
         found = [rank for rank in ranks if rank]
         print(
             f"{example.__name__}: among the candidates in {len(found)} of {len(ranks)}, "
-            f"ranks {ranks} (median {np.median(found):g}), "
+            f"ranks {ranks} (median {np.median(found or [np.nan]):g}), "
             f"of a median {np.median([len(result.candidates) for result in results]):g} candidates"
         )
 

@@ -34,6 +34,17 @@ def test_a_promoter_wave_precedes_the_mrna_by_its_lifetime():
     assert table["protein_time"].to_numpy() == pytest.approx(40 + np.log(2) / 0.05, abs=4)
 
 
+def test_a_stable_mrna_does_not_make_a_late_wave_early():
+    late = course(EVEN, late=2 + np.maximum(EVEN - 60, 0))
+    assert waves_of(late, d0=0.005).table["promoter_time"].item() == pytest.approx(63, abs=4)
+
+
+def test_a_protein_may_move_against_its_mrna():
+    proteins = {"up": {"times": [0, 120], "values": [100, 10]}}
+    (wave,) = waves_of(course(EVEN, up=5 + EVEN), proteins=proteins).table.itertuples()
+    assert (wave.direction, wave.protein_direction) == ("+", "-")
+
+
 def test_a_pulse_has_two_waves_that_meet_at_its_peak():
     pulse = 2 + 50 * expit((EVEN - 20) / 4) * expit((70 - EVEN) / 6)
     first, second = waves_of(course(EVEN, pulse=pulse)).table.itertuples()
@@ -49,6 +60,7 @@ def test_noise_makes_neither_waves_nor_reversals():
     counts = waves.table["gene"].value_counts()
     assert counts.index.isin(list(flat)).sum() <= 2
     assert (counts[list(rising)] == 1).sum() >= 195
+    assert not (waves.table["protein_time"] < waves.table["promoter_time"]).any()
     assert waves.classes["silent"] == "flat"
 
 

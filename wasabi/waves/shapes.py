@@ -66,10 +66,10 @@ def rising_fit(trace: Array, error: Array) -> Array:
     return np.asarray(np.where(ordered, onward, -np.inf).max(axis=0))
 
 
-def half_time(times: Array, rising: Array) -> float:
-    """When a trace first gets halfway from its first level to its highest."""
-    half = (rising[0] + rising.max()) / 2
-    after = int(np.argmax(rising >= half))
+def crossing(times: Array, rising: Array, share: float = 0.5) -> float:
+    """When a trace first gets a `share` of the way from its first level to its highest."""
+    level = rising[0] + share * (rising.max() - rising[0])
+    after = int(np.argmax(rising >= level))
     if after == 0:
         return float(times[0] + times[-1]) / 2
-    return float(np.interp(half, rising[after - 1 : after + 1], times[after - 1 : after + 1]))
+    return float(np.interp(level, rising[after - 1 : after + 1], times[after - 1 : after + 1]))

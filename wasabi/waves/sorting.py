@@ -13,13 +13,15 @@ from wasabi.data.cells import TimeCourse
 from wasabi.estimation.means import Array, Means, time_means
 from wasabi.estimation.protein import fine_times, mean_protein
 from wasabi.model.network import Profile, Rate, rate_at
-from wasabi.waves.shapes import SMALLEST_WAVE, broken_lines, half_time, legs, rising_fit
+from wasabi.waves.shapes import SMALLEST_WAVE, broken_lines, crossing, legs, rising_fit
 from wasabi.waves.windows import Windows
 
 Rates = Sequence[Rate] | Array
+_ONSET = 0.05  # share of a wave by which it has visibly begun
 _COLUMNS = {
     "gene": str, "wave": int, "direction": str,
     "start": float, "end": float, "promoter_time": float, "protein_time": float,
+    "protein_direction": str,
 }  # fmt: skip
 
 
@@ -31,7 +33,8 @@ class Waves(NamedTuple):
     table
         A row per wave, in order of `promoter_time`: `gene`, `wave` (1 for the gene's first),
         `direction` ("+" or "-"), the sampling times `start` and `end` that bound it,
-        `promoter_time` and `protein_time`. A time is NaN where only the other level has the wave.
+        `promoter_time`, `protein_time` and `protein_direction`. A time is NaN where only the other
+        level has the wave.
     classes
         By gene: "early", "regulatory", "readout", or "flat" without a promoter wave.
     """
@@ -67,19 +70,21 @@ def find_waves(
     changing, lines = promoter.changing(), broken_lines(times, promoter)
     protein_decay = _at(d1, fine)
     made = np.ones_like(protein_decay) if s1 is None else _at(s1, fine)
-    between = np.array([np.interp(fine, times, trace) for trace in mrna.mean])
+    found: list[list[_Wave]] = [[] for _ in data.genes]
+    # Smoothed, so that noise in the mRNA makes no wave in the protein.
+    smooth = mrna.mean.copy()
+    for row in np.flatnonzero(changing):
+        trace = Means(promoter.mean[row], promoter.error[row])
+        found[row], fitted = _promoter_waves(times, trace, lines[row], decay[row])
+        smooth[row] = fitted / decay[row]
+    between = np.array([np.interp(fine, times, trace) for trace in smooth])
     computed = mean_protein(fine, between, protein_decay, made)
     rows = []
-    for row, gene in enumerate(data.genes):
-        own = []
-        if changing[row]:
-            trace = Means(promoter.mean[row], promoter.error[row])
-            own = _promoter_waves(times, trace, lines[row], decay[row])
+    for gene, own, protein in zip(data.genes, found, computed, strict=True):
         if proteins and gene in proteins:
-            downstream = _measured_waves(fine, rate_at(proteins[gene], fine))
-        else:
-            downstream = _protein_waves(fine, computed[row])[: len(own)]
-        rows += _rows(gene, own, downstream)
+            rows += _rows(gene, own, _measured_waves(fine, rate_at(proteins[gene], fine)))
+        elif own:
+            rows += _rows(gene, own, _following(own, _protein_waves(fine, protein)))
     table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
     # Rounded, so that ties fall the same way in any unit of time.
     rank = (table["promoter_time"] / np.ptp(times)).round(9)
@@ -94,20 +99,31 @@ def _at(rates: Rates, times: Array) -> Array:
     return np.array([rate_at(rate, times) for rate in rates])
 
 
-def _promoter_waves(times: Array, trace: Means, line: Array, d0: Array) -> list[_Wave]:
-    waves, previous = [], -np.inf
+def _promoter_waves(
+    times: Array, trace: Means, line: Array, d0: Array
+) -> tuple[list[_Wave], Array]:
+    """The waves, and the trace made monotone within each."""
+    waves, previous, fitted = [], -np.inf, np.empty_like(line)
     for first, last, direction in legs(line, trace.error):
         span = slice(first, last + 1)
-        seen = half_time(times[span], rising_fit(direction * trace.mean[span], trace.error[span]))
-        # The mRNA trails its promoter by one lifetime.
-        previous = max(previous, seen - 1 / float(np.interp(seen, times, d0)))
+        rising = rising_fit(direction * trace.mean[span], trace.error[span])
+        fitted[span] = direction * rising
+        onset, half = (crossing(times[span], rising, share) for share in (_ONSET, 0.5))
+        # The mRNA trails its promoter by one lifetime, but starts to move as soon as it does.
+        previous = max(previous, onset, half - 1 / float(np.interp(half, times, d0)))
         waves.append(_Wave(direction, times[first], times[last], previous))
-    return waves
+    return waves, fitted
+
+
+def _following(promoter: list[_Wave], protein: list[_Wave]) -> list[_Wave | None]:
+    """The protein waves in step with the promoter's, whose first may be too brief to leave one."""
+    skipped = len(promoter) > 1 and protein[0].direction != promoter[0].direction
+    return [*[None] * skipped, *protein][: len(promoter)]
 
 
 def _protein_waves(times: Array, trace: Array) -> list[_Wave]:
     return [
-        _Wave(sign, times[a], times[b], half_time(times[a : b + 1], sign * trace[a : b + 1]))
+        _Wave(sign, times[a], times[b], crossing(times[a : b + 1], sign * trace[a : b + 1]))
         for a, b, sign in legs(trace, np.zeros_like(trace))
     ]
 
@@ -117,12 +133,16 @@ def _measured_waves(times: Array, trace: Array) -> list[_Wave]:
     return _protein_waves(times, trace) if np.ptp(trace) > SMALLEST_WAVE * trace.max() else []
 
 
-def _rows(gene: str, promoter: list[_Wave], protein: list[_Wave]) -> list[tuple[object, ...]]:
+def _rows(
+    gene: str, promoter: list[_Wave], protein: Sequence[_Wave | None]
+) -> list[tuple[object, ...]]:
     rows: list[tuple[object, ...]] = []
     for number, pair in enumerate(zip_longest(promoter, protein), 1):
         wave = pair[0] or pair[1]
+        assert wave is not None
         times = (np.nan if level is None else level.time for level in pair)
-        rows.append((gene, number, "+" if wave.direction > 0 else "-", *wave[1:3], *times))
+        sign, protein_sign = ("+" if w.direction > 0 else "-" for w in (wave, pair[1] or wave))
+        rows.append((gene, number, sign, wave.start, wave.end, *times, protein_sign))
     return rows
 
 

@@ -119,7 +119,7 @@ class _Planner:
     def _possible_causes(self, wave: Any, sign: int) -> Iterator[tuple[float, tuple[str, int]]]:
         """The delay after each protein wave, and the edge by which it would give this wave."""
         for cause in self._causes:
-            effect = sign if cause.direction == "+" else -sign
+            effect = sign if cause.protein_direction == "+" else -sign
             lag = wave.promoter_time - cause.protein_time
             is_other = cause.gene != wave.gene
             if is_other and not np.isnan(lag) and self._is_open(cause.gene, wave.gene, effect):
