@@ -17,6 +17,7 @@ from wasabi.inference.joint.shared import Normal, Shared, agreement
 from wasabi.inference.joint.timeline import timeline
 from wasabi.inference.joint.wiring import Plan, edge_rows
 from wasabi.inference.prior import Prior
+from wasabi.model.network import interaction, new_network
 
 
 @pytest.mark.parametrize("counted", [True, False])
@@ -35,8 +36,13 @@ def test_outcomes_have_the_frequencies_of_sampled_cells(counted, bursts, size):
 
 @pytest.fixture(scope="module")
 def setting():
-    cells = wasabi.simulate(wasabi.examples.cascade(), [0, 4, 12, 24, 48], 1000)
-    seen = observe(cells, np.isin(cells.genes, ["A", "C"]), np.ones(5000))
+    network = new_network(burn_in=40.0)
+    rates = {"d0": 0.3, "d1": 0.1, "s1": 0.1, "kon_min": 0.004, "kon_max": 0.6, "beta_on": 0.005}
+    network.add_nodes_from("AB", burst_size=25.0, **rates)
+    network.add_edge("stimulus", "A", **interaction(10))
+    network.add_edge("A", "B", **interaction(10, 100, 4))
+    cells = wasabi.simulate(network, [0, 4, 12, 24, 48], 500)
+    seen = observe(cells, np.ones(2, bool), np.ones(2500))
     line = timeline(seen.times, seen.genes, KnownRates())
     return Setting(seen, line, Rules.of(Prior(), seen.genes), 0.0, 0)
 

@@ -16,6 +16,7 @@ _MRNA_LIFETIMES = (5.0, 50.0)  # that an experiment is taken to last
 _PROTEINS_PER_MRNA = 100.0  # cancels out, as thresholds follow the protein's range
 _FIRST_SHARE, _FALLING_QUANTILE = 0.1, 0.75
 _ERRORS = 1.5  # on each of two means, so that noise seldom passes for a fall
+_FASTEST = 2.0  # times the usual rates; more would shorten the time step
 _MAX_STEPS = 20_000
 
 
@@ -44,11 +45,14 @@ def lifetimes(data: TimeCourse, known: KnownRates, depth: Array | None) -> Lifet
         [float(rate_at(rate, times).mean()) for rate in rates.values()]
         for rates in (given_d0, given_d1)
     )
-    usual_d0 = float(np.median(known_d0)) if known_d0 else _implied_decay(data, depth)
+    falling = _falling_rates(data, depth)
+    usual_d0 = float(np.median(known_d0)) if known_d0 else _implied_decay(data, depth, falling)
     usual_d1 = float(np.median(known_d1)) if known_d1 else usual_d0 / _PROTEIN_TO_MRNA_LIFETIME
     usual_d0, usual_d1 = max(usual_d0, known.dilution), max(usual_d1, known.dilution)
-    d0 = [given_d0.get(gene, usual_d0) for gene in data.genes]
-    d1 = [given_d1.get(gene, usual_d1) for gene in data.genes]
+    # A gene that is seen to fall faster than the usual d0 allows has a shorter life.
+    speed = dict(zip(data.genes, np.clip(falling / usual_d0, 1, _FASTEST).tolist(), strict=True))
+    d0 = [given_d0.get(gene, usual_d0 * speed[gene]) for gene in data.genes]
+    d1 = [given_d1.get(gene, usual_d1 * (1 if known_d1 else speed[gene])) for gene in data.genes]
     s1 = [
         known.s1.get(gene, _PROTEINS_PER_MRNA * highest(rate))
         for gene, rate in zip(data.genes, d1, strict=True)
@@ -65,19 +69,19 @@ def lifetimes(data: TimeCourse, known: KnownRates, depth: Array | None) -> Lifet
     return Lifetimes(d0, d1, s1, usual_d0, usual_d1, dt, float(burn_in))
 
 
-def _implied_decay(data: TimeCourse, depth: Array | None) -> float:
+def _implied_decay(data: TimeCourse, depth: Array | None, falling: Array) -> float:
     """The least d0 at which genes can respond, and fall, as fast as they are seen to."""
     instant, span = np.full(len(data.genes), 1e9), float(np.ptp(data.sampling_times))
     seen = find_waves(data, instant, instant, depth=depth).table["promoter_time"]
     half_life = float(seen.quantile(_FIRST_SHARE)) if len(seen) else span
-    rate = max(np.log(2) / max(half_life, 1e-9), _falling_rate(data, depth))
+    fall = np.quantile(falling[falling > 0], _FALLING_QUANTILE) if falling.any() else 0.0
+    rate = max(np.log(2) / max(half_life, 1e-9), fall)
     return float(np.clip(rate * span, *_MRNA_LIFETIMES)) / span
 
 
-def _falling_rate(data: TimeCourse, depth: Array | None) -> float:
-    """How fast the faster genes' means fall between two samples, beyond their errors."""
+def _falling_rates(data: TimeCourse, depth: Array | None) -> Array:
+    """The fastest fall of each gene's mean between two samples, beyond their errors."""
     mean, error = time_means(data, depth)
     before, after = (mean - _ERRORS * error)[:, :-1], (mean + _ERRORS * error)[:, 1:]
     falls = np.divide(before, after, out=np.ones_like(before), where=before > after)
-    rates = (np.log(falls) / np.diff(data.sampling_times)).max(axis=1)
-    return float(np.quantile(rates[rates > 0], _FALLING_QUANTILE)) if rates.any() else 0.0
+    return np.asarray((np.log(falls) / np.diff(data.sampling_times)).max(axis=1))

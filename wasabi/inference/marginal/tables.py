@@ -53,7 +53,7 @@ def notes(
     ):
         if missing := len(genes) - len(given):
             lines.append(
-                f"No {name} was given for {missing} of {len(genes)} genes: their {molecule} "
+                f"No {name} was given for {missing} of {len(genes)} genes: their usual {molecule} "
                 f"half-life was taken as {np.log(2) * unit / usual:.3g} units of time, "
                 f"{'the median of the other genes' if given else fallback}. --rates sets it."
             )
