@@ -24,6 +24,7 @@ from wasabi.runs.cancellation import check_cancelled
 from wasabi.runs.run import Run
 
 _OPTIONS = 8  # per gene
+_RAREST = 0.01  # of the likeliest option's probability
 _DRAWS_PER_CANDIDATE = 2
 _CYCLE_COST = 20.0
 _DRIFT_GAIN = 1.5  # nats per knot; chance alone reaches it once in a thousand
@@ -51,6 +52,7 @@ def draw_candidates(
     """The likeliest network, then up to `count - 1` others drawn from the posterior."""
     random = np.random.default_rng(stream_key(setting.seed, "candidates"))
     order, no_luck = chains[0].order, np.zeros((setting.genes, _OPTIONS))
+    options = [[o for o in own if o.probability >= _RAREST * own[0].probability] for own in options]
     likeliest = _Draw(options, no_luck)
     best = likeliest.network(order)
     draws = Counter(
@@ -61,7 +63,7 @@ def draw_candidates(
 
     def rank(picks: Picks) -> tuple[bool, int, float]:
         chances = (options[gene][pick].probability for gene, pick in enumerate(picks))
-        return picks == best, draws[picks], sum(math.log(chance + 1e-300) for chance in chances)
+        return picks == best, draws[picks], sum(math.log(chance) for chance in chances)
 
     kept = sorted(draws, key=rank, reverse=True)[:count]
     used = [list(dict.fromkeys(picks)) for picks in zip(*kept, strict=True)]
@@ -104,7 +106,7 @@ class _Draw:
     ) -> list[Proposal[dict[int, int], tuple[int, int]]]:
         return [
             Proposal(
-                _CYCLE_COST * len(self._circular(gene, wiring)) - math.log(chance + 1e-300) - luck,
+                _CYCLE_COST * len(self._circular(gene, wiring)) - math.log(chance) - luck,
                 candidates[0],
                 (gene, rank),
             )

@@ -14,6 +14,7 @@ from wasabi.inference.joint.wiring import MOST_REGULATORS, Key, Plan, Wiring, ed
 
 FIRST_TRIED = 8  # single regulators calibrated per sweep
 FURTHER_TRIED = 4  # and further regulators for each of the best plans
+RETRIED = 8  # of the best plans of the sweep before
 _MOST_CHOSEN = 3  # regulators, besides the stimulus, the gene itself and required ones
 _EARLY = 2  # samples; a gene that has moved by then may answer to the stimulus
 _STRONG = 10.0  # nats
@@ -56,13 +57,15 @@ class Choice:
         The first sweep settles for little more than one regulator, as later genes are missing.
         `in_family` is the target's entry from `regroup`.
         """
-        kept = [wiring.again for wiring in earlier[:8] if wiring.score > earlier[0].score - _KEPT]
+        kept = [wiring.again for wiring in earlier if wiring.score > earlier[0].score - _KEPT]
         settled = [wiring.again for wiring in in_family if wiring.score == 0][-1:]
         self._try(
             [*settled, *kept, *self._simplest(earlier[0] if earlier else None)], _SINGLE_MARGIN
         )
         for step in range(3 if earlier else 1):
             ranked = self.ranked
+            if not ranked[0].plan.causes and not ranked[0].plan.drifts:
+                break
             bases = [wiring for wiring in ranked[:2] if wiring.score > ranked[0].score - _EXTENDED]
             plans = []
             if earlier and step == 0:

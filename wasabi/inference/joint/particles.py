@@ -131,18 +131,19 @@ class Particles:
         )
         values = np.where(np.isnan(values) | (priors[:, SD] == 0), priors[:, MEAN], values)
         values = np.minimum(np.maximum(values, priors[:, LOW]), priors[:, HIGH])
+        costs = [self.beliefs.cost(target, plan, below) for plan in plans]
         (logliks, evidences), moments = self._kernel.calibrate(
             target,
             padded((plan.regulators for plan in plans), MOST_REGULATORS),
             padded((_seen(plan, below, witnesses) for plan in plans), _WITNESSES),
             values,
             priors,
-            np.array([self.beliefs.cost(target, plan, below) for plan in plans]),
+            np.array(costs),
             self.setting.weight,
             best,
             margin,
         )
-        evidences = np.nan_to_num(evidences, nan=-1e300)
+        evidences = np.fmax(evidences, -1e300)
         signs = np.where(edge_rows(values)[..., at.THETA] < 0, -1, 1).tolist()
         wirings = []
         for row, plan in enumerate(plans):
@@ -154,7 +155,9 @@ class Particles:
                 plan.drifts,
             )
             feedback = frozenset(g for g in plan.regulators if g != target and g in below)
-            score = float(evidences[row]) - self.beliefs.cost(target, plan, below)
+            # Only the cost of a loop depends on the signs, which calibration may have turned.
+            cost = self.beliefs.cost(target, plan, below) if feedback else costs[row]
+            score = float(evidences[row]) - cost
             wirings.append(Wiring(plan, value, feedback, score, float(logliks[row]), moments[row]))
         return wirings
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from wasabi.inference.beam import Proposal, grow
 from wasabi.inference.joint.beliefs import Beliefs
-from wasabi.inference.joint.choice import Choice
+from wasabi.inference.joint.choice import RETRIED, Choice
 from wasabi.inference.joint.families import regroup
 from wasabi.inference.joint.particles import Particles, causal_order
 from wasabi.inference.joint.screening import Screen
@@ -93,7 +93,9 @@ def with_drift(particles: Particles, gene: int, wiring: Wiring, gain_per_knot: f
 
 
 def _task(chain: Chain, stream: tuple[int, int], shared: Shared, genes: list[int]) -> _Task:
-    earlier = [chain.options[-2][gene] if len(chain.options) > 1 else [] for gene in genes]
+    earlier = [
+        chain.options[-2][gene][:RETRIED] if len(chain.options) > 1 else [] for gene in genes
+    ]
     placed = [[wiring] if wiring else [] for wiring in chain.placed]
     return _Task(stream, shared, pack(placed), genes, pack(earlier))
 

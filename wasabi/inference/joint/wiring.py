@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import compress, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -122,20 +123,33 @@ class Wiring(NamedTuple):
 def pack(lists: Sequence[Sequence[Wiring]]) -> dict[str, Any]:
     """Lists of wirings as a few arrays, to be sent and saved."""
     wirings = [wiring for wirings in lists for wiring in wirings]
+    edges = [
+        (gene, sign, gene in wiring.feedback)
+        for wiring in wirings
+        for gene, sign in zip(*wiring.plan[:2], strict=True)
+    ]
     return {
-        "sizes": [len(wirings) for wirings in lists],
-        "causes": [[*wiring.plan[:4], sorted(wiring.feedback)] for wiring in wirings],
+        "sizes": np.array([len(wirings) for wirings in lists]),
+        "edges": np.array(edges, np.int32),
+        "causes": np.array([(len(w.plan.regulators), *w.plan[2:4]) for w in wirings], np.int8),
         "scores": np.array([(wiring.score, wiring.loglik) for wiring in wirings]),
-        "parameters": np.array([(wiring.value, *wiring.moments) for wiring in wirings]),
+        "parameters": np.array([(wiring.value, *wiring.moments) for wiring in wirings], np.float32),
     }
 
 
 def unpack(packed: dict[str, Any]) -> list[list[Wiring]]:
-    """The lists that `pack` was given."""
-    wirings = (
-        Wiring(Plan(*plan), parameters[0], frozenset(feedback), score, loglik, parameters[1:])
-        for (*plan, feedback), (score, loglik), parameters in zip(
-            packed["causes"], packed["scores"].tolist(), packed["parameters"], strict=True
+    """The lists that `pack` was given, their parameters rounded to single precision."""
+    edges, wirings = iter(packed["edges"].tolist()), []
+    for (count, stimulus, drifts), (score, loglik), parameters in zip(
+        packed["causes"].tolist(),
+        packed["scores"].tolist(),
+        packed["parameters"].astype(float),
+        strict=True,
+    ):
+        genes, signs, fed_back = zip(*islice(edges, count), strict=True) if count else ((), (), ())
+        plan, feedback = Plan(genes, signs, stimulus, bool(drifts)), compress(genes, fed_back)
+        wirings.append(
+            Wiring(plan, parameters[0], frozenset(feedback), score, loglik, parameters[1:])
         )
-    )
-    return [[next(wirings) for _ in range(size)] for size in packed["sizes"]]
+    remaining = iter(wirings)
+    return [list(islice(remaining, size)) for size in packed["sizes"].tolist()]
