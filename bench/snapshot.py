@@ -8,6 +8,7 @@ import pandas as pd
 
 import wasabi
 from bench.snapshot_data import BEELINE, CELLS, beeline, data_folder, simulated
+from wasabi import snapshot
 
 FINDINGS = (
     ("SCL", "Gata2", "+"),
@@ -98,13 +99,40 @@ def blood(options):
         yield f"groups={groups}", {"findings in the best network": sum(found)}
 
 
+def known_evidence(options):
+    """X is always on, so its curve has a closed form, and its evidence is a sum over a grid."""
+    from scipy.special import logsumexp
+    from scipy.stats import multivariate_normal
+
+    for seed in range(options.first, options.first + options.seeds):
+        case = simulated("ffl-or", seed)
+        data = wasabi.read_snapshot(case.frame)
+        series = snapshot.emulate(data.values, snapshot.order_cells(data, case.root))
+        model = snapshot.fit_genes(series, data.genes, {"X": "constitutive"}, duration=30)
+        problem, mode = model.problem(), model.fit["logs"]
+        axes = np.linalg.cholesky(problem.covariance(mode)[::-1, ::-1])[::-1]
+        points = mode + np.mgrid[-9:9:55j, -9:9:55j, -9:9:55j].reshape(3, -1).T @ axes.T
+        alpha, decay, initial = np.exp(points.T)[:, :, None]
+        kept = np.exp(-decay * np.linspace(0, 30, series.counts.size))
+        curves = initial * kept + alpha / decay * (1 - kept)
+        squares = series.scatter[0] + (series.means[0] - curves) ** 2 @ series.counts[0]
+        cells = len(data.cells)
+        heights = -cells / 2 * (np.log(2 * np.pi * squares / cells) + 1)
+        heights += multivariate_normal(problem.centre, np.linalg.inv(problem.precision)).logpdf(
+            points
+        )
+        exact = logsumexp(heights) + np.linalg.slogdet(axes / 3)[1]
+        ((found, error),) = snapshot.integrate_evidence([model], seed=seed)
+        yield seed, {"exact": exact, "off by": abs(found - exact), "stated error": error}
+
+
 def common(options):
     return {"method": options.method, "jobs": options.jobs, "progress": False}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=[*CELLS, "beeline", "moignard"])
+    parser.add_argument("what", choices=[*CELLS, "beeline", "moignard", "evidence"])
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--cells", type=int)
@@ -116,7 +144,9 @@ def main():
     parser.add_argument("--method", default="auto")
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
-    cases = {"beeline": public_simulations, "moignard": blood}.get(options.what, synthetic)
+    cases = {"beeline": public_simulations, "moignard": blood, "evidence": known_evidence}.get(
+        options.what, synthetic
+    )
     rows, before = {}, time.process_time()
     for name, row in cases(options):
         rows[name] = row | {"own CPU s": time.process_time() - before}

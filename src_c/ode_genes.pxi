@@ -2,18 +2,18 @@
 
 cdef class GenePosterior(Posterior):
     cdef const int[:, ::1] wiring
-    cdef const double[:, :, ::1] log_inputs, means, weights
-    cdef const double[::1] scatter, counts
-    cdef double step
+    cdef const double[:, :, ::1] log_inputs, means
+    cdef const double[:, ::1] counts
+    cdef const double[::1] scatter
+    cdef double step, cells
     cdef double[:, :, ::1] solution
 
     def __init__(
-        self, slots, centre, precision, power, wiring, step, log_inputs, means, weights, scatter,
-        counts,
+        self, slots, centre, precision, power, wiring, step, log_inputs, means, counts, scatter
     ):
         super().__init__(slots, centre, precision, power)
         self.wiring, self.step, self.log_inputs = wiring, step, log_inputs
-        self.means, self.weights, self.scatter, self.counts = means, weights, scatter, counts
+        self.means, self.counts, self.scatter, self.cells = means, counts, scatter, counts.sum()
         self.solution = np.empty_like(means)
 
     def curves(self, const double[::1] x):
@@ -35,8 +35,8 @@ cdef class GenePosterior(Posterior):
             for branch in range(self.means.shape[1]):
                 squares += self.follow(g, branch, order, slope, curvature)
             # The noise is profiled out, which equals integrating it out up to a constant.
-            precision = self.counts[g] / squares
-            total += 0.5 * self.counts[g] * (log(precision / (2 * M_PI)) - 1)
+            precision = self.cells / squares
+            total += 0.5 * self.cells * (log(precision / (2 * M_PI)) - 1)
             for i in range(n):
                 self.slope[wiring.first + i] = precision * slope[i]
                 for j in range(i, n):
@@ -74,7 +74,7 @@ cdef class GenePosterior(Posterior):
                     dx[LAMBDA] += gene.d_keep * (x - u_before) + gene.d_lead * (u - u_before)
                 x = gene.keep * x + lag * u_before + gene.lead * u
             self.solution[g, branch, k] = x
-            weight, residual = self.weights[g, branch, k], self.means[g, branch, k] - x
+            weight, residual = self.counts[branch, k], self.means[g, branch, k] - x
             squares += weight * residual * residual
             if order:
                 add_scaled(slope, weight * residual, dx, n)

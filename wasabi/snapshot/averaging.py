@@ -26,7 +26,7 @@ Shares = list[dict[Logic, float]]
 LAGS = (0.08, 0.16, 0.32)  # a protein's mean life, as a share of the duration
 # Evidence on emulated inputs takes the pseudotime for exact, and is this many times too sure.
 OVERCONFIDENCE = 3.0
-UNMODELLED = 0.05  # the weight left to the prior, which keeps every pair ranked
+UNMODELLED = 0.05  # the least weight left to the prior, which keeps every pair ranked
 
 
 def model_shares(screened: list[Screened], beliefs: Beliefs) -> Shares:
@@ -70,5 +70,6 @@ def edge_probabilities(shares: Shares, beliefs: Beliefs, values: Array) -> Array
                 modelled[int(sign < 0), source, target] += share
     together = np.corrcoef(values.T)
     prior = expit(beliefs.log_odds) * np.array([1 + together, 1 - together]) / 2
-    left = UNMODELLED * np.array([g not in beliefs.stated for g in range(len(shares))])
+    left = np.array([max(UNMODELLED, beliefs.untried(g)) for g in range(len(shares))])
+    left[list(beliefs.stated)] = 0
     return ((1 - left) * modelled + left * prior).clip(0, 1)

@@ -11,7 +11,7 @@ import numpy as np
 from wasabi.snapshot.diffusion import Array
 from wasabi.snapshot.logic import GATES, Logic
 
-REGULATORS = 5
+ALONE, TOGETHER = 20, 5  # how many of a gene's likeliest regulators are tried, in each way
 EXPECTED_INPUTS = 1.0
 # In nats. A redundant input costs no evidence, and would mend any small flaw of the model.
 THIRD_INPUT = 3.0
@@ -41,9 +41,14 @@ class Beliefs:
             return cls(np.log(odds))
 
     def regulators(self, target: int) -> list[int]:
-        """The likeliest few."""
+        """Those worth trying, likeliest first."""
         order = np.argsort(-self.log_odds[:, target], kind="stable")
-        return [g for g in order.tolist() if np.isfinite(self.log_odds[g, target])][:REGULATORS]
+        return [g for g in order.tolist() if np.isfinite(self.log_odds[g, target])][:ALONE]
+
+    def untried(self, target: int) -> float:
+        """The share of the prior that lies with regulators not worth trying."""
+        odds = np.exp(self.log_odds[:, target])
+        return 1 - odds[self.regulators(target)].sum() / odds.sum()
 
     def log_prior(self, target: int, logic: Logic) -> float:
         """Up to a constant. The signs and gates of a set of inputs share its probability."""

@@ -8,14 +8,15 @@ from wasabi.snapshot.diffusion import Array
 from wasabi.snapshot.tasks import HERE, Runner
 
 TREES = 60
-MOST_CELLS = 1000  # in one tree
+MOST_CELLS = 1000  # in one tree, out of five times as many
 
 
 def genie3(values: Array, run: Runner = HERE, seed: int = 0) -> Array:
     """Importances (regulators, targets) from `values` (cells, genes); each column sums to 1."""
     cells, genes = values.shape
     seconds = 1 + TREES * genes * (5e-4 + 6e-7 * min(cells, MOST_CELLS) * np.sqrt(genes))
-    standard = ((values - values.mean(axis=0)) / values.std(axis=0)).astype(np.float32)
+    values = values[np.sort(np.random.default_rng(seed).permutation(cells)[: 5 * MOST_CELLS])]
+    standard = ((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-300)).astype(np.float32)
     tasks = [(g, seed) for g in range(genes)]
     found = run.map(_forest, standard, tasks, label="GENIE3", seconds=seconds, threads=True)
     return np.array(found).T

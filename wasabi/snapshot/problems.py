@@ -98,9 +98,8 @@ def gene_problem(
         priors.duration / (series.counts.shape[1] - 1),
         series.log_inputs,
         series.means[targets],
-        np.repeat(series.counts[None], len(targets), axis=0),
+        series.counts,
         series.scatter[targets],
-        np.full(len(targets), series.counts.sum()),
     )
 
 

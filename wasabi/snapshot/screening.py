@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wasabi.runs.cancellation import check_cancelled
-from wasabi.snapshot.beliefs import Beliefs
+from wasabi.snapshot.beliefs import TOGETHER, Beliefs
 from wasabi.snapshot.diffusion import Array
 from wasabi.snapshot.emulators import Series
 from wasabi.snapshot.logic import Logic, Structure, logics_of
@@ -84,8 +84,9 @@ def _screen(shared: tuple[Series, Priors, Beliefs], target: int) -> dict[str, An
         return sorted(fits, key=lambda m: -fits[m]["log_evidence"] - beliefs.log_prior(target, m))
 
     regulators = beliefs.regulators(target)
-    sizes = range(min(beliefs.most_inputs, 2) + 1)
-    sets = [inputs for size in sizes for inputs in combinations(regulators, size)]
+    sets: list[tuple[int, ...]] = [(), *combinations(regulators, 1)]
+    if beliefs.most_inputs > 1:
+        sets += combinations(regulators[:TOGETHER], 2)
     stated = beliefs.stated.get(target)
     best = fit_all(stated or [logic for inputs in sets for logic in logics_of(inputs)], 1)[0]
     curves = gene_problem(((target, best),), series, priors).curves(fits[best]["logs"])
@@ -93,7 +94,7 @@ def _screen(shared: tuple[Series, Priors, Beliefs], target: int) -> dict[str, An
     ranked = fit_all(list(fits), misfit, again=True)
     if beliefs.most_inputs > 2 and not stated:
         for pair in [logic for logic in ranked if len(logic.inputs) == 2][:2]:
-            others = [g for g in regulators if g not in pair.inputs]
+            others = [g for g in regulators[:TOGETHER] if g not in pair.inputs]
             ranked = fit_all([logic for g in others for logic in pair.extended(g)], misfit)
         ranked = fit_all(ranked[0].other_gates(), misfit)
     return {

@@ -1,0 +1,170 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import wasabi
+from wasabi import InputError
+from wasabi.snapshot import examples, simulate
+
+
+def logics(network):
+    return dict(network.nodes(data="logic"))
+
+
+def likely(result):
+    return set(map(tuple, result.edges.query("score > 0.5").iloc[:, :3].to_numpy()))
+
+
+def signed(network):
+    return set(network.edges(data="sign"))
+
+
+def against_truth(result, truth):
+    table = result.parameters.copy()
+    table["truth"] = [
+        (truth.edges[source, target] if source else truth.nodes[target])[name]
+        for target, source, name in table.iloc[:, :3].to_numpy()
+    ]
+    return table.assign(error=(table["estimate"] / table["truth"] - 1).abs())
+
+
+def test_the_loop_comes_back_with_its_kinetics(loop_result):
+    truth = examples.feed_forward_loop("OR")
+    assert logics(loop_result.best) == logics(truth)
+    assert likely(loop_result) == signed(truth)
+    assert loop_result.ties == []
+    table = against_truth(loop_result, truth)
+    assert table.query("target == 'Z'")["error"].mean() < 0.1
+    assert table["truth"].between(table["low"], table["high"]).mean() > 0.8
+
+
+def test_the_other_gate_loses_decisively(loop_result):
+    rival = loop_result.models.set_index(["target", "logic"]).loc["Z", "X AND NOT Y"]
+    assert rival["evidence_method"] == "thermodynamic"
+    assert rival["log_bayes_factor"] - 3 * rival["evidence_error"] > np.log(100)
+    assert not rival["tied"]
+
+
+def test_the_tables_have_their_public_columns(loop_result):
+    edges = loop_result.edges
+    assert list(edges)[:4] == ["regulator", "target", "sign", "score"]
+    assert len(edges) == edges["score"].nunique() == 6
+    assert edges["score"].is_monotonic_decreasing
+    assert ",".join(loop_result.parameters) == "target,regulator,parameter,estimate,low,high"
+
+
+def test_the_graph_retraces_the_fitted_curves(loop_result):
+    curves = loop_result.curves.pivot(index="time", columns="gene", values="model")
+    np.testing.assert_allclose(simulate(loop_result.best, curves.index), curves, atol=2)
+
+
+def test_a_knock_out_is_predicted(loop_result):
+    paths = []
+    for network in (examples.feed_forward_loop("OR"), *loop_result.posterior_networks(5)):
+        network.nodes["Y"]["alpha"] = 0
+        paths.append(simulate(network, np.arange(31))["Z"].to_numpy())
+    assert np.sqrt(np.mean((np.mean(paths[1:], axis=0) - paths[0]) ** 2)) < 0.05 * np.ptp(paths[0])
+    assert np.std(paths[1:], axis=0).max() > 0
+
+
+def test_a_saved_result_loads_the_same(loop_result, tmp_path):
+    loop_result.save(tmp_path / "run")
+    loaded = wasabi.load(tmp_path / "run")
+    for name in ("cells", "models", "parameters", "diagnostics"):
+        pd.testing.assert_frame_equal(getattr(loaded, name), getattr(loop_result, name))
+    first, second = (result.posterior_networks(2)[1] for result in (loaded, loop_result))
+    pd.testing.assert_frame_equal(simulate(first, [5]), simulate(second, [5]))
+
+
+def test_the_and_gate_is_told_from_the_or_gate(infer):
+    truth = examples.feed_forward_loop("AND")
+    assert logics(infer(examples.sample(truth)[0]).best) == logics(truth)
+
+
+def test_the_toggle_comes_back_with_its_ties_and_fates(infer, toggle):
+    result, truth = infer(toggle[0], duration=24), examples.toggle_switches()
+    assert logics(result.best) == logics(truth)
+    assert result.ties == ["alpha,lambda,kappa,h:A,B,C,D,E,F"]
+    assert against_truth(result, truth).query("parameter != 'h'")["error"].mean() < 0.05
+    assert sorted(simulate(result.best, 24)[list("CDEF")].idxmax(axis=1)) == list("CDEF")
+
+
+def test_a_cascade_through_slow_proteins_gets_its_direction(infer):
+    rng = np.random.default_rng(0)
+    times = np.sort(rng.uniform(0, 1, 400))
+    onsets = 0.15 * np.arange(5) + np.cumsum(rng.normal(0, 0.02, (400, 5)), axis=1)
+    levels = -np.expm1(-25 * (times[:, None] - onsets).clip(0))
+    frame = pd.DataFrame(rng.normal(levels, 0.02 + 0.15 * levels), columns=list("DBEAC"))
+    result = infer(frame.set_axis([f"cell{i}" for i in range(400)]), method="genes")
+    scores = result.edges.set_index(["regulator", "target"])["score"]
+    for source, target in ("BE", "EA", "AC"):
+        assert scores.xs(target, level="target").idxmax() == source
+        assert scores[source, target] > 2 * scores[target, source]
+
+
+def test_order_and_threads_change_nothing(infer, loop):
+    frame = loop[0].to_frame()
+    first, second = infer(frame), infer(frame.iloc[::-1, ::-1], jobs=2)
+    for name in ("edges", "models", "parameters"):
+        pd.testing.assert_frame_equal(getattr(first, name), getattr(second, name), check_exact=True)
+
+
+def test_without_a_duration_rates_are_per_unit_of_pseudotime(infer, loop, loop_result):
+    result = infer(loop[0])
+    assert result.time_unit == result.best.graph["time_unit"] == "pseudotime"
+    assert any("per unit of pseudotime" in note for note in result.notes)
+    assert result.best.nodes["Z"]["lambda"] == pytest.approx(
+        30 * loop_result.best.nodes["Z"]["lambda"], rel=0.02
+    )
+
+
+def test_two_genes_and_a_constant_one(infer, loop):
+    result = infer(loop[0].to_frame()[["X", "Y"]].assign(K=5.0))
+    assert likely(result) == {("X", "Y", "+")}
+    assert len(result.edges) == 6
+    assert simulate(result.best, 1)["K"].item() == pytest.approx(5)
+
+
+def test_copies_of_a_regulator_are_tied(infer, loop):
+    frame = loop[0].to_frame()
+    frame["W"] = frame["X"] + np.random.default_rng(0).normal(0, 1, 300)
+    models = infer(frame, method="genes").models.query("target == 'Y' and tied")
+    assert {"X", "W"} <= set(models["logic"])
+
+
+def test_stated_models_are_the_only_ones(infer, loop):
+    result = infer(loop[0], models={"Z": ["X AND NOT Y", "not y or x"], "Y": "Z"})
+    assert list(result.models.query("target != 'X'")["logic"]) == ["Z", "X OR NOT Y", "X AND NOT Y"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"root": "cel0"}, "no cell, group or gene; the nearest are cell0"),
+        ({"root": None}, "Give --root"),
+        ({"duration": -1}, "--duration must be a positive"),
+        ({"groups": "stage"}, "no column of cell groups"),
+        ({"method": "best"}, "choose from auto"),
+        ({"ties": ["X,Q"]}, "no gene 'Q'"),
+        ({"ties": ["X,Y", "Y,Z"]}, "overlaps"),
+        ({"priors": ["lambda=fast"]}, "needs a positive value"),
+        ({"models": ["X=NOT X"]}, "its own input"),
+    ],
+)
+def test_bad_settings_are_refused_and_leave_no_folder(infer, loop, tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        infer(loop[0], out=tmp_path / "run", **options)
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda frame: frame[:20], "too few"),
+        (lambda frame: (frame - frame.mean()) / frame.std(), "before scaling"),
+        (lambda frame: frame.assign(X=1.0, Y=1.0), "at least 2 genes"),
+    ],
+)
+def test_unusable_data_is_refused(infer, loop, spoil, message):
+    with pytest.raises(InputError, match=message):
+        infer(spoil(loop[0].to_frame()))
