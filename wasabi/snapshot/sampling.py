@@ -15,7 +15,7 @@ from wasabi.snapshot.tasks import HERE, Runner
 CHAINS = 4
 DRAWS = 250  # kept from each chain
 WARM_UP = 150
-LEAPS = (5, 64)  # to a draw: as many as fit in SECONDS
+LEAPS = (5, 48)  # to a draw: as many as fit in SECONDS
 SECONDS = 13.0
 BATCH = 10
 ACCEPTANCE = 0.8
