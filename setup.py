@@ -1,7 +1,6 @@
 """Build the compiled core: each vectorised source once per instruction set."""
 
 import os
-import platform
 import shutil
 import sysconfig
 import tempfile
@@ -13,8 +12,10 @@ from setuptools.command.build_ext import build_ext
 from setuptools.errors import CCompilerError
 
 VECTORISED = ("core", "likelihood", "ode")
-MSVC = platform.system() == "Windows"
+# Cython's support for typed arrays takes longer to compile than any kernel, so they share one copy.
+MEMORYVIEWS = "wasabi._kernels.memoryviews"
 
+MSVC = sysconfig.get_platform().startswith("win")
 # No fused or reordered arithmetic: every instruction set must give the same bits.
 EXACT_FLAGS = (
     ["/O2", "/fp:precise"]
@@ -22,7 +23,8 @@ EXACT_FLAGS = (
     else ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 )
 INSTRUCTION_SETS = {"baseline": []}
-if sysconfig.get_platform().endswith("x86_64"):
+# ARCHFLAGS can make an Intel Mac compile for Arm too, where these flags are errors.
+if sysconfig.get_platform().endswith("-x86_64") and "arm64" not in os.environ.get("ARCHFLAGS", ""):
     INSTRUCTION_SETS["avx2"] = ["-mavx2"]
     INSTRUCTION_SETS["avx512"] = [
         *(f"-mavx512{part}" for part in ("f", "dq", "bw", "vl")),
@@ -39,45 +41,56 @@ DIRECTIVES = {
 
 
 def extensions(source: Path) -> list[Extension]:
-    """Translate one Cython source, and return a module for each of its instruction sets."""
-    name = source.stem
-    (module,) = cythonize(
-        Extension(f"wasabi._kernels.{name}", [source.as_posix()], extra_compile_args=EXACT_FLAGS),
-        build_dir="build",
-        include_path=["src_c"],
-        compiler_directives=DIRECTIVES,
-    )
-    if name not in VECTORISED:
-        return [module]
-    translated = Path(module.sources[0])
+    """The modules that one Cython source is compiled into."""
+    variants = {f"wasabi._kernels.{name}": flags for name, flags in INSTRUCTION_SETS.items()}
+    packages = variants if source.stem in VECTORISED else {"wasabi._kernels": []}
     return [
         Extension(
-            f"wasabi._kernels.{instructions}.{name}",
-            # A copy each, because object files are named after their source.
-            [shutil.copy2(translated, translated.with_stem(f"{name}_{instructions}").as_posix())],
-            extra_compile_args=EXACT_FLAGS + flags,
+            f"{package}.{source.stem}", [source.as_posix()], extra_compile_args=EXACT_FLAGS + flags
         )
-        for instructions, flags in INSTRUCTION_SETS.items()
+        for package, flags in packages.items()
     ]
 
 
 class BuildKernels(build_ext):
-    """Compile in parallel, with OpenMP where the compiler has it."""
+    """Translate each source once, and compile in parallel, with OpenMP where there is one."""
 
     def finalize_options(self) -> None:
         super().finalize_options()
         self.parallel = self.parallel or os.cpu_count()
+        self.force = True  # What an earlier build left may have had other flags.
 
     def build_extensions(self) -> None:
-        compile_flags, link_flags = (["/openmp"], []) if MSVC else (["-fopenmp"], ["-fopenmp"])
-        if os.environ.get("WASABI_OPENMP") != "0" and self.links(compile_flags, link_flags):
-            for module in self.extensions:
-                module.extra_compile_args = module.extra_compile_args + compile_flags
-                module.extra_link_args = module.extra_link_args + link_flags
+        compile_flags, link_flags = self.openmp_flags()
+        translated = {}
+        for module in self.extensions:
+            name = module.name.rpartition(".")[2]
+            if name not in translated:
+                translated[name] = self.translate(name, module.sources)
+            # A copy each, because object files are named after their source.
+            copy = Path(self.build_temp, f"{module.name.replace('.', '_')}.c")
+            module.sources = [str(shutil.copy(translated[name], copy))]
+            module.extra_compile_args += compile_flags
+            module.extra_link_args += link_flags
         super().build_extensions()
 
-    def links(self, compile_flags: list[str], link_flags: list[str]) -> bool:
-        """Whether a small OpenMP program builds with these flags."""
+    def translate(self, name: str, sources: list[str]) -> str:
+        """Write a module's C source, and return its path."""
+        (module,) = cythonize(
+            Extension(f"wasabi._kernels.{name}", sources),
+            build_dir=self.build_temp,
+            include_path=["src_c"],
+            compiler_directives=DIRECTIVES,
+            shared_utility_qualified_name=MEMORYVIEWS,
+            force=True,
+        )
+        return module.sources[0]
+
+    def openmp_flags(self) -> tuple[list[str], list[str]]:
+        """Flags for compiling and for linking: none, unless a small OpenMP program builds."""
+        if os.environ.get("WASABI_OPENMP") == "0":
+            return [], []
+        compile_flags, link_flags = (["/openmp"], []) if MSVC else (["-fopenmp"], ["-fopenmp"])
         with tempfile.TemporaryDirectory() as folder:
             probe = Path(folder, "probe.c")
             probe.write_text("#include <omp.h>\nint main(void) { return omp_get_max_threads(); }\n")
@@ -85,13 +98,16 @@ class BuildKernels(build_ext):
                 objects = self.compiler.compile([str(probe)], folder, extra_postargs=compile_flags)
                 self.compiler.link_executable(objects, "probe", folder, extra_postargs=link_flags)
             except CCompilerError:
-                return False
-        return True
+                self.warn("this compiler has no OpenMP: each kernel call will use one thread")
+                return [], []
+        return compile_flags, link_flags
 
 
 if __name__ == "__main__":
-    sources = sorted(Path("src_c").glob("*.pyx"))
+    kernels = [
+        module for path in sorted(Path("src_c").glob("*.pyx")) for module in extensions(path)
+    ]
     setup(
-        ext_modules=[module for source in sources for module in extensions(source)],
+        ext_modules=[Extension(MEMORYVIEWS, sources=[]), *kernels],
         cmdclass={"build_ext": BuildKernels},
     )
