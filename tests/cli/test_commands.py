@@ -31,7 +31,7 @@ def infer(*flags):
 
 
 def test_help_imports_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "wasabi", "infer", "--help"]
+    command = [sys.executable, "-P", "-X", "importtime", "-m", "wasabi", "infer", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--candidates" in done.stdout
     assert "wasabi.cli" in done.stderr and "numpy" not in done.stderr

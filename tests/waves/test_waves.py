@@ -103,4 +103,4 @@ def test_rising_fit_agrees_with_scipy():
 
 def test_waves_import_nothing_heavy():
     code = "import sys, wasabi.waves; assert not {'spotpy', 'scipy.stats'} & set(sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+    assert subprocess.run([sys.executable, "-P", "-c", code], check=False).returncode == 0

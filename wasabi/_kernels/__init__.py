@@ -7,10 +7,19 @@ from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wasabi._kernels import cpu
 from wasabi.errors import InputError
+
+if find_spec(f"{__name__}.cpu") is None:
+    raise ImportError(
+        f"wasabi was imported from the source folder {Path(__file__).parents[2]}, which has no "
+        "compiled modules for this Python. Work in another folder to use the installed package, "
+        "or compile them here with: pip install -e ."
+    )
+
+from wasabi._kernels import cpu
 
 
 def available_instruction_sets() -> list[str]:
