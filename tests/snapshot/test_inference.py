@@ -89,6 +89,12 @@ def test_the_toggle_comes_back_with_its_ties_and_fates(infer, toggle):
     assert sorted(simulate(result.best, 24)[list("CDEF")].idxmax(axis=1)) == list("CDEF")
 
 
+def test_genes_fitted_one_by_one_still_reach_every_fate(infer, toggle):
+    truth = examples.toggle_switches()
+    result = infer(toggle[0], duration=24, method="genes", ties="all", models=logics(truth))
+    assert sorted(simulate(result.best, 24)[list("CDEF")].idxmax(axis=1)) == list("CDEF")
+
+
 def test_a_cascade_through_slow_proteins_gets_its_direction(infer):
     rng = np.random.default_rng(0)
     times = np.sort(rng.uniform(0, 1, 400))

@@ -50,6 +50,12 @@ class Series:
         return np.maximum(self.curves.max(axis=(1, 2)), self.noise)
 
     @cached_property
+    def lead(self) -> Array:
+        """(genes, branches): how far each branch ends above the others, as a share of `scale`."""
+        ends = self.curves[:, :, -TIMES // 6 :].mean(axis=2) / self.scale[:, None]
+        return ends - ends.mean(axis=1, keepdims=True)
+
+    @cached_property
     def log_inputs(self) -> Array:
         """(branches, times, genes). A Hill function needs its input above zero."""
         inputs = self.curves.copy()

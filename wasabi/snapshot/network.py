@@ -54,12 +54,11 @@ class Fitter:
         stride = np.linalg.norm(np.diff(series.curves) / series.noise[:, None, None], axis=0)
         times = int(np.clip(np.quantile(stride, 0.95) * (TIMES - 1) / 2.2, 50, 240)) + 1
         reach = PINNED / 2 if ordering.time_given else 1
-        ends = series.curves[:, :, -TIMES // 6 :].mean(axis=2) / series.scale[:, None]
         return cls(
             Sample.around(values, ordering, times, min(PINNED, reach), False),
             Sample.around(values, ordering, times, reach, not ordering.branches_given),
             priors,
-            ends - ends.mean(axis=1, keepdims=True),
+            series.lead,
         )
 
     @property

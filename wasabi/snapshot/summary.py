@@ -14,7 +14,7 @@ from wasabi.snapshot.emulators import Series
 from wasabi.snapshot.graphs import to_graph
 from wasabi.snapshot.network import on_grid
 from wasabi.snapshot.ordering import Ordering
-from wasabi.snapshot.parameters import KINETIC, Key
+from wasabi.snapshot.parameters import BIAS_SD, KINETIC, Key
 from wasabi.snapshot.problems import Sample
 from wasabi.snapshot.result import SnapshotResult
 from wasabi.snapshot.sampling import sample_posteriors, unsettled
@@ -51,9 +51,8 @@ def summarise(
         "branches": list(branches),
         "branch_weights": ordering.weights[timed].mean(axis=0).tolist(),
     }
-    noise = {Key("noise", g): float(np.log(sd)) for g, sd in enumerate(series.noise)}
     scores = selection.edges.sum(axis=0)
-    candidates = _candidates(selection, noise | logs, genes, attributes)
+    candidates = _candidates(selection, _unfitted(series) | logs, genes, attributes)
     for network in candidates:
         _add_constant_genes(network, data)
         for source, target, edge in network.edges(data=True):
@@ -82,6 +81,13 @@ def summarise(
         time_unit="time" if duration else "pseudotime",
         ties=ties,
     )
+
+
+def _unfitted(series: Series) -> dict[Key, float]:
+    """What fits by gene lack: the noise, and biases that nudge each branch towards its fate."""
+    noise = {Key("noise", g): float(np.log(sd)) for g, sd in enumerate(series.noise)}
+    leads = np.ndenumerate(series.lead)
+    return noise | {Key("bias", g, b): BIAS_SD * float(lead) for (g, b), lead in leads}
 
 
 def _candidates(
