@@ -20,6 +20,7 @@ MEAN, SD, LOW, HIGH = range(4)
 _FURTHER_THETA = (6.0, 4.0)  # mean and sd for a regulator after the first
 _DRIFT_SD = 1.5
 _STRONGEST = 18.0
+_LEEWAY = 0.7  # by which one gene's log decay may exceed the limit on the shared one
 
 # Minus the log prior odds, on top of the log of the number of genes for each regulator.
 _FURTHER_COST = 2.0
@@ -50,12 +51,13 @@ class Beliefs:
         cells, line, laws = setting.cells, setting.timeline, shared.laws
         active = np.clip((cells.mean[:, 0] - 0.6 * cells.lowest) / cells.bursts, 1e-3, 0.9)
         self._resting = np.log(active / (1 - active))
+        self._fastest_d0 = line.fastest("d0") + _LEEWAY
         self._edges = edges = np.empty((setting.genes, 4, at.PER_EDGE))
         edges[..., at.THETA] = (*laws["theta"], -_STRONGEST, _STRONGEST)
         edges[..., at.MIDPOINT] = (*laws["midpoint"], -20, 20)
         edges[:, MEAN, at.MIDPOINT] += setting.midpoints
         edges[..., at.GAMMA] = (*laws["gamma"], 0, 2.2)
-        edges[..., at.D1] = (*laws["d1"], -3, 2)
+        edges[..., at.D1] = (*laws["d1"], -3, line.fastest("d1") + _LEEWAY)
         edges[:, LOW, at.D1] = np.log(np.maximum(setting.slowest / line.d1[:, 0], 0.05))
         edges[line.knows_d1, :, at.D1] = 0
         edges[..., at.START] = (*laws["start"], -5, 0.3)
@@ -125,7 +127,7 @@ class Beliefs:
         prior[:, at.K_HIGH] = (high, 0.25, between + 0.01, high + 0.7)
         if not line.knows_d0[gene]:
             slowest = math.log(max(self._setting.slowest / line.d0[gene, 0], 0.05))
-            prior[:, at.D0] = (*self._shared.laws["d0"], slowest, 2.5)
+            prior[:, at.D0] = (*self._shared.laws["d0"], slowest, self._fastest_d0)
         prior[SD, at.BIAS] = self._bias
         for name, index in (("size", at.SIZE), ("small_bursts", at.SMALL_BURSTS)):
             prior[:, index] = (*self._shared.laws[name], -RESIZING, RESIZING)

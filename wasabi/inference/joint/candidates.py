@@ -1,143 +1,82 @@
-"""Whole networks drawn from the genes' options, and calibrated so that they can be simulated."""
+"""Calibrates drawn networks so that they can be simulated as they are."""
 
 from __future__ import annotations
 
-import math
-from collections import Counter
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+import networkx as nx
 import numpy as np
 
 from wasabi.estimation.means import Array
-from wasabi.inference.beam import Proposal, grow
+from wasabi.inference.fit import measure_fits
 from wasabi.inference.joint import wiring as at
 from wasabi.inference.joint.beliefs import Beliefs, Proteins
+from wasabi.inference.joint.draws import Drawn
+from wasabi.inference.joint.graphs import Translator
 from wasabi.inference.joint.particles import Particles, causal_order
-from wasabi.inference.joint.posterior import Option
 from wasabi.inference.joint.setting import Setting
 from wasabi.inference.joint.shared import Shared, combine
 from wasabi.inference.joint.sweeps import Chain, sweep_seconds, with_drift
 from wasabi.inference.joint.wiring import Wiring, edge_rows, pack, unpack
-from wasabi.model.streams import stream_key
-from wasabi.runs.cancellation import check_cancelled
+from wasabi.inference.problem import Problem
+from wasabi.model.distance import Marginals
 from wasabi.runs.run import Run
 
-_OPTIONS = 8  # per gene
-_RAREST = 0.01  # of the likeliest option's probability
-_DRAWS_PER_CANDIDATE = 2
-_CYCLE_COST = 20.0
 _DRIFT_GAIN = 1.5  # nats per knot; chance alone reaches it once in a thousand
-
-Picks = tuple[int, ...]
-"""A network: the rank of each gene's option."""
+_POOR_FIT = 1.2  # times the best candidate's fit distance
 
 
-class Candidates(NamedTuple):
-    """`weights` are by network, best first; `wirings[gene][rank]` is a calibrated option."""
-
-    weights: dict[Picks, float]
-    wirings: list[dict[int, Wiring]]
-    proteins: Proteins
-
-
-def draw_candidates(
+def calibrate_candidates(
+    problem: Problem,
     setting: Setting,
     shared: Shared,
     chains: list[Chain],
-    options: list[list[Option]],
-    count: int,
+    drawn: list[Drawn],
+    unwired: nx.DiGraph,
     run: Run,
-) -> Candidates:
-    """The likeliest network, then up to `count - 1` others drawn from the posterior."""
-    random = np.random.default_rng(stream_key(setting.seed, "candidates"))
-    order, no_luck = chains[0].order, np.zeros((setting.genes, _OPTIONS))
-    options = [[o for o in own if o.probability >= _RAREST * own[0].probability] for own in options]
-    likeliest = _Draw(options, no_luck)
-    best = likeliest.network(order)
-    draws = Counter(
-        _Draw(options, random.gumbel(size=no_luck.shape)).network(order)
-        for _ in range(_DRAWS_PER_CANDIDATE * count)
+) -> list[nx.DiGraph]:
+    """The drawn networks as graphs, each with its weight and fit distance.
+
+    Each wiring is calibrated once, within the first network. Only a network in which they then
+    fit together poorly is calibrated on its own.
+    """
+    proteins, marginals = _proteins(setting, shared, chains), Marginals(problem.data)
+    translator = Translator(problem, setting, proteins, unwired)
+
+    def refit(wanted: list[list[list[Wiring]]]) -> list[list[list[Wiring]]]:
+        tasks = [(shared, proteins, chains[0].order, pack(lists)) for lists in wanted]
+        seconds = len(tasks) * refit_seconds(setting)
+        found = run.map(_refit, setting, tasks, label="calibrating", seconds=seconds, threads=True)
+        return [unpack(packed) for packed in found]
+
+    def measured(networks: list[list[Wiring]]) -> list[nx.DiGraph]:
+        graphs = [translator.network(wirings) for wirings in networks]
+        measure_fits(graphs, marginals, problem.seed, run)
+        return graphs
+
+    distinct: list[dict[at.Key, Wiring]] = [{} for _ in range(setting.genes)]
+    for network in drawn:
+        for own, wiring in zip(distinct, network.wirings, strict=True):
+            own.setdefault(wiring.plan.key, wiring)
+    (found,) = refit([[list(own.values()) for own in distinct]])
+    fitted = [dict(zip(*pair, strict=True)) for pair in zip(distinct, found, strict=True)]
+    graphs = measured(
+        [[own[w.plan.key] for own, w in zip(fitted, each.wirings, strict=True)] for each in drawn]
     )
-    draws[best] = max(draws[best] + 1, *draws.values())
-
-    def rank(picks: Picks) -> tuple[bool, int, float]:
-        chances = (options[gene][pick].probability for gene, pick in enumerate(picks))
-        return picks == best, draws[picks], sum(math.log(chance) for chance in chances)
-
-    kept = sorted(draws, key=rank, reverse=True)[:count]
-    used = [list(dict.fromkeys(picks)) for picks in zip(*kept, strict=True)]
-    wanted = [
-        [likeliest.wirings[gene], *(options[gene][pick].wiring for pick in picks[1:])]
-        for gene, picks in enumerate(used)
-    ]
-    proteins = _proteins(setting, shared, chains)
-    task = (shared, proteins, order, pack(wanted))
-    seconds = refit_seconds(setting)
-    (packed,) = run.map(_refit, setting, [task], label="calibrating candidates", seconds=seconds)
-    wirings = [dict(zip(*pair, strict=True)) for pair in zip(used, unpack(packed), strict=True)]
-    return Candidates({picks: float(draws[picks]) for picks in kept}, wirings, proteins)
+    distances = np.array([graph.graph["fit_distance"] for graph in graphs])
+    poor = np.flatnonzero(distances > _POOR_FIT * distances.min()).tolist()
+    again = refit([[[wiring] for wiring in drawn[number].wirings] for number in poor])
+    for number, graph in zip(poor, measured([[w for (w,) in n] for n in again]), strict=True):
+        if graph.graph["fit_distance"] < distances[number]:
+            graphs[number] = graph
+    for graph, network in zip(graphs, drawn, strict=True):
+        graph.graph["weight"] = float(network.weight)
+    return graphs
 
 
 def refit_seconds(setting: Setting) -> float:
-    """A rough CPU time for `draw_candidates`."""
-    return 0.3 * sweep_seconds(setting, 1)
-
-
-class _Draw:
-    """Each gene takes its option of highest log-probability plus `luck`, short of a cycle.
-
-    Two chains may have found an edge in opposite directions, and a network should not have both.
-    """
-
-    def __init__(self, options: list[list[Option]], luck: Array) -> None:
-        self.wirings: dict[int, Wiring] = {}
-        self._options, self._luck = options, luck.tolist()
-        self._above: dict[int, list[int]] = {}
-        self._regulating: set[int] = set()
-
-    def network(self, order: list[int]) -> Picks:
-        check_cancelled()
-        picks: dict[int, int] = grow(self, [{}], order, width=1)[0]
-        return tuple(picks[gene] for gene in range(len(order)))
-
-    def propose(
-        self, candidates: Sequence[dict[int, int]], gene: int
-    ) -> list[Proposal[dict[int, int], tuple[int, int]]]:
-        return [
-            Proposal(
-                _CYCLE_COST * len(self._circular(gene, wiring)) - math.log(chance) - luck,
-                candidates[0],
-                (gene, rank),
-            )
-            for rank, ((chance, wiring), luck) in enumerate(
-                zip(self._options[gene], self._luck[gene], strict=False)
-            )
-        ]
-
-    def extend(self, proposal: Proposal[dict[int, int], tuple[int, int]]) -> dict[int, int]:
-        _, picks, (gene, rank) = proposal
-        picks[gene], wiring = rank, self._options[gene][rank].wiring
-        self.wirings[gene] = wiring._replace(
-            feedback=wiring.feedback | self._circular(gene, wiring)
-        )
-        self._above[gene] = self.wirings[gene].upstream(gene)
-        self._regulating.update(self._above[gene])
-        return picks
-
-    def _circular(self, gene: int, wiring: Wiring) -> set[int]:
-        if gene not in self._regulating:
-            return set()
-        return {source for source in wiring.upstream(gene) if gene in self._ancestors(source)}
-
-    def _ancestors(self, gene: int) -> set[int]:
-        found: set[int] = set()
-        stack = [gene]
-        while stack:
-            new = set(self._above.get(stack.pop(), ())) - found
-            found |= new
-            stack.extend(new)
-        return found
+    """A rough CPU time for calibrating one network."""
+    return 0.2 * sweep_seconds(setting, 1)
 
 
 def _proteins(setting: Setting, shared: Shared, chains: list[Chain]) -> Proteins:

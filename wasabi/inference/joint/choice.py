@@ -83,6 +83,11 @@ class Choice:
             self._try(plans, _MARGIN)
             if self.ranked[0] is ranked[0]:
                 break
+        best = self.ranked[0].again
+        if earlier and best.causes:
+            # What its regulators leave of an early response is the stimulus' doing.
+            early = self._with(best, at.STIMULUS, self._direction) if self._onset <= 1 else None
+            self._try([(early or best)._replace(drifts=True)], _MARGIN)
         # A family vouches for its regulator, but only as far as it would not leave as a whole.
         for plan in settled:
             for wiring in in_family:

@@ -45,11 +45,15 @@ def regroup(
     return found
 
 
+def _undrifted(wiring: Wiring) -> Plan:
+    return wiring.again._replace(drifts=False)
+
+
 class _Family:
     def __init__(self, particles: Particles, head: int, members: list[int], d1: Normal) -> None:
         self._particles, self._head, self._d1 = particles, head, d1
         self._rules = particles.setting.rules
-        self._members = {gene: particles.wired(gene).again for gene in members}
+        self._members = {gene: _undrifted(particles.wired(gene)) for gene in members}
         self._before = {gene: particles.wired(gene) for gene in (head, *members)}
         self._below = {gene: particles.downstream(gene) for gene in members}
         # Lower genes are witnesses in no arrangement, as their paths hold the present one.
@@ -61,7 +65,7 @@ class _Family:
         successions = list(self._successions()) if movable else []
         if not rivals and not successions:
             return
-        head = self._try({self._head: self._before[self._head].again} if successions else {})
+        head = self._try({self._head: _undrifted(self._before[self._head])} if successions else {})
         trials = [head | self._try(self._members)]
         scores = [wiring.score for wiring in trials[0].values()]
         trials += [head | self._try(plans, scores[len(head) :]) for plans in rivals]

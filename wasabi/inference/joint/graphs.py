@@ -10,7 +10,7 @@ import numpy as np
 
 from wasabi.data.cells import STIMULUS
 from wasabi.inference.joint import wiring as at
-from wasabi.inference.joint.candidates import Candidates
+from wasabi.inference.joint.beliefs import Proteins
 from wasabi.inference.joint.outcomes import NOISE_SD
 from wasabi.inference.joint.setting import Setting
 from wasabi.inference.joint.wiring import Wiring, edge_rows
@@ -20,28 +20,6 @@ from wasabi.model.network import STIMULUS_LEVEL, Profile, Rate, interaction, rat
 Attributes = dict[str, Any]
 
 
-def networks(
-    problem: Problem, setting: Setting, candidates: Candidates, unwired: nx.DiGraph
-) -> list[nx.DiGraph]:
-    """Each candidate as a copy of `unwired`, which holds the genes that never vary."""
-    translator = _Translator(problem, setting, candidates)
-    parts = [
-        {rank: translator.gene(gene, wiring) for rank, wiring in wirings.items()}
-        for gene, wirings in enumerate(candidates.wirings)
-    ]
-    graphs, burn_in = [], float(-setting.timeline.points[0] * setting.timeline.unit)
-    for picks, weight in candidates.weights.items():
-        graph = unwired.copy()
-        graph.graph.update(weight=weight, burn_in=burn_in)
-        for name, options, pick in zip(setting.cells.genes, parts, picks, strict=True):
-            node, edges = options[pick]
-            graph.nodes[name].clear()
-            graph.nodes[name].update(node)
-            graph.add_edges_from((source, name, edge) for source, edge in edges.items())
-        graphs.append(graph)
-    return graphs
-
-
 def steady_gene(level: float, decay: float) -> Attributes:
     """A gene whose mRNA stays at `level`."""
     rates = dict.fromkeys(("d0", "d1", "s1"), decay)
@@ -49,15 +27,37 @@ def steady_gene(level: float, decay: float) -> Attributes:
     return rates | quiet | {"leak": level * decay, "mrna_start": level, "protein_start": level}
 
 
-class _Translator:
-    def __init__(self, problem: Problem, setting: Setting, candidates: Candidates) -> None:
+class Translator:
+    """Builds on `unwired`, which holds the measurement and the genes that never vary."""
+
+    def __init__(
+        self, problem: Problem, setting: Setting, proteins: Proteins, unwired: nx.DiGraph
+    ) -> None:
+        self._unwired = unwired
+        self._translated: dict[
+            tuple[int, at.Key, bytes], tuple[Attributes, dict[str, Attributes]]
+        ] = {}
         self._line, self._unit = setting.timeline, setting.timeline.unit
-        self._known, self._cells, self._proteins = problem.known, setting.cells, candidates.proteins
-        self._d1 = self._line.d1[:, 0] * np.exp(candidates.proteins.d1) / self._unit
+        self._known, self._cells, self._proteins = problem.known, setting.cells, proteins
+        self._d1 = self._line.d1[:, 0] * np.exp(proteins.d1) / self._unit
         # Proteins per burst of mRNA, at steady state.
         self._yield = setting.cells.size * self._line.s1[:, 0] / self._unit / self._d1
 
-    def gene(self, gene: int, wiring: Wiring) -> tuple[Attributes, dict[str, Attributes]]:
+    def network(self, wirings: list[Wiring]) -> nx.DiGraph:
+        """The graph with a wiring for each gene that varies."""
+        graph = self._unwired.copy()
+        graph.graph["burn_in"] = float(-self._line.points[0] * self._unit)
+        for gene, (name, wiring) in enumerate(zip(self._cells.genes, wirings, strict=True)):
+            key = (gene, wiring.plan.key, wiring.value.tobytes())
+            if key not in self._translated:
+                self._translated[key] = self._gene(gene, wiring)
+            node, edges = self._translated[key]
+            graph.nodes[name].clear()
+            graph.nodes[name].update(node)
+            graph.add_edges_from((source, name, edge) for source, edge in edges.items())
+        return graph
+
+    def _gene(self, gene: int, wiring: Wiring) -> tuple[Attributes, dict[str, Attributes]]:
         """The node's attributes, and those of the edges into it, by regulator."""
         cells, known, value = self._cells, self._known, wiring.value
         name, size = cells.genes[gene], float(cells.size[gene])

@@ -8,8 +8,9 @@ import pandas as pd
 
 from wasabi.data.cells import STIMULUS, TimeCourse
 from wasabi.estimation.depth import Depth, estimate_depth, network_measured_like
-from wasabi.inference.joint.candidates import draw_candidates, refit_seconds
-from wasabi.inference.joint.graphs import networks, steady_gene
+from wasabi.inference.joint.candidates import calibrate_candidates, refit_seconds
+from wasabi.inference.joint.draws import draw_networks
+from wasabi.inference.joint.graphs import steady_gene
 from wasabi.inference.joint.observations import observe
 from wasabi.inference.joint.posterior import edge_probabilities, pool_options
 from wasabi.inference.joint.setting import Rules, Setting, refuse_crowded_targets
@@ -54,11 +55,11 @@ def _explore(
     problem: Problem, setting: Setting, unwired: nx.DiGraph, run: Run
 ) -> tuple[list[nx.DiGraph], pd.DataFrame]:
     count = problem.chains or (4 if setting.genes <= _FEW_GENES else 2)
-    run.expect(SWEEPS * sweep_seconds(setting, count) + 2 * refit_seconds(setting))
+    run.expect(SWEEPS * sweep_seconds(setting, count) + 4 * refit_seconds(setting))
     chains, shared = run_chains(setting, count, run)
     options = pool_options(chains)
-    drawn = draw_candidates(setting, shared, chains, options, problem.candidates or CANDIDATES, run)
-    candidates = networks(problem, setting, drawn, unwired)
+    drawn = draw_networks(options, chains[0].order, problem.candidates or CANDIDATES, problem.seed)
+    candidates = calibrate_candidates(problem, setting, shared, chains, drawn, unwired, run)
     chance, lean = edge_probabilities(setting, shared, options)
     targets, regulators = weighed = np.nonzero(setting.rules.activates | setting.rules.inhibits)
     names = np.array([*setting.cells.genes, STIMULUS], object)

@@ -43,7 +43,7 @@ _HYPERPRIORS = {
     "small_bursts": _Hyperprior(Normal(0, 0.4), 0.4, 0.4, 0.2, 0.6),
     "basal": _Hyperprior(Normal(0, 1.5), 0.5, 1.2, 0.4, 2.5),
 }
-_BIAS_SDS = np.geomspace(0.03, 0.15, 12)
+_BIAS_SDS = np.geomspace(0.03, 0.08, 6)
 _LEAST_STIMULATED = 0.25
 
 
@@ -78,7 +78,10 @@ class Shared:
             for name, pairs in found.items()
         }
         # Proteins may lag behind their mRNA at time 0; an excess would only mimic the stimulus.
-        laws["start"] = laws["start"]._replace(mean=min(laws["start"].mean, 0.0))
+        limits = {"start": 0.0} | {rate: setting.timeline.fastest(rate) for rate in ("d0", "d1")}
+        laws |= {
+            name: Normal(min(laws[name].mean, most), laws[name].sd) for name, most in limits.items()
+        }
         everything = [wiring for wirings in chains for wiring in wirings]
         moments = np.concatenate([wiring.moments[:, at.BIAS] for wiring in everything], axis=1)
         own, error = _without_prior(moments[:, moments[1] > 0], Normal(0, self.bias))

@@ -15,6 +15,7 @@ from wasabi.model.network import Rate, rate_at
 
 # Lifetimes that fit into an experiment, since its times were chosen to catch the response.
 _MRNA_LIFETIMES, _PROTEIN_LIFETIMES = 18.0, 4.5
+_LIFETIMES_PER_GAP = {"d0": 6.0, "d1": 1.5}
 _STEPS = 32
 _BURN_IN_STEPS, _BURN_IN_LIFETIMES = 5, 2.0
 _DRIFTS = likelihood.SIZES["inputs"] - 2
@@ -66,6 +67,16 @@ class Timeline:
     def protein_gain(self) -> Array:
         """Steady protein per mRNA (genes, points), over that before the stimulus."""
         return np.asarray(self.s1 / self.d1 * (self.d1 / self.s1)[:, :1])
+
+    def fastest(self, rate: str) -> float:
+        """The highest log factor on the guessed "d0" or "d1" that the samples could resolve.
+
+        Beyond it, a fit would gain only by mimicking correlations that have other causes.
+        """
+        gap = np.median(np.diff(np.unique(np.r_[0, self.times])))
+        return max(
+            0.0, float(np.log(_LIFETIMES_PER_GAP[rate] / gap / np.median(getattr(self, rate))))
+        )
 
     def trace(self, means: Array) -> Array:
         """Means (genes, times) at every point."""
