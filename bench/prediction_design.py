@@ -37,7 +37,7 @@ def gains(number: int, result) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--networks", type=int, nargs="+", default=range(8))
+    parser.add_argument("--networks", type=int, nargs="+", default=range(16))
     parser.add_argument("--cells", type=int, default=cases.CELLS, help="per time, to infer from")
     options = parser.parse_args()
     rows = {}

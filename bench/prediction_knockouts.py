@@ -53,7 +53,7 @@ def tally(true: np.ndarray, predicted: np.ndarray) -> dict[str, int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--networks", type=int, nargs="+", default=range(8))
+    parser.add_argument("--networks", type=int, nargs="+", default=range(16))
     parser.add_argument("--known-edges", action="store_true", help="calibrate the true edges")
     options = parser.parse_args()
     rows = {}
