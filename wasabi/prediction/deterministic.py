@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import networkx as nx
 import numpy as np
+from numpy.typing import NDArray
 
 from wasabi.data.cells import TimeCourse
 from wasabi.data.units import Units
@@ -40,15 +41,19 @@ class Deterministic:
         self, network: nx.DiGraph, perturbation: Perturbation | None, cells: int, seed: int
     ) -> TimeCourse:
         """`cells` independent cells at each time, each on a random branch."""
-        paths, shares = self._paths(network, perturbation), _shares(network)
+        paths, branches = self._paths(network, perturbation), self.branches(network, cells, seed)
         at = np.repeat(np.arange(len(self._times)), cells)
-        branches = np.random.default_rng(seed).choice(len(shares), len(at), p=shares)
         errors = [
             np.random.default_rng(stream_key(seed, gene)).normal(0, sd, len(at))
             for gene, sd in network.nodes(data="noise")
         ]
         values = paths[branches, at] + np.transpose(errors)
         return TimeCourse(values, tuple(network), self._times[at], counted=False)
+
+    def branches(self, network: nx.DiGraph, cells: int, seed: int) -> NDArray[np.int64]:
+        """The branch of each cell that `sample` gives, as a position in the network's."""
+        shares = _shares(network)
+        return np.random.default_rng(seed).choice(len(shares), len(self._times) * cells, p=shares)
 
     def _paths(self, network: nx.DiGraph, perturbation: Perturbation | None) -> Array:
         """Expression, as (branches, times, genes)."""

@@ -231,12 +231,6 @@ def _notes(
             "The perturbation starts after the last time asked for, and so shows no effect."
         )
     networks = simulated.networks
-    biases = [set(bias) for _, bias in networks[0].nodes(data="bias", default=())]
-    if len(networks[0].graph.get("branches", ())) > 1 and max(map(len, biases)) == 1:
-        notes.append(
-            "Nothing in this network sets its branches apart, so all take one fate and the means "
-            "are not those of the whole population. --method network fits the branches."
-        )
     if idle := sorted(g for g in perturbation.forced if not any(n.succ[g] for n in networks)):
         notes.append(f"No network has a target of {listed(idle)}, so no other gene follows.")
     return notes
