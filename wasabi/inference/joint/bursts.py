@@ -19,6 +19,7 @@ _TILTED = np.array([3, 1, 1, 1, 1, 3]) * np.exp(_TILTS * (_ACTIVITY - 0.5))
 _MIXTURES = _TILTED / _TILTED.sum(axis=1, keepdims=True)
 
 _TRUST = 0.5  # these mixtures are only roughly the cells' own
+_FADING_TRUST = 0.1
 _USUAL_BURSTS = 2.0
 
 LOWEST_ACTIVITY = 2e-3
@@ -34,7 +35,10 @@ def burst_likelihood(outcomes: Outcomes, means: Array) -> Array:
     level, seen = (low + (top - low) * _ACTIVITY)[:, None], outcomes.cells.any(axis=0)
     chance = outcomes.probability(level / size, size)[..., seen]
     mixed = np.stack(shares, axis=-1)[:, None] @ chance + 1e-3 * chance.mean(axis=(0, 1, 2))
-    return np.asarray((np.log(mixed) * outcomes.cells[:, seen]).sum(axis=(2, 3)))
+    # What is left of old bursts is no gamma law, and would pass for many small ones.
+    fading = means < 0.8 * np.maximum.accumulate(means)
+    cells = outcomes.cells[:, seen] * np.where(fading, _FADING_TRUST, 1)[:, None]
+    return np.asarray((np.log(mixed) * cells).sum(axis=(2, 3)))
 
 
 def shrunk_bursts(likelihoods: Array, highest_means: Array) -> tuple[Array, Array]:

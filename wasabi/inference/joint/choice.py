@@ -12,16 +12,16 @@ from wasabi.inference.joint.particles import Particles
 from wasabi.inference.joint.screening import Screen, pick
 from wasabi.inference.joint.wiring import MOST_REGULATORS, Key, Plan, Wiring, edge_rows
 
-FIRST_TRIED = 8  # single regulators calibrated per sweep
-FURTHER_TRIED = 4  # and further regulators for each of the best plans
-RETRIED = 8  # of the best plans of the sweep before
+FIRST_TRIED = 6  # single regulators calibrated per sweep
+FURTHER_TRIED = 3  # and further regulators for each of the best plans
+RETRIED = 6  # of the best plans of the sweep before
 _MOST_CHOSEN = 3  # regulators, besides the stimulus, the gene itself and required ones
 _EARLY = 2  # samples; a gene that has moved by then may answer to the stimulus
 _STRONG = 10.0  # nats
 
 # How far, in nats, a plan may trail the best and still be: calibrated to the end (when it has one
 # regulator, or more), extended, tried with self-activation, or tried again in the next sweep.
-_SINGLE_MARGIN, _MARGIN, _EXTENDED, _SELF_TRIED, _KEPT = 12.0, 6.0, 5.0, 15.0, 10.0
+_SINGLE_MARGIN, _MARGIN, _EXTENDED, _SELF_TRIED, _KEPT = 8.0, 5.0, 4.0, 15.0, 7.0
 
 
 class Choice:
@@ -57,7 +57,7 @@ class Choice:
         The first sweep settles for little more than one regulator, as later genes are missing.
         `in_family` is the target's entry from `regroup`.
         """
-        kept = [wiring.again for wiring in earlier if wiring.score > earlier[0].score - _KEPT]
+        kept = [w.again for w in earlier if w.score > earlier[0].score - _KEPT]
         settled = [wiring.again for wiring in in_family if wiring.score == 0][-1:]
         self._try(
             [*settled, *kept, *self._simplest(earlier[0] if earlier else None)], _SINGLE_MARGIN

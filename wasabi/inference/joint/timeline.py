@@ -16,7 +16,7 @@ from wasabi.model.network import Rate, rate_at
 # Lifetimes that fit into an experiment, since its times were chosen to catch the response.
 _MRNA_LIFETIMES, _PROTEIN_LIFETIMES = 18.0, 4.5
 _LIFETIMES_PER_GAP = {"d0": 6.0, "d1": 1.5}
-_STEPS = 32
+_STEPS = 24
 _BURN_IN_STEPS, _BURN_IN_LIFETIMES = 5, 2.0
 _DRIFTS = likelihood.SIZES["inputs"] - 2
 
