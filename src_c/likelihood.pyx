@@ -102,7 +102,8 @@ cdef class Kernel:
         self.course = Course(
             mrna.shape[1], times, n, classes.shape[1], rest, &rates[0, 0, 0], &inputs[0, 0],
             &sampled[0], &keys[0], &classes[0, 0], &coarse[0, 0], &bounds[0], &curves[0, 0, 0, 0],
-            &resizing[0, 0, 0, 0, 0], <const Levels*>&levels[0, 0], &mrna[0, 0, 0], &evidence[0, 0, 0, 0],
+            &resizing[0, 0, 0, 0, 0], <const Levels*>&levels[0, 0], &mrna[0, 0, 0],
+            &evidence[0, 0, 0, 0],
         )
         cdef Py_ssize_t patterns = min(classes.shape[1], times << 2 * WITNESSES)
         self.law = Law(self.room(times * n), self.room(times * FIRST_BIAS * n),

@@ -187,7 +187,7 @@ cdef class NetworkPosterior(Posterior):
         return result
 
     cdef inline int bias_of(self, int branch, int g) noexcept nogil:
-        """Within its branch a bias acts just as alpha does, so it needs no derivative of its own."""
+        """Within its branch a bias acts as alpha does, so it needs no derivative of its own."""
         return self.kinetic + (1 + branch) * self.genes + g
 
     cdef void differentiate(self, int order) noexcept nogil:
