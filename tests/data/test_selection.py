@@ -54,8 +54,7 @@ def test_a_panel_gives_no_depth(counts):
 
 
 def test_empty_cells_of_a_transcriptome_are_left_out(transcriptome):
-    frame = transcriptome.to_df()
-    frame.iloc[5] = 0
+    frame = transcriptome.to_df().mul(np.arange(120) != 5, axis="index")
     assert len(wasabi.read(frame.assign(time=transcriptome.obs["time"]), top=3).times) == 119
 
 
