@@ -108,6 +108,6 @@ if __name__ == "__main__":
         module for path in sorted(Path("src_c").glob("*.pyx")) for module in extensions(path)
     ]
     setup(
-        ext_modules=[Extension(MEMORYVIEWS, sources=[]), *kernels],
+        ext_modules=[Extension(MEMORYVIEWS, [], extra_compile_args=[*EXACT_FLAGS]), *kernels],
         cmdclass={"build_ext": BuildKernels},
     )
