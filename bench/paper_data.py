@@ -4,12 +4,11 @@ python -m bench.paper_data [NAME ...], with WASABI_DATA set to the folder of pub
 """
 
 import argparse
-import os
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import wasabi
+from bench.public import data_folder
 from wasabi.estimation.means import tamed
 from wasabi.inference.fit import gene_distances
 from wasabi.model.distance import Marginals
@@ -23,7 +22,7 @@ DATA_SETS = {
 
 def infer(name, **settings):
     file, reading = DATA_SETS[name]
-    path = Path(os.environ["WASABI_DATA"], name, file)
+    path = data_folder() / name / file
     return wasabi.infer(path, method="marginal", progress=False, **reading, **settings)
 
 

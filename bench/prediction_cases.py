@@ -1,15 +1,11 @@
-"""Harissa's cells for the prediction benchmarks, kept under build/ as they are slow to make."""
-
-import hashlib
-from pathlib import Path
+"""The networks and cells of the prediction benchmarks."""
 
 import pandas as pd
 
 from bench import harissa_networks
+from bench.harissa_cells import cached_cells
 
 GENES, CELLS = 15, 100
-_VERSION = hashlib.sha256(Path(harissa_networks.__file__).read_bytes()).hexdigest()[:8]
-_CACHE = Path(__file__).parents[1] / "build" / "harissa" / _VERSION
 
 
 def network(number: int) -> harissa_networks.HarissaNetwork:
@@ -18,10 +14,4 @@ def network(number: int) -> harissa_networks.HarissaNetwork:
 
 def cells(number: int, seed: int, knockout: str | None = None) -> pd.DataFrame:
     """`CELLS` cells at each of a network's sampling times."""
-    path = _CACHE / f"{number}-{seed}-{knockout}.csv"
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(".draft")
-        network(number).simulate(CELLS, seed, knockout).to_csv(draft, index=False)
-        draft.replace(path)
-    return pd.read_csv(path)
+    return cached_cells(network(number), CELLS, seed, knockout)

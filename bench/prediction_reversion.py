@@ -5,13 +5,12 @@ saw a withdrawal, and are compared with cells at 48 h whose stimulus was withdra
 """
 
 import argparse
-import os
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import wasabi
+from bench.public import data_folder
 
 
 def distance(first: pd.DataFrame, second: pd.DataFrame, course: pd.DataFrame) -> pd.Series:
@@ -27,7 +26,7 @@ def distance(first: pd.DataFrame, second: pd.DataFrame, course: pd.DataFrame) ->
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--method", default="joint")
-    folder = Path(os.environ["WASABI_DATA"], "t2ec_zreika2022")
+    folder = data_folder() / "t2ec_zreika2022"
     result = wasabi.infer(folder / "cells.csv", method=parser.parse_args().method, progress=False)
     course, genes = result.data.to_frame(), list(result.data.genes)
     reverted = pd.read_csv(folder / "reversion.csv")[genes]
