@@ -36,6 +36,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         help="a parameter's median and relative spread, as lambda:Z=0.25,0.1; repeatable",
     )
+    add(
+        "--model",
+        dest="models",
+        metavar="'GENE=LOGIC'",
+        action="append",
+        help="compare only the models given for this gene, as 'Z=X AND NOT Y'; repeatable",
+    )
     flags.add_running(parser)
     flags.add_reading(parser, timed=False)
 
