@@ -19,6 +19,7 @@ from wasabi.inference.prior import read_prior
 from wasabi.inference.problem import Problem, Search
 from wasabi.inference.result import TimeCourseResult
 from wasabi.model.distance import Marginals
+from wasabi.runs.provenance import checked_seed
 from wasabi.runs.run import Run
 
 METHODS = ("joint", "marginal")
@@ -75,9 +76,9 @@ def infer(
     out, overwrite
         A folder for the result, in which an interrupted run resumes; whether to replace another's.
     """
-    _check_settings(method, chains, seed)
+    _check_method(method, chains)
     candidates = _count("candidates", candidates, MAX_CANDIDATES)
-    chains, seed = _count("chains", chains, MAX_CHAINS), int(seed)
+    chains, seed = _count("chains", chains, MAX_CHAINS), checked_seed(seed)
     cells = read(data, **reading)
     prior = read_prior(
         cells.genes, network=network, regulators=regulators, required=required, forbidden=forbidden
@@ -105,13 +106,11 @@ def infer(
         return run.finish(_result(problem, search, method))
 
 
-def _check_settings(method: str, chains: int | None, seed: int) -> None:
+def _check_method(method: str, chains: int | None) -> None:
     if method not in METHODS:
         raise InputError(f"There is no method {method!r}; choose {' or '.join(METHODS)}.")
     if chains is not None and method != "joint":
         raise InputError("Only the joint method has chains: leave out --chains.")
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"--seed must be a whole number of 0 or more, not {seed!r}.")
 
 
 def _count(name: str, value: int | None, most: int) -> int | None:

@@ -18,6 +18,7 @@ from wasabi.errors import InputError
 from wasabi.loading import load
 from wasabi.model.network import genes_of
 from wasabi.model.simulation import MAX_VALUES, check_network
+from wasabi.runs.provenance import checked_seed
 from wasabi.runs.result import Result
 
 Array = NDArray[np.float64]
@@ -100,8 +101,7 @@ class Ensemble:
             raise InputError(f"--cells must be a whole number of at least 1, not {cells!r}.")
         if cells * times * len(self.genes) > MAX_VALUES:
             raise InputError(f"Cells x times x genes is over {MAX_VALUES:,}; ask for fewer.")
-        if not isinstance(seed, Integral) or seed < 0:
-            raise InputError(f"--seed must be a whole number of 0 or more, not {seed!r}.")
+        checked_seed(seed)
 
     def with_posterior(self) -> Ensemble:
         """A snapshot's best network gives way to posterior draws, which share its weight."""

@@ -15,18 +15,23 @@ from wasabi.errors import InputError
 _SEED_LIMIT = 2**63
 
 
+def checked_seed(seed: int) -> int:
+    """The seed as a plain integer, if it is a valid one."""
+    if not isinstance(seed, Integral) or not 0 <= seed < _SEED_LIMIT:
+        raise InputError(f"The seed must be a whole number from 0 to 2**63 - 1, not {seed!r}.")
+    return int(seed)
+
+
 def describe(
     kind: str, inputs: dict[str, str], settings: dict[str, Any], seed: int
 ) -> dict[str, Any]:
     """The provenance of a run, as it will read back from JSON."""
-    if not isinstance(seed, Integral) or not 0 <= seed < _SEED_LIMIT:
-        raise InputError(f"The seed must be a whole number from 0 to 2**63 - 1, not {seed!r}.")
     provenance = {
         "version": wasabi.__version__,
         "kind": kind,
         "inputs": inputs,
         "settings": settings,
-        "seed": int(seed),
+        "seed": checked_seed(seed),
     }
     text = json.dumps(provenance, default=lambda value: np.asarray(value).tolist())
     return json.loads(text, parse_constant=str)  # As text, infinity is valid JSON and NaN equal.
