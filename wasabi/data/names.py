@@ -17,6 +17,11 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
+def amount(count: int, noun: str, plural: str = "") -> str:
+    """A number with its noun, such as "1 gene" or "2,000 genes"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 def repeated(names: Iterable[str]) -> list[str]:
     """The names that occur more than once."""
     return sorted(name for name, count in Counter(names).items() if count > 1)

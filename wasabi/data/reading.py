@@ -16,7 +16,7 @@ from wasabi.data.canonical import canonical_course, canonical_snapshot, check_ge
 from wasabi.data.cells import DEPTH, Snapshot, TimeCourse
 from wasabi.data.limits import check_size
 from wasabi.data.matrix import Matrix, as_text
-from wasabi.data.names import listed
+from wasabi.data.names import amount, listed
 from wasabi.data.numerals import to_value
 from wasabi.data.options import Options, Where, parse_where
 from wasabi.data.scales import Conversion, Values
@@ -200,8 +200,8 @@ def _course(matrix: Matrix, options: Options) -> TimeCourse:
     if units.scale == "counts" and not counted:
         units = replace(units, scale="molecules")
     summary = (
-        f"Read {len(times):,} cells and {len(genes):,} genes at {len(set(times))} times, "
-        f"as {'counts' if counted else 'continuous amounts'}."
+        f"Read {len(times):,} cells and {amount(len(genes), 'gene')} at "
+        f"{amount(len(set(times)), 'time')}, as {'counts' if counted else 'continuous amounts'}."
     )
     told = tuple(filter(None, [summary, *notes]))
     course = TimeCourse(values, genes, times, counted, depth, told, units)
@@ -224,7 +224,8 @@ def _snapshot(matrix: Matrix, options: Options) -> Snapshot:
     if not matrix.named:
         notes.append("The cells have no names, so they are called by their row, from 0.")
     genes, values = _linear(matrix, wanted, convert, signed=True)
-    told = tuple(filter(None, [f"Read {len(matrix):,} cells and {len(genes):,} genes.", *notes]))
+    summary = f"Read {len(matrix):,} cells and {amount(len(genes), 'gene')}."
+    told = tuple(filter(None, [summary, *notes]))
     cells = tuple(matrix.annotations.index)
     snapshot = Snapshot(values, genes, cells, matrix.annotations, told, units=convert.units)
     return canonical_snapshot(snapshot)

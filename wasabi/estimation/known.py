@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from wasabi.data.cells import TimeCourse
+from wasabi.data.names import amount
 from wasabi.data.tables import read_decay, read_proteins, read_rates
 from wasabi.errors import InputError
 from wasabi.estimation.decay import mrna_decay
@@ -80,7 +81,8 @@ def _with_decay(known: KnownRates, table: pd.DataFrame) -> KnownRates:
     wanted = table[~table["gene"].isin(list(known.d0))]
     fitted = mrna_decay(wanted, known.dilution)
     dilution = "plus dilution" if known.dilution else "without dilution (see --doubling-time)"
-    notes = [f"d0 of {len(fitted)} genes is their decay after transcription stopped, {dilution}."]
+    genes = amount(len(fitted), "gene")
+    notes = [f"d0 of {genes} is the decay after transcription stopped, {dilution}."]
     if stable := sorted(set(wanted["gene"]) - set(fitted)):
         notes.append(f"The decay table shows no decay of {', '.join(stable)}, so gives no d0.")
     return replace(known, d0=fitted | known.d0, notes=(*known.notes, *notes))

@@ -12,8 +12,6 @@ from wasabi.model.network import rate_at
 from wasabi.waves import Waves
 
 _REASONS = {
-    "silent": "Never detected",
-    "constant": "The same in every cell",
     "flat": "No change over time beyond sampling error",
     "unexplained": "Changing, but no regulator explains it",
     "partly explained": "Changing in ways that their regulators explain only in part",
@@ -64,10 +62,10 @@ def gene_table(
 
 
 def gene_notes(data: TimeCourse, best: nx.DiGraph, genes: pd.DataFrame) -> list[str]:
-    """Sentences on the genes that the best network does not account for."""
+    """Sentences on the varying genes that the best network does not account for."""
     lines = []
     if data.sampling_times[0] > 0:
-        lines.append("No sample precedes the stimulus, so the genes' resting levels were fitted.")
+        lines.append("The genes' resting levels were fitted to the later samples.")
     for status, reason in _REASONS.items():
         if names := genes.index[genes["status"] == status].tolist():
             more = f" and {len(names) - _NAMES_SHOWN} more" * (len(names) > _NAMES_SHOWN)

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from wasabi.data.cells import TimeCourse
-from wasabi.data.names import listed
+from wasabi.data.names import amount, listed
 from wasabi.model.clock import Schedule
 from wasabi.model.streams import stream_key
 from wasabi.prediction.ensemble import Array, Ensemble
@@ -84,7 +84,8 @@ class Prediction:
 
     def _headline(self) -> str:
         genes, times = (self.effects[column].nunique() for column in ("gene", "time"))
-        return f"prediction for {self.perturbation}: {genes} genes at {times} times"
+        extent = f"{amount(genes, 'gene')} at {amount(times, 'time')}"
+        return f"prediction for {self.perturbation}: {extent}"
 
     def __repr__(self) -> str:
         return f"<{self._headline()}>"

@@ -9,6 +9,7 @@ import jinja2
 import pandas as pd
 
 from wasabi import plot
+from wasabi.data.names import amount
 from wasabi.plot import graph, style
 from wasabi.plot.genes import LIKELY, require, statuses
 from wasabi.plot.layout import Layout, arrange
@@ -44,7 +45,7 @@ def _render(result: Any) -> str:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters |= {"number": _number, "count": _count}
+    environment.filters |= {"number": _number, "count": amount}
     return environment.get_template(f"{result.kind}.html").render(
         result=result,
         figures=figures,
@@ -84,7 +85,3 @@ def _network(result: Any, layout: Layout) -> dict[str, Any]:
 
 def _number(value: float | None, digits: int = 3) -> str:
     return "\N{EN DASH}" if value is None or pd.isna(value) else style.number(value, digits)
-
-
-def _count(amount: int, noun: str, plural: str = "") -> str:
-    return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"

@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from wasabi.data.names import amount
 from wasabi.estimation.means import Array
 from wasabi.inference.marginal.lifetimes import Lifetimes
 from wasabi.inference.problem import Problem
@@ -53,8 +54,8 @@ def notes(
     ):
         if missing := len(genes) - len(given):
             lines.append(
-                f"No {name} was given for {missing} of {len(genes)} genes: their usual {molecule} "
-                f"half-life was taken as {np.log(2) * unit / usual:.3g} units of time, "
+                f"No {name} was given for {missing} of {amount(len(genes), 'gene')}: the usual "
+                f"{molecule} half-life was taken as {np.log(2) * unit / usual:.3g} units of time, "
                 f"{'the median of the other genes' if given else fallback}. --rates sets it."
             )
     lines += gene_notes(problem.data, best, genes)
