@@ -23,9 +23,9 @@ _STRONGEST = 18.0
 _LEEWAY = 0.7  # by which one gene's log decay may exceed the limit on the shared one
 
 # Minus the log prior odds, on top of the log of the number of genes for each regulator.
-_FURTHER_COST = 2.0
+_FURTHER_COST = 0.5
 _SELF_COST = 3.0
-_STIMULUS_COST, _STIMULUS_BESIDE_COST = 0.4, 2.9
+_STIMULUS_COST, _STIMULUS_BESIDE_COST = 0.4, 2.0
 _FEEDBACK_COST = 1.0
 _POSITIVE_LOOP_COST = 3.0
 _DRIFT_COST = 3.0
