@@ -18,6 +18,7 @@ def folder(undecided, tmp_path, monkeypatch):
     ("flags", "keywords"),
     [
         ("--knockout A --knockout D", {"knockout": ["A", "D"]}),
+        ("--knockout A,D", {"knockout": ["A", "D"]}),
         ("--knockdown A=0.1 --overexpress B", {"knockdown": {"A": 0.1}, "overexpress": "B"}),
         ("--remove-edge B->C --start before", {"remove_edge": "B->C", "start": "before"}),
         ("--scale threshold:B->D=2 --start 5", {"scale": {"threshold:B->D": 2}, "start": 5}),

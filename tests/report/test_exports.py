@@ -133,6 +133,11 @@ def command(course, tmp_path, monkeypatch):
     return lambda *flags: main(["export", "run", "--out", *flags])
 
 
+def test_the_command_takes_times_as_predict_does(command):
+    assert command("a.h5ad", "--times", "0,4", "8", "--cells", "1") == 0
+    assert anndata.read_h5ad("a.h5ad").obs["time"].tolist() == [0, 4, 8]
+
+
 @pytest.mark.parametrize("name", ["a.graphml", "a.SIF", "rankedEdges.csv", "a.h5ad"])
 def test_the_command_replaces_a_file_only_if_asked(command, name, tmp_path):
     assert command(name) == 0

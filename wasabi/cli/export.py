@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import wasabi
+from wasabi.cli import perturbations
 from wasabi.errors import InputError
 
 _FORMATS = {
@@ -39,12 +40,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--candidate", metavar="N", type=int, help="this whole network, where 1 is the best")
     add("--branch", metavar="NAME", help="sbml: the branch to follow (default: the first)")
-    add = parser.add_argument_group("simulated cells").add_argument
-    add(
-        "--times", metavar="T", type=float, nargs="+", action="extend", help="(default: the data's)"
-    )
-    add("--cells", metavar="N", type=int, help="at each time (default: 500)")
-    add("--seed", metavar="N", type=int, help="of the random numbers (default: 0)")
+    perturbations.add_times(parser, "h5ad: when to read the cells")
+    add("--cells", metavar="N", type=int, help="h5ad: at each time (default: 500)")
+    add("--seed", metavar="N", type=int, help="h5ad: of the random numbers (default: 0)")
 
 
 def run(*, folder: str, out: str, form: str | None = None, **options: Any) -> None:
@@ -54,5 +52,5 @@ def run(*, folder: str, out: str, form: str | None = None, **options: Any) -> No
     write = getattr(wasabi.export, form)
     if unused := sorted(options.keys() - inspect.signature(write).parameters):
         raise InputError(f"--{unused[0]} does not apply to the {form} format: leave it out.")
-    write(wasabi.load(folder), out, **options)
+    write(wasabi.load(folder), out, **perturbations.keywords(options))
     print(f"Wrote {out}")

@@ -10,7 +10,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from wasabi.data.cells import STIMULUS
-from wasabi.data.names import listed, match_name, repeated
+from wasabi.data.names import listed, match_name, match_names, repeated
 from wasabi.errors import InputError
 from wasabi.model.clock import STEP_UP, Schedule
 from wasabi.prediction.ensemble import Ensemble
@@ -135,7 +135,7 @@ def _is_number(value: Any) -> bool:
 def _levels(
     ensemble: Ensemble, given: Any, default: float, most: float, kind: str
 ) -> dict[str, float]:
-    levels = {}
+    levels, genes = {}, ensemble.genes
     asked = given if isinstance(given, Mapping) else dict.fromkeys(several(given))
     for name, level in asked.items():
         if name == STIMULUS:
@@ -144,7 +144,8 @@ def _levels(
             raise InputError(
                 f"The level of the {kind} of {name} must be from 0 to {most:g}, not {level!r}."
             )
-        levels[match_name(name, ensemble.genes)] = float(default if level is None else level)
+        for part in [name] if match_names([str(name)], genes) else str(name).split(","):
+            levels[match_name(part, genes)] = float(default if level is None else level)
     return levels
 
 
