@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wasabi.data.cells import TimeCourse
+from wasabi.data.names import listed
 from wasabi.model.network import rate_at
 from wasabi.waves import Waves
 
@@ -68,8 +69,7 @@ def gene_notes(data: TimeCourse, best: nx.DiGraph, genes: pd.DataFrame) -> list[
         lines.append("The genes' resting levels were fitted to the later samples.")
     for status, reason in _REASONS.items():
         if names := genes.index[genes["status"] == status].tolist():
-            more = f" and {len(names) - _NAMES_SHOWN} more" * (len(names) > _NAMES_SHOWN)
-            lines.append(f"{reason}: {', '.join(names[:_NAMES_SHOWN])}{more}.")
+            lines.append(f"{reason}: {listed(names, _NAMES_SHOWN)}.")
     if not best.number_of_edges():
         lines.append("The network is empty: no allowed edge explains a change over time.")
     return lines
