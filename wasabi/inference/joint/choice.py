@@ -31,12 +31,10 @@ class Choice:
         self, particles: Particles, screen: Screen, target: int, random: np.random.Generator
     ) -> None:
         self.tried: dict[Key, Wiring] = {}
-        self.below = particles.downstream(target)
-        self.witnesses = particles.witnesses(target, self.below)
-        self._particles, self._screen, self._target, self._random = (
-            particles, screen, target, random
-        )  # fmt: skip
-        self._setting = particles.setting
+        self._below = particles.downstream(target)
+        self._witnesses = particles.witnesses(target, self._below)
+        self._particles, self._setting, self._screen = particles, particles.setting, screen
+        self._target, self._random = target, random
         self._rules = rules = particles.setting.rules
         placed = np.array([wiring is not None for wiring in particles.wirings])
         self._open = placed & (rules.activates[target] | rules.inhibits[target])[:-1]
@@ -59,42 +57,46 @@ class Choice:
         """
         kept = [w.again for w in earlier if w.score > earlier[0].score - _KEPT]
         settled = [wiring.again for wiring in in_family if wiring.score == 0][-1:]
-        self._try(
-            [*settled, *kept, *self._simplest(earlier[0] if earlier else None)], _SINGLE_MARGIN
-        )
+        simplest = self._simplest(earlier[0] if earlier else None)
+        self._try([*settled, *kept, *simplest], _SINGLE_MARGIN)
         for step in range(3 if earlier else 1):
-            ranked = self.ranked
-            if not ranked[0].plan.causes and not ranked[0].plan.drifts:
+            best = self.ranked[0]
+            if best.plan.causes or best.plan.drifts:
+                self._climb(thorough=bool(earlier), from_singles=bool(earlier) and step == 0)
+            if self.ranked[0] is best:
                 break
-            bases = [wiring for wiring in ranked[:2] if wiring.score > ranked[0].score - _EXTENDED]
-            plans = []
-            if earlier and step == 0:
-                singles = [w for w in ranked if w.plan.causes == 1 and not w.plan.drifts]
-                early = [w for w in singles if w.plan.stimulus and self._onset <= _EARLY]
-                bases += singles[:1] + early
-                # Without it, siblings that activate themselves pass for each other's regulators.
-                plans += [
-                    self._with(wiring.again, self._target, 1)
-                    for wiring in singles[:3]
-                    if wiring.score > singles[0].score - _SELF_TRIED
-                ]
-            for base in bases:
-                plans += self._neighbours(base, thorough=bool(earlier))
-            self._try(plans, _MARGIN)
-            if self.ranked[0] is ranked[0]:
-                break
-        best = self.ranked[0].again
-        if earlier and best.causes:
+        plan = self.ranked[0].again
+        if earlier and plan.causes:
             # What its regulators leave of an early response is the stimulus' doing.
-            early = self._with(best, at.STIMULUS, self._direction) if self._onset <= 1 else None
-            self._try([(early or best)._replace(drifts=True)], _MARGIN)
-        # A family vouches for its regulator, but only as far as it would not leave as a whole.
-        for plan in settled:
-            for wiring in in_family:
-                score = self.tried[plan.key].score + min(wiring.score, -1e-6)
-                if score > self.tried.get(wiring.plan.key, wiring._replace(score=-math.inf)).score:
-                    self.tried[wiring.plan.key] = wiring._replace(score=score)
+            early = self._with(plan, at.STIMULUS, self._direction) if self._onset <= 1 else None
+            self._try([(early or plan)._replace(drifts=True)], _MARGIN)
+        if settled:
+            self._admit(in_family, self.tried[settled[0].key].score)
         return self.ranked
+
+    def _climb(self, *, thorough: bool, from_singles: bool) -> None:
+        """Try the neighbours of the best plans, and perhaps of the best with a single cause."""
+        ranked, plans = self.ranked, []
+        bases = [wiring for wiring in ranked[:2] if wiring.score > ranked[0].score - _EXTENDED]
+        if from_singles:
+            singles = [w for w in ranked if w.plan.causes == 1 and not w.plan.drifts]
+            bases += singles[:1] + [w for w in singles if w.plan.stimulus and self._onset <= _EARLY]
+            # Without it, siblings that activate themselves pass for each other's regulators.
+            plans += [
+                self._with(wiring.again, self._target, 1)
+                for wiring in singles[:3]
+                if wiring.score > singles[0].score - _SELF_TRIED
+            ]
+        for base in bases:
+            plans += self._neighbours(base, thorough)
+        self._try(plans, _MARGIN)
+
+    def _admit(self, in_family: list[Wiring], settled_score: float) -> None:
+        """A family vouches for its regulator, but only as far as it would not leave as a whole."""
+        for wiring in in_family:
+            score, alone = settled_score + min(wiring.score, -1e-6), self.tried.get(wiring.plan.key)
+            if alone is None or score > alone.score:
+                self.tried[wiring.plan.key] = wiring._replace(score=score)
 
     def _try(self, plans: Iterable[Plan | None], margin: float) -> None:
         new: dict[Key, Plan] = {}
@@ -103,7 +105,7 @@ class Choice:
                 new.setdefault(plan.key, plan)
         best = max((wiring.score for wiring in self.tried.values()), default=-math.inf)
         for wiring in self._particles.calibrate(
-            self._target, list(new.values()), self.below, self.witnesses, best=best, margin=margin
+            self._target, list(new.values()), self._below, self._witnesses, best=best, margin=margin
         ):
             self.tried[wiring.plan.key] = wiring
 
@@ -116,7 +118,7 @@ class Choice:
             direction = self._direction if stimulus else gains[cause]
             base = self._with(base, at.STIMULUS if stimulus else cause, direction) or base
         upstream = self._open.copy()
-        upstream[list(self.below)] = False
+        upstream[list(self._below)] = False
         directions = pick(gains, z, upstream, FIRST_TRIED, self._random)
         # A regulator's own regulator has much the same timing.
         if current and current.plan.regulators:

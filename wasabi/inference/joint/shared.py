@@ -83,8 +83,8 @@ class Shared:
             name: Normal(min(laws[name].mean, most), laws[name].sd) for name, most in limits.items()
         }
         # Genes differ in it only as far as they lag at all.
-        lag, spread = laws["start"]
-        laws["start"] = Normal(lag, min(spread, 0.1 - 0.4 * lag))
+        lag, sd = laws["start"]
+        laws["start"] = Normal(lag, min(sd, 0.1 - 0.4 * lag))
         everything = [wiring for wirings in chains for wiring in wirings]
         moments = np.concatenate([wiring.moments[:, at.BIAS] for wiring in everything], axis=1)
         own, error = _without_prior(moments[:, moments[1] > 0], Normal(0, self.bias))
