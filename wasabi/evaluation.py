@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from wasabi.data import LIKELY
 from wasabi.data.cells import STIMULUS
 from wasabi.data.links import links_in
 from wasabi.data.tables import read_edges
@@ -16,7 +17,6 @@ from wasabi.errors import InputError
 from wasabi.runs.result import Result
 
 _PAIR = ["regulator", "target"]
-_CALLED = 0.5
 
 
 class Evaluation(NamedTuple):
@@ -68,7 +68,7 @@ def evaluate(result: Any, truth: Any) -> Evaluation:
     if not is_true.any():
         raise InputError("The true network has no edge between two of the result's genes.")
     opposed = (matrix(found, found["sign"]) * matrix(true, true["sign"]))[weighed] < 0
-    called = score > _CALLED
+    called = score > LIKELY
     right = (called & is_true & ~opposed).sum()
     return Evaluation(
         average_precision(score, is_true),

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import wasabi
 from wasabi.cli import flags, infer
-from wasabi.cli.summary import LIKELY, arrow, conclude
+from wasabi.cli.summary import arrow, conclude
+from wasabi.data import LIKELY
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wasabi.cli import report
+from wasabi.data import LIKELY
 
 if TYPE_CHECKING:
     from wasabi.runs.result import Result
 
-LIKELY = 0.5
 _MOST_EDGES, _FEWEST_EDGES = 15, 5
 
 

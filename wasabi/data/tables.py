@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wasabi.data import files
+from wasabi.data import LIKELY, files
 from wasabi.data.cells import STIMULUS
 from wasabi.data.layout import CELL_HEADINGS, GENE_HEADINGS, annotation_positions, heading
 from wasabi.data.links import links_in
@@ -180,7 +180,7 @@ def read_edges(
     if "score" in frame:
         if frame["score"].isin([0, 1]).all():
             tested = {"tested": sorted(set(zip(frame["regulator"], frame["target"], strict=True)))}
-        is_edge = frame["score"] > 0.5
+        is_edge = frame["score"] > LIKELY
         notes.append(f"{name}: {is_edge.sum()} of {len(frame)} rows are edges, being above 0.5.")
         frame = frame[is_edge]
     if (frame["target"] == STIMULUS).any():

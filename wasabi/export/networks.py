@@ -10,6 +10,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from wasabi.data import LIKELY
 from wasabi.data.names import listed
 from wasabi.errors import InputError
 from wasabi.export.sources import Source, whole_network
@@ -86,7 +87,7 @@ def _chosen(source: Source, cutoff: float | None, candidate: int | None) -> nx.D
         # The best candidate's rates would not describe a network with other edges.
         network = nx.DiGraph()
         network.add_nodes_from(whole)
-        likely = edges[edges["score"] > (0.5 if cutoff is None else cutoff)]
+        likely = edges[edges["score"] > (LIKELY if cutoff is None else cutoff)]
         network.add_edges_from((*pair, row) for pair, row in likely.to_dict("index").items())
     else:
         network = whole.copy()

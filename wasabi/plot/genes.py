@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wasabi.data import LIKELY
 from wasabi.data.cells import STIMULUS
 from wasabi.data.names import match_name
 from wasabi.errors import InputError
 from wasabi.runs.result import Result
 
 Genes = str | Iterable[str] | None
-LIKELY = 0.5  # the score above which an edge is more likely than not
 
 
 def require(result: Any, kind: str | None = None) -> None:

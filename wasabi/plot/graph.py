@@ -13,10 +13,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import BoxStyle
 from matplotlib.path import Path
 
+from wasabi.data import LIKELY
 from wasabi.data.cells import STIMULUS
 from wasabi.plot import style
 from wasabi.plot.canvas import WIDTH, Canvas
-from wasabi.plot.genes import LIKELY, Genes, statuses
+from wasabi.plot.genes import Genes, statuses
 from wasabi.plot.layout import Layout, arrange
 from wasabi.plot.routes import Grid, Point, arrow, route, stub
 

@@ -11,10 +11,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from wasabi.data import LIKELY
 from wasabi.data.cells import STIMULUS
 from wasabi.errors import InputError
 from wasabi.plot.canvas import WIDTH
-from wasabi.plot.genes import LIKELY, Genes, by_confidence, choose, require, response_times
+from wasabi.plot.genes import Genes, by_confidence, choose, require, response_times
 from wasabi.plot.style import short, text_width
 
 MOST_GENES, MOST_EDGES = 150, 500

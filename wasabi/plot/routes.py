@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from matplotlib.path import Path
 
-from wasabi.plot.genes import LIKELY
+from wasabi.data import LIKELY
 from wasabi.plot.layout import Layout
 
 Point = tuple[float, float]

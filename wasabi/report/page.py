@@ -9,9 +9,10 @@ import jinja2
 import pandas as pd
 
 from wasabi import plot
+from wasabi.data import LIKELY
 from wasabi.data.names import amount
 from wasabi.plot import graph, style
-from wasabi.plot.genes import LIKELY, require, statuses
+from wasabi.plot.genes import require, statuses
 from wasabi.plot.layout import Layout, arrange
 from wasabi.report import snapshot, time_course
 from wasabi.report.svg import inline, page_style

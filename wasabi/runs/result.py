@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import networkx as nx
 import pandas as pd
 
+from wasabi.data import LIKELY
 from wasabi.runs import saving
 from wasabi.runs.files import StrPath
 from wasabi.runs.folder import Folder
@@ -73,10 +74,10 @@ class Result:
         return cls(**known, provenance=manifest["provenance"])
 
     def _headline(self) -> str:
-        likely = int((self.edges["score"] > 0.5).sum())
+        likely = int((self.edges["score"] > LIKELY).sum())
         return (
-            f"{self.kind} result: {likely} of {len(self.edges)} possible edges score above 0.5; "
-            f"candidate networks: {len(self.candidates)}"
+            f"{self.kind} result: {likely} of {len(self.edges)} possible edges score "
+            f"above {LIKELY}; candidate networks: {len(self.candidates)}"
         )
 
     def __repr__(self) -> str:
