@@ -109,7 +109,7 @@ cdef class Kernel:
         self.law = Law(self.room(times * n), self.room(times * FIRST_BIAS * n),
                        self.room(times * n), self.room(LAW_ROWS * n))
         self.rows = Rows(self.room(patterns * n), self.room(patterns * CLASSES),
-                         <int32_t*>self.room(times + 1), self.room(7 * n + PADDED * LANES))
+                         <int32_t*>self.room(times + 1), self.room(8 * n + PADDED * LANES))
 
     cdef float* room(self, Py_ssize_t size) except NULL:
         cdef float[::1] block = np.zeros(size + 2 * LANES, np.float32)

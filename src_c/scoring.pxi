@@ -5,6 +5,7 @@ cdef int MOST_STEPS = 12
 cdef double LONGEST_STEP = 1.5  # prior standard deviations
 
 cdef double ROUNDING = 1e-5  # of sums in float32; without it a pivot can vanish
+cdef Py_ssize_t SAMPLED_CELLS = 750  # at least, for the curvature
 
 cdef struct Belief:
     const double* mean
@@ -64,65 +65,91 @@ cdef inline void compress(
         by_mean[i] = <float>2.5 * middle * inverse * inverse
 
 
+cdef inline void class_terms(
+    floats terms, const float* weights, const float* means, const float* slopes,
+    Py_ssize_t dynamic, Py_ssize_t width, float* work, Py_ssize_t n,
+) noexcept nogil:
+    """A class's likelihood under `weights` comes last; before it, its derivatives.
+
+    Their order is that of the free parameters, with this sample's bias for all the biases.
+    `work` begins with the four rows of `class_curve`.
+    """
+    cdef float* weighted = work + 4 * n
+    cdef float* lanes = weighted + n
+    cdef Py_ssize_t f
+    product(weighted, weights, work + n, n)
+    for f in range(dynamic):
+        lane_sums(lanes + f * LANES, weighted, slopes + f * n, n)
+    for f in range(2):
+        lane_sums(lanes + (dynamic + f) * LANES, weights, work + (2 + f) * n, n)
+    lane_sums(lanes + (dynamic + 2) * LANES, weighted, means, n)
+    lane_sums(lanes + (dynamic + 3) * LANES, weights, work, n)
+    for f in range(width):
+        terms[f] = total_of(lanes + f * LANES)
+
+
 cdef void score_time(
     const Course* course, const Model* model, const Law* law, const Rows* rows,
     Py_ssize_t t, const double* value, Point* point,
 ) noexcept nogil:
-    """Add one time's log-likelihood, gradient and outer product of the cells' gradients."""
+    """Add one time's log-likelihood, gradient and outer product of the cells' gradients.
+
+    The last needs each cell's own derivatives, so an even sample of the cells stands for all.
+    The other cells' weights are summed first and differentiated once.
+    """
     cdef Py_ssize_t n = course.particles, dynamic = model.dynamic, free = dynamic + 2
-    cdef Py_ssize_t row, b, f, block
-    cdef Py_ssize_t bias = t * model.biases // course.times
-    # A cell's terms: the derivatives, that of the sample's bias, and last the likelihood itself.
+    cdef Py_ssize_t bias = t * model.biases // course.times, row, b, f, block
     cdef Py_ssize_t width = ((free + 1) // LANES + 1) * LANES
+    cdef Py_ssize_t stride = max(1, course.cells // SAMPLED_CELLS), due = stride // 2, sampled
     cdef float[PADDED] terms
     cdef float[PADDED] gradient
     cdef float[PADDED] with_bias
     cdef float* x = rows.work
     cdef float* by_mean = x + n
-    cdef float* weighted = by_mean + n
-    cdef float* curve = weighted + n
-    cdef float* slope = curve + n
-    cdef float* by_size = slope + n
-    cdef float* lanes = by_size + 2 * n
+    cdef float* others = by_mean + n
+    cdef float* work = others + n
     cdef const float* weights
+    cdef const float* means = law.mean + t * n
+    cdef const float* slopes = law.slopes + t * dynamic * n
     cdef const float* curves = course.curves + (model.target * course.times + t) * CLASSES * TERMS
     cdef const float* resizing = course.resizing + model.target * CLASSES * 4 * TERMS
     cdef float count, chance
-    cdef bint ready
+    cdef bint ready, pooled
     fill(gradient, 0, width)
     fill(with_bias, 0, width)
-    fill(lanes, 0, width * LANES)
-    compress(law.mean + t * n,
-             course.levels[model.target].middle * fast_exp(-<float>value[FIRST_BIAS + bias]),
+    fill(work + 5 * n, 0, width * LANES)
+    compress(means, course.levels[model.target].middle * fast_exp(-<float>value[FIRST_BIAS + bias]),
              x, by_mean, n)
     for b in range(CLASSES):
-        ready = False
+        ready = pooled = False
         for row in range(rows.first[t], rows.first[t + 1]):
             count, weights = rows.counts[row * CLASSES + b], rows.weights + row * n
             if count == 0:
                 continue
             if not ready:
                 class_curve(curves + b * TERMS, resizing + b * 4 * TERMS, value, x, by_mean,
-                            curve, slope, by_size, by_size + n, n)
+                            work, work + n, work + 2 * n, work + 3 * n, n)
                 ready = True
-            product(weighted, weights, slope, n)
-            for f in range(dynamic):
-                lane_sums(lanes + f * LANES, weighted, law.slopes + (t * dynamic + f) * n, n)
-            for f in range(2):
-                lane_sums(lanes + (dynamic + f) * LANES, weights, by_size + f * n, n)
-            lane_sums(lanes + free * LANES, weighted, law.mean + t * n, n)
-            lane_sums(lanes + (free + 1) * LANES, weights, curve, n)
-            for f in range(width):
-                terms[f] = total_of(lanes + f * LANES)
-            chance = terms[free + 1]
+            due += <Py_ssize_t>count
+            if due < stride:
+                lane_sums(terms, weights, work, n)
+                chance = total_of(terms)
+                blend(others, pooled, weights, count / chance, n)
+                pooled = True
+            else:
+                sampled, due = due - due % stride, due % stride
+                class_terms(terms, weights, means, slopes, dynamic, width, work, n)
+                chance = terms[free + 1]
+                blend(gradient, 1, terms, count / chance, width)
+                blend(with_bias, 1, terms, sampled * terms[free] / (chance * chance), width)
+                for block in range(width // LANES):
+                    for f in range(block * LANES, free):
+                        blend(point.information + f * PADDED + block * LANES, 1,
+                              terms + block * LANES, sampled / (chance * chance) * terms[f], LANES)
             point.loglik += count * fast_log(chance)
-            blend(gradient, 1, terms, count / chance, width)
-            count /= chance * chance
-            blend(with_bias, 1, terms, count * terms[free], width)
-            for block in range(width // LANES):
-                for f in range(block * LANES, free):
-                    blend(point.information + f * PADDED + block * LANES, 1,
-                          terms + block * LANES, count * terms[f], LANES)
+        if pooled:
+            class_terms(terms, others, means, slopes, dynamic, width, work, n)
+            blend(gradient, 1, terms, 1, width)
     blend(point.gradient, 1, gradient, 1, free)
     blend(point.information + (free + bias) * PADDED, 1, with_bias, 1, free)
     point.gradient[free + bias] += gradient[free]
