@@ -70,7 +70,7 @@ def _shared_variance(departures: list[Array]) -> float:
     estimates = []
     for departure in departures:
         if departure.shape[1] >= _FEWEST_GENES:
-            weight = 1 / np.maximum(departure.var(axis=0), _LEAST_NOISE)
+            weight = np.maximum(departure.var(axis=0), _LEAST_NOISE) ** -2
             weighted = departure * weight
             pairs = weighted.sum(axis=1) ** 2 - (weighted**2).sum(axis=1)
             total = weight.sum() ** 2 - (weight**2).sum()
@@ -79,10 +79,9 @@ def _shared_variance(departures: list[Array]) -> float:
         return 0.0
     shared, error = np.array(estimates).T
     error = np.maximum(error, 1e-6)
-    level = float(np.median(shared))
     # An error grows with its estimate; weighing by it alone would favour the low times.
     weight = 1 / (error**2 + np.median(error) ** 2)
-    level = float(np.average(np.minimum(shared, level + 2 * error), weights=weight))
+    level = float(np.average(np.minimum(shared, np.median(shared) + 2 * error), weights=weight))
     return level if level > 3 / np.sqrt(2 * weight.sum()) else 0.0
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wasabi.data.cells import STIMULUS, TimeCourse
+from wasabi.data.names import amount
 from wasabi.estimation.depth import Depth, estimate_depth, network_measured_like
 from wasabi.inference.joint.candidates import calibrate_candidates, refit_seconds
 from wasabi.inference.joint.draws import draw_networks
@@ -24,6 +25,7 @@ from wasabi.waves import find_waves
 CANDIDATES = 20
 _PARAMETERS = ("d0", "d1", "burst_size", "kon_min", "kon_max")
 _EDGE_COLUMNS = ["regulator", "target", "sign", "score"]
+_POORLY_EXPLAINED = 0.35  # share of the genes
 _FEW_GENES = 12  # up to here, twice the chains cost under a second
 
 
@@ -84,8 +86,9 @@ def _assumptions(problem: Problem, genes: pd.DataFrame, depth: Depth) -> list[st
         fitted = genes.loc[~genes.index.isin(getattr(problem.known, rate)), rate]
         if len(fitted):
             lines.append(
-                f"{molecule} half-lives of {len(fitted)} genes were estimated from the cells: the "
-                f"median is {np.log(2) / fitted.median():.3g} units of time. --rates sets them."
+                f"{molecule} half-lives were estimated from the cells for "
+                f"{amount(len(fitted), 'gene')}: the median is {np.log(2) / fitted.median():.3g} "
+                "units of time. --rates sets them."
             )
     if depth.sd:
         source = "the genes at hand" if problem.data.depth is None else "all genes"
@@ -93,9 +96,15 @@ def _assumptions(problem: Problem, genes: pd.DataFrame, depth: Depth) -> list[st
             f"Cells differ in depth (sd {depth.sd:.2f} in the logarithm, judged from {source}), "
             "which was allowed for."
         )
-    if genes["status"].isin(["unexplained", "partly explained"]).any():
+    unsettled = genes["status"].isin(["unexplained", "partly explained"])
+    if unsettled.any():
         lines.append(
             "In simulations, a change that no edge explains follows its fitted course while the "
             "stimulus is on, whatever other genes do."
+        )
+    if unsettled.mean() > _POORLY_EXPLAINED:
+        lines.append(
+            "The model leaves much of the response unexplained. Genes may covary for reasons "
+            "that it lacks, such as the cell cycle, so the edges are less sure than their scores."
         )
     return lines
