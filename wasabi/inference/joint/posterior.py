@@ -41,8 +41,12 @@ def pool_options(chains: list[Chain]) -> list[list[Option]]:
                 if chance >= 0.2 * total.get(key, 0):
                     calibrated[key] = wiring
                 total[key] = total.get(key, 0) + chance
-        keys = sorted(total, key=lambda key: -total[key])
-        pooled.append([Option(total[key], calibrated[key]) for key in keys])
+        # With and without a drift, the same edges are one option, in their likelier form.
+        options: dict[object, Option] = {}
+        for key in sorted(total, key=lambda key: -total[key]):
+            so_far, wiring = options.get(key[:2], (0.0, calibrated[key]))
+            options[key[:2]] = Option(so_far + total[key], wiring)
+        pooled.append(sorted(options.values(), key=lambda option: -option.probability))
     return pooled
 
 
