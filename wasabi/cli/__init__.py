@@ -8,6 +8,8 @@ the Python interface's. It reaches that through `wasabi.<name>`, which keeps `--
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -49,6 +51,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
+    if arguments is None:  # The process is ours, and need not collect its garbage at exit.
+        atexit.register(gc.freeze)
     parser = build_parser()
     options = vars(parser.parse_args(arguments))
     if (command := options.pop("command", None)) is None:
