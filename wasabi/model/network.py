@@ -93,7 +93,7 @@ def hill(
     It goes from 1 without the regulator to exp(theta) at saturation (equation 3).
     """
     levels = np.asarray(protein, np.float32)
-    strength = float(np.exp(np.clip(theta, -THETA_LIMIT, THETA_LIMIT)))
+    strength = float(np.exp(min(max(theta, -THETA_LIMIT), THETA_LIMIT)))
     team = threads() if levels.size > 50_000 else 1
     return core.hill(levels.ravel(), strength, threshold, gamma, team).reshape(levels.shape)
 

@@ -86,11 +86,12 @@ class Stepper:
         """Change a gene's betas and the theta of all its edges, by regulator, in place."""
         row = self.genes.index(gene)
         first = self._genes["first_edge"][row]
-        strengths = np.exp(_bounded([thetas[name] for name in sorted(thetas.keys() - {STIMULUS})]))
-        self._edges["strength"][first : first + len(strengths)] = strengths
-        theta = _bounded([thetas.get(STIMULUS, 0.0)])
-        for name, beta, sign in (("beta_on", beta_on, 1), ("beta_off", beta_off, -1)):
-            self._steps[name][:, row] = _stimulated(beta, sign * theta, self.clock.dose)
+        regulators = sorted(thetas.keys() - {STIMULUS})
+        theta = thetas.get(STIMULUS, 0.0)
+        bounded = _bounded([theta, -theta, *(thetas[name] for name in regulators)])
+        self._edges["strength"][first : first + len(regulators)] = np.exp(bounded[2:])
+        betas = _stimulated([[beta_on], [beta_off]], bounded[:2, None], self.clock.dose)
+        self._steps["beta_on"][:, row], self._steps["beta_off"][:, row] = betas
 
     def initial_state(self, cells: int) -> Floats:
         """Promoter, mRNA and protein (3, genes, cells) at the start of the burn-in."""
