@@ -22,10 +22,11 @@ def mean_protein(times: Array, mrna: Array, d1: Array, s1: Array) -> Array:
     kept = np.exp(-decay)
     # Exact while `level` is linear over a step: the protein's lag behind it decays.
     gained = np.diff(level) * np.expm1(-decay) / decay
-    lag = np.zeros_like(level)
-    for step in range(len(times) - 1):
-        lag[..., step + 1] = kept[..., step] * lag[..., step] + gained[..., step]
-    return level + lag
+    # With time first, a single gene's steps are scalars, which are far quicker than 0-d arrays.
+    lag = np.zeros_like(level).T
+    for step, (share, gain) in enumerate(zip(kept.T, gained.T, strict=True)):
+        lag[step + 1] = share * lag[step] + gain
+    return level + lag.T
 
 
 def threshold(protein: Array) -> float:
