@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wasabi.estimation.means import Array
+from wasabi.estimation.means import Array, Means
 from wasabi.inference.joint import wiring as at
 from wasabi.inference.joint.classes import RESIZING
 from wasabi.inference.joint.setting import Setting
@@ -29,6 +29,7 @@ _STIMULUS_COST, _STIMULUS_BESIDE_COST = 0.4, 2.0
 _FEEDBACK_COST = 1.0
 _POSITIVE_LOOP_COST = 3.0
 _DRIFT_COST = 3.0
+_COINCIDENCE_COST = 10.0
 
 
 class Proteins(NamedTuple):
@@ -51,6 +52,7 @@ class Beliefs:
         cells, line, laws = setting.cells, setting.timeline, shared.laws
         active = np.clip((cells.mean[:, 0] - 0.6 * cells.lowest) / cells.bursts, 1e-3, 0.9)
         self._resting = np.log(active / (1 - active))
+        self._changing = Means(cells.mean, np.sqrt(cells.variance)).changing()
         self._fastest_d0 = line.fastest("d0") + _LEEWAY
         self._edges = edges = np.empty((setting.genes, 4, at.PER_EDGE))
         edges[..., at.THETA] = (*laws["theta"], -_STRONGEST, _STRONGEST)
@@ -147,6 +149,7 @@ class Beliefs:
         if plan.stimulus:
             cost += math.log(1 / self._shared.stimulated - 1)
             cost += _STIMULUS_BESIDE_COST if driven else _STIMULUS_COST
-        elif fed_back and not driven:
-            cost += _FURTHER_COST
+        elif plan.regulators and not (driven or plan.drifts) and self._changing[target]:
+            # A loop alone could move a gene only by leaving its rest just as the stimulus came.
+            cost += _COINCIDENCE_COST
         return cost
