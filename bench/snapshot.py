@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 import wasabi
-from bench.snapshot_data import BEELINE, CELLS, beeline, data_folder, simulated
+from bench.public import data_folder
+from bench.snapshot_data import BEELINE, CELLS, beeline, simulated
 from wasabi import snapshot
 
 FINDINGS = (

@@ -2,15 +2,14 @@
 
 import copy
 import importlib.util
-import os
-import sys
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
 import pandas as pd
+
+from bench.public import data_folder
 
 CELLS = {"ffl-or": 300, "ffl-and": 300, "toggle": 400}
 BEELINE = ("dyn-LI", "dyn-LL", "dyn-BF", "dyn-BFC", "dyn-TF", "HSC", "mCAD")
@@ -27,12 +26,6 @@ class Simulated(NamedTuple):
     @property
     def root(self):
         return self.times.idxmin()
-
-
-def data_folder():
-    if not os.environ.get("WASABI_DATA"):
-        sys.exit("Set WASABI_DATA to the folder of public data sets.")
-    return Path(os.environ["WASABI_DATA"])
 
 
 @cache

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import wasabi
-from bench.snapshot_data import BEELINE, beeline, data_folder, simulated
+from bench.public import data_folder
+from bench.snapshot_data import BEELINE, beeline, simulated
 from wasabi.snapshot import examples
 
 

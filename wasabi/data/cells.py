@@ -17,6 +17,7 @@ from wasabi.data.units import Units
 if TYPE_CHECKING:
     from anndata import AnnData
 
+Array = NDArray[np.float64]
 STIMULUS = "stimulus"
 DEPTH = "wasabi_depth"
 

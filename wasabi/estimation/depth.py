@@ -5,8 +5,8 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-from wasabi.data.cells import TimeCourse
-from wasabi.estimation.means import Array, tamed
+from wasabi.data.cells import Array, TimeCourse
+from wasabi.estimation.means import tamed
 from wasabi.model.network import Profile, new_network
 
 _FEWEST_GENES = 6  # with fewer, one regulator's targets would pass for depth

@@ -5,9 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wasabi.data.cells import TimeCourse
-
-Array = NDArray[np.float64]
+from wasabi.data.cells import Array, TimeCourse
 
 _WILD_CELLS = 4
 _WILD_FOLD = 2.0

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wasabi.estimation.means import Array
+from wasabi.data.cells import Array
 from wasabi.estimation.promoter import Noise, moments, switching_rates, transcription_rate
 from wasabi.model.distance import kantorovich
 

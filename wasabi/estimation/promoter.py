@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wasabi.estimation.means import Array
+from wasabi.data.cells import Array
 
 BOOTSTRAPS = 1000
 _BATCH = 100

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wasabi.estimation.means import Array
+from wasabi.data.cells import Array
 
 THRESHOLD_SHARE = 0.25
 _POINTS = 64

@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from wasabi.data.cells import Array
 from wasabi.data.names import listed, match_name
 from wasabi.errors import InputError
-from wasabi.prediction.ensemble import Array, Ensemble
+from wasabi.prediction.ensemble import Ensemble
 from wasabi.prediction.evidence import confusion
 from wasabi.prediction.perturbation import Perturbation, read_perturbation, several
 from wasabi.prediction.responses import Responses, linked

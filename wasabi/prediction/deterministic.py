@@ -6,11 +6,10 @@ import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
-from wasabi.data.cells import TimeCourse
+from wasabi.data.cells import Array, TimeCourse
 from wasabi.data.units import Units
 from wasabi.model.streams import stream_key
 from wasabi.prediction.editing import perturbed
-from wasabi.prediction.ensemble import Array
 from wasabi.prediction.perturbation import BEFORE, Perturbation
 from wasabi.snapshot.graphs import simulate
 

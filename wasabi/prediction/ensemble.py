@@ -12,7 +12,7 @@ import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from wasabi.data.cells import TimeCourse
+from wasabi.data.cells import Array, TimeCourse
 from wasabi.data.units import Units
 from wasabi.errors import InputError
 from wasabi.loading import load
@@ -20,8 +20,6 @@ from wasabi.model.network import genes_of
 from wasabi.model.simulation import MAX_VALUES, check_network
 from wasabi.runs.provenance import checked_seed
 from wasabi.runs.result import Result
-
-Array = NDArray[np.float64]
 
 MOST_NETWORKS = 50
 MOST_TIMES = 1000

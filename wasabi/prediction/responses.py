@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 import numpy as np
 
-from wasabi.data.cells import STIMULUS
+from wasabi.data.cells import STIMULUS, Array
 from wasabi.data.units import Units
 from wasabi.model.network import genes_of
-from wasabi.prediction.ensemble import Array, Ensemble
+from wasabi.prediction.ensemble import Ensemble
 from wasabi.prediction.perturbation import Perturbation
 from wasabi.prediction.stochastic import Stochastic
 

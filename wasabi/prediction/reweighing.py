@@ -10,8 +10,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from wasabi.data.cells import Array
 from wasabi.errors import InputError
-from wasabi.prediction.ensemble import Array, Ensemble
+from wasabi.prediction.ensemble import Ensemble
 from wasabi.prediction.experiment import read_experiment
 from wasabi.prediction.perturbation import read_perturbation
 from wasabi.prediction.rescoring import candidate_fits, edge_factors

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import networkx as nx
 import numpy as np
 
-from wasabi.data.cells import TimeCourse
+from wasabi.data.cells import Array, TimeCourse
 from wasabi.data.units import Units
 from wasabi.model.clock import STEP_UP, Clock, Schedule, network_step
 from wasabi.model.measurement import Instrument
@@ -15,7 +15,6 @@ from wasabi.model.network import genes_of, rate_at
 from wasabi.model.simulation import simulate
 from wasabi.model.stepper import Stepper
 from wasabi.prediction.editing import perturbed
-from wasabi.prediction.ensemble import Array
 from wasabi.prediction.perturbation import BEFORE, Perturbation
 
 _SETTLING = 6.0  # lifetimes of the slowest protein

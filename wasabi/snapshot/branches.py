@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, ward
 
-from wasabi.snapshot.diffusion import Array, DiffusionMap, Indices
+from wasabi.data.cells import Array
+from wasabi.snapshot.diffusion import DiffusionMap, Indices
 
 Members = NDArray[np.bool_]
 

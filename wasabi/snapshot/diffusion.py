@@ -10,9 +10,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import eigsh
 
+from wasabi.data.cells import Array
 from wasabi.errors import InputError
 
-Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 FEWEST_CELLS = 30

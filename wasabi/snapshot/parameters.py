@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import log
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from wasabi.snapshot.diffusion import Array
-from wasabi.snapshot.emulators import Series
+from wasabi.data.cells import Array
 from wasabi.snapshot.logic import Structure
+
+if TYPE_CHECKING:
+    from wasabi.snapshot.emulators import Series
 
 KINETIC = ("alpha", "lambda", "kappa", "h")
 BIAS_SD = 0.05

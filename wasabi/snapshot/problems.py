@@ -9,8 +9,9 @@ from typing import Any, Self, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
+from wasabi.data.cells import Array
 from wasabi.snapshot._kernel import ode
-from wasabi.snapshot.diffusion import Array, Indices
+from wasabi.snapshot.diffusion import Indices
 from wasabi.snapshot.emulators import Series
 from wasabi.snapshot.logic import Structure, wiring
 from wasabi.snapshot.ordering import Ordering

@@ -10,10 +10,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from wasabi.data.cells import Snapshot
+from wasabi.data.cells import Array, Snapshot
 from wasabi.errors import InputError
 from wasabi.runs.result import Result
-from wasabi.snapshot.diffusion import Array
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

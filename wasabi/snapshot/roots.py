@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wasabi.data.cells import Snapshot
+from wasabi.data.cells import Array, Snapshot
 from wasabi.errors import InputError
-from wasabi.snapshot.diffusion import Array, DiffusionMap, Indices
+from wasabi.snapshot.diffusion import DiffusionMap, Indices
 
 
 @dataclass(frozen=True, eq=False)

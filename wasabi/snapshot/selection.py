@@ -9,6 +9,7 @@ import networkx as nx
 import numpy as np
 from scipy.special import softmax
 
+from wasabi.data.cells import Array
 from wasabi.snapshot.averaging import (
     Shares,
     average_over_lags,
@@ -17,7 +18,6 @@ from wasabi.snapshot.averaging import (
     model_shares,
 )
 from wasabi.snapshot.beliefs import Beliefs
-from wasabi.snapshot.diffusion import Array
 from wasabi.snapshot.emulators import Series
 from wasabi.snapshot.logic import Logic
 from wasabi.snapshot.network import Fitter, calibrate, tie_if_supported

@@ -4,7 +4,8 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from wasabi.estimation.means import Array, Means
+from wasabi.data.cells import Array
+from wasabi.estimation.means import Means
 
 SMALLEST_WAVE = 0.2  # of the trace's range
 _REVERSAL_Z = 3.3  # standard errors

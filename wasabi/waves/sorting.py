@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from wasabi.data.cells import TimeCourse
-from wasabi.estimation.means import Array, Means, time_means
+from wasabi.data.cells import Array, TimeCourse
+from wasabi.estimation.means import Means, time_means
 from wasabi.estimation.protein import fine_times, mean_protein
 from wasabi.model.network import Profile, Rate, rate_at
 from wasabi.waves.shapes import SMALLEST_WAVE, broken_lines, crossing, legs, rising_fit

@@ -7,7 +7,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from wasabi.estimation.means import Array
+from wasabi.data.cells import Array
 from wasabi.inference.fit import measure_fits
 from wasabi.inference.joint import wiring as at
 from wasabi.inference.joint.beliefs import Beliefs, Proteins

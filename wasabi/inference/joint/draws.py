@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wasabi.estimation.means import Array
+from wasabi.data.cells import Array
 from wasabi.inference.beam import Proposal, grow
 from wasabi.inference.joint.posterior import Option
 from wasabi.inference.joint.wiring import Wiring

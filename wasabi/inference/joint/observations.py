@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from wasabi.data.cells import TimeCourse
-from wasabi.estimation.means import Array, tamed
+from wasabi.data.cells import Array, TimeCourse
+from wasabi.estimation.means import tamed
 from wasabi.inference.joint.bursts import LOWEST_ACTIVITY, burst_likelihood, shrunk_bursts
 from wasabi.inference.joint.classes import classify
 from wasabi.inference.joint.outcomes import Depths, Outcomes, detection_limit, pool_cells

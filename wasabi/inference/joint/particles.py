@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wasabi._kernels import likelihood
-from wasabi.estimation.means import Array
+from wasabi.data.cells import Array
 from wasabi.inference.joint import wiring as at
 from wasabi.inference.joint.beliefs import HIGH, LOW, MEAN, SD, Beliefs
 from wasabi.inference.joint.classes import COARSE, NARROWING, nearest_knot

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wasabi._kernels import likelihood
-from wasabi.data.cells import STIMULUS
+from wasabi.data.cells import STIMULUS, Array
 from wasabi.errors import InputError
-from wasabi.estimation.means import Array
 from wasabi.inference.joint.observations import Observations
 from wasabi.inference.joint.timeline import Timeline
 from wasabi.inference.joint.wiring import MOST_REGULATORS

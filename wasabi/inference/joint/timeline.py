@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wasabi._kernels import likelihood
+from wasabi.data.cells import Array
 from wasabi.estimation import KnownRates
-from wasabi.estimation.means import Array
 from wasabi.model.network import Rate, rate_at
 
 # Lifetimes that fit into an experiment, since its times were chosen to catch the response.

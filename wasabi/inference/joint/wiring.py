@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wasabi._kernels import likelihood
-from wasabi.estimation.means import Array
+from wasabi.data.cells import Array
 
 MOST_REGULATORS = likelihood.SIZES["regulators"]
 

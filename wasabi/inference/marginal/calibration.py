@@ -8,8 +8,7 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-from wasabi.data.cells import STIMULUS
-from wasabi.estimation.means import Array
+from wasabi.data.cells import STIMULUS, Array
 from wasabi.estimation.optimiser import minimise
 from wasabi.inference.marginal.schedule import Option
 from wasabi.inference.marginal.wiring import Wiring, ancestry, build

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import networkx as nx
 import numpy as np
 
-from wasabi.data.cells import TimeCourse
+from wasabi.data.cells import Array, TimeCourse
 from wasabi.estimation.depth import Depth, network_measured_like, sample_depths
 from wasabi.estimation.feedback import feedback_exponent
-from wasabi.estimation.means import Array, time_means
+from wasabi.estimation.means import time_means
 from wasabi.estimation.noise import noise_sd
 from wasabi.estimation.promoter import Moments, Noise, bootstrapped, estimate_promoter, moments
 from wasabi.estimation.protein import mean_protein

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wasabi.data.cells import TimeCourse
+from wasabi.data.cells import Array, TimeCourse
 from wasabi.errors import InputError
 from wasabi.estimation import KnownRates
-from wasabi.estimation.means import Array, time_means
+from wasabi.estimation.means import time_means
 from wasabi.model.network import Rate, highest, rate_at
 from wasabi.waves import find_waves
 

@@ -6,8 +6,8 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from wasabi.data.cells import Array
 from wasabi.data.names import amount
-from wasabi.estimation.means import Array
 from wasabi.inference.marginal.lifetimes import Lifetimes
 from wasabi.inference.problem import Problem
 from wasabi.inference.tables import gene_notes
