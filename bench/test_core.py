@@ -37,10 +37,27 @@ def test_simulate_beside_harissa(benchmark):
     record(benchmark, "us per cell", 1e6 * benchmark.stats["median"] / 2000)
 
 
-def test_harissa(benchmark):
-    """Its own tree and default rates, over the same 160 hours, once compiled."""
+def same_tree():
+    """Our tree in Harissa's terms: the same edges, signs and decay rates, its default bursts."""
+    tree = wasabi.examples.tree(GENES)
+    number, model = {gene: n for n, gene in enumerate(tree)}, harissa.NetworkModel(GENES)
+    for regulator, gene, theta in tree.edges(data="theta"):
+        model.inter[number[regulator], number[gene]] = 10 * np.sign(theta)
+        model.basal[number[gene]] = -5 * np.sign(theta)
+        model.d[:, number[gene]] = tree.nodes[gene]["d0"], tree.nodes[gene]["d1"]
+    return model
+
+
+def mostly_silent_tree():
+    """Harissa's own: so deep that few genes ever burst, and its cost is per burst."""
     np.random.seed(0)  # noqa: NPY002 - Harissa draws its tree from the global state
-    model = harissa.Tree(GENES)
+    return harissa.Tree(GENES)
+
+
+@pytest.mark.parametrize("build", [same_tree, mostly_silent_tree])
+def test_harissa(benchmark, build):
+    """Over the same 160 hours, once compiled."""
+    model = build()
     settings = {"burnin": BURN_IN, "use_numba": True}
     cell = benchmark.pedantic(model.simulate, (HOURS,), settings, rounds=100, warmup_rounds=1)
     assert cell.m.shape == (1, GENES)

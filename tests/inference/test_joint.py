@@ -169,6 +169,12 @@ def test_a_given_network_is_calibrated_as_it_is(cells, result):
     assert calibrated.graph["fit_distance"] < 1.3 * result.best.graph["fit_distance"]
 
 
+def test_a_required_edge_of_a_silent_gene_is_reported(cells):
+    result = wasabi.infer(cells.to_frame()[["time", "A"]].assign(X=0), required=[("X", "A")])
+    assert list(result.best.edges) == [("stimulus", "A")]
+    assert any("X -> A" in note for note in result.notes)
+
+
 def test_too_many_required_regulators_are_refused(cells):
     frame = cells.to_frame().assign(**{f"R{n}": cells.values[:, 0] + n for n in range(9)})
     with pytest.raises(wasabi.InputError, match="9 regulators"):

@@ -28,8 +28,9 @@ def test_outcomes_have_the_frequencies_of_sampled_cells(counted, bursts, size):
     mrna = random.gamma(bursts, size, cells) * depth
     noisy = mrna * random.lognormal(-(NOISE_SD**2) / 2, NOISE_SD, cells)
     values = random.poisson(mrna) if counted else noisy * (noisy > 0.05)
-    outcomes = pool_cells(values, Depths.of(depth), np.zeros(cells, int), counted)
-    frequency = outcomes.cells[0] / cells
+    # As if the gene changed, so that its faintest values are pooled.
+    outcomes = pool_cells(values, Depths.of(depth), (values > 20).astype(int), counted)
+    frequency = outcomes.cells.sum(axis=0) / cells
     assert np.abs(outcomes.probability(bursts, size) - frequency).sum() < 0.04
     assert np.abs(outcomes.probability(bursts * 2, size / 2) - frequency).sum() > 0.06
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wasabi.data.cells import STIMULUS, TimeCourse
-from wasabi.data.names import amount
+from wasabi.data.names import amount, listed
 from wasabi.estimation.depth import Depth, estimate_depth, network_measured_like
 from wasabi.inference.joint.candidates import calibrate_candidates, refit_seconds
 from wasabi.inference.joint.draws import draw_networks
@@ -90,6 +90,9 @@ def _assumptions(problem: Problem, genes: pd.DataFrame, depth: Depth) -> list[st
                 f"{amount(len(fitted), 'gene')}: the median is {np.log(2) / fitted.median():.3g} "
                 "units of time. --rates sets them."
             )
+    varying = {STIMULUS, *genes.index}
+    if idle := [f"{a} -> {b}" for a, b in problem.prior.required if not varying >= {a, b}]:
+        lines.append(f"Required, but left out as a gene in them never varies: {listed(idle)}.")
     if depth.sd:
         source = "the genes at hand" if problem.data.depth is None else "all genes"
         lines.append(

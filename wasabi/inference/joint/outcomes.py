@@ -17,7 +17,9 @@ _NOISE_NODES = ((1 / 6, -(3**0.5)), (2 / 3, 0.0), (1 / 6, 3**0.5))  # Gauss-Herm
 _BLURRED = 0.1  # share of the detected values that may lie in the blur of the detection limit
 
 # Values far below one burst recall bursts of several lifetimes ago, which the gamma law forgets.
-_RESOLUTION = 0.2  # bursts
+# That matters only as far as the gene has changed since.
+_RESOLUTION = 0.2  # of a burst
+_CHANGE_RESOLUTION = 0.1  # of the range of the gene's mean
 
 NOISE_SD = 0.4  # of the logarithm of a continuous value
 
@@ -93,10 +95,11 @@ def detection_limit(values: Array) -> float:
 
 def pool_cells(values: Array, depths: Depths, time: NDArray[np.intp], counted: bool) -> Outcomes:
     """The outcomes of one gene's `values`; `time` numbers each cell's sample."""
-    mean = (np.bincount(time, values) / np.bincount(time, depths.factor))[time] * depths.factor
+    course = np.bincount(time, values) / np.bincount(time, depths.factor)
+    mean = course[time] * depths.factor
     burst = ((values - mean) ** 2).sum() / mean.sum() / (1 + depths.factor.var())
-    floor = max(min(_RESOLUTION * burst, values.max() / 2), values.min() / 2)
-    floor = max(floor, 1 if counted else detection_limit(values))
+    blur = min(_RESOLUTION * burst, _CHANGE_RESOLUTION * np.ptp(course), values.max() / 2)
+    floor = max(blur, values.min() / 2, 1 if counted else detection_limit(values))
     edges = np.geomspace(floor, _BEYOND * values.max(), _LEVELS)
     if counted:
         edges = np.unique(edges.round())
