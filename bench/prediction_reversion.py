@@ -26,8 +26,9 @@ def distance(first: pd.DataFrame, second: pd.DataFrame, course: pd.DataFrame) ->
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--method", default="joint")
+    parser.add_argument("--seed", type=int, default=0)
     folder = data_folder() / "t2ec_zreika2022"
-    result = wasabi.infer(folder / "cells.csv", method=parser.parse_args().method, progress=False)
+    result = wasabi.infer(folder / "cells.csv", progress=False, **vars(parser.parse_args()))
     course, genes = result.data.to_frame(), list(result.data.genes)
     reverted = pd.read_csv(folder / "reversion.csv")[genes]
     prediction = wasabi.predict(result, stimulus={0: 1, 24: 0}, times=[48], cells=2000)
