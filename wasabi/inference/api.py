@@ -14,11 +14,9 @@ import pandas as pd
 from wasabi.data.reading import read
 from wasabi.errors import InputError
 from wasabi.estimation import KnownRates, known_rates
-from wasabi.inference.fit import measure_fits
 from wasabi.inference.prior import read_prior
 from wasabi.inference.problem import Problem, Search
 from wasabi.inference.result import TimeCourseResult
-from wasabi.model.distance import Marginals
 from wasabi.runs.provenance import checked_seed
 from wasabi.runs.run import Run
 
@@ -101,8 +99,6 @@ def infer(
         if (saved := run.saved(TimeCourseResult)) is not None:
             return saved
         search = import_module(f"wasabi.inference.{method}").search(problem, run)
-        unmeasured = [graph for graph in search.candidates if "fit_distance" not in graph.graph]
-        measure_fits(unmeasured, Marginals(cells), seed, run)
         return run.finish(_result(problem, search, method))
 
 

@@ -30,7 +30,7 @@ class Search:
     ----------
     candidates
         Best first, each with every gene and a `graph["weight"]`, which `infer` scales to sum to 1.
-        `infer` also measures those that have no `graph["fit_distance"]` yet.
+        Each has its fit distances, from `measure_fits`.
     edges
         `regulator`, `target`, `sign`, `score`, then any other columns; `infer` sorts the rows.
     genes

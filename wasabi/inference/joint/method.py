@@ -9,6 +9,7 @@ import pandas as pd
 from wasabi.data.cells import STIMULUS, TimeCourse
 from wasabi.data.names import amount, listed
 from wasabi.estimation.depth import Depth, estimate_depth, network_measured_like
+from wasabi.inference.fit import measure_fits
 from wasabi.inference.joint.candidates import calibrate_candidates, refit_seconds
 from wasabi.inference.joint.draws import draw_networks
 from wasabi.inference.joint.graphs import steady_gene
@@ -19,6 +20,7 @@ from wasabi.inference.joint.sweeps import SWEEPS, run_chains, sweep_seconds
 from wasabi.inference.joint.timeline import timeline
 from wasabi.inference.problem import Problem, Search
 from wasabi.inference.tables import edge_table, gene_notes, gene_table
+from wasabi.model.distance import Marginals
 from wasabi.runs.run import Run
 from wasabi.waves import find_waves
 
@@ -36,13 +38,15 @@ def search(problem: Problem, run: Run) -> Search:
     depth = estimate_depth(data)
     varying = np.ptp(data.values, axis=0) > 0
     unwired = _unwired(data, depth)
-    candidates, edges = [unwired], pd.DataFrame(columns=_EDGE_COLUMNS)
     if varying.any():
         cells = observe(data, varying, depth.factors)
         line = timeline(cells.times, cells.genes, known)
         rules = Rules.of(problem.prior, cells.genes)
         setting = Setting(cells, line, rules, known.dilution * line.unit, problem.seed)
         candidates, edges = _explore(problem, setting, unwired, run)
+    else:
+        candidates, edges = [unwired], pd.DataFrame(columns=_EDGE_COLUMNS)
+        measure_fits(candidates, Marginals(data), problem.seed, run)
 
     best = candidates[0]
     d0, d1, s1 = ([best.nodes[gene][rate] for gene in data.genes] for rate in ("d0", "d1", "s1"))
