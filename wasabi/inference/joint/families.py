@@ -54,10 +54,9 @@ class _Family:
         self._particles, self._head, self._d1 = particles, head, d1
         self._rules = particles.setting.rules
         self._members = {gene: _undrifted(particles.wired(gene)) for gene in members}
-        self._before = {gene: particles.wired(gene) for gene in (head, *members)}
-        self._below = {gene: particles.downstream(gene) for gene in members}
+        self._head_wiring = particles.wired(head)
         # Lower genes are witnesses in no arrangement, as their paths hold the present one.
-        self._lower = {g for gene, below in self._below.items() for g in below if g != gene}
+        self._lower = {g for gene in members for g in particles.downstream(gene) if g != gene}
 
     def settle(self, screen: Screen, *, movable: bool) -> Iterator[tuple[int, Wiring]]:
         """Place the best arrangement; only a `movable` head may be rewired."""
@@ -65,7 +64,7 @@ class _Family:
         successions = list(self._successions()) if movable else []
         if not rivals and not successions:
             return
-        head = self._try({self._head: _undrifted(self._before[self._head])} if successions else {})
+        head = self._try({self._head: _undrifted(self._head_wiring)} if successions else {})
         trials = [head | self._try(self._members)]
         scores = [wiring.score for wiring in trials[0].values()]
         trials += [head | self._try(plans, scores[len(head) :]) for plans in rivals]
@@ -92,8 +91,8 @@ class _Family:
 
     def _successions(self) -> Iterator[Plans]:
         """One member above the head and the others: the earliest, or one with a second cause."""
-        head, plan = self._head, self._before[self._head].plan
-        upstream = self._before[head].upstream(head)
+        head, plan = self._head, self._head_wiring.plan
+        upstream = self._head_wiring.upstream(head)
         if not upstream or self._rules.required[head].any():
             return
         others = {gene: own.without(head) for gene, own in self._members.items()}
