@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import wasabi
-from wasabi.runs.folder import Folder
-from wasabi.runs.result import Result
-from wasabi.runs.run import Run
+from wasabi.parallel.run import Run
+from wasabi.results.folder import Folder
+from wasabi.results.result import Result
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -4,11 +4,11 @@ from . import plot as plot
 from . import snapshot as snapshot
 from .data.cells import Snapshot as Snapshot
 from .data.cells import TimeCourse as TimeCourse
-from .data.reading import read as read
-from .data.reading import read_snapshot as read_snapshot
 from .errors import InputError as InputError
 from .evaluation import evaluate as evaluate
 from .inference.api import infer as infer
+from .io.reading import read as read
+from .io.reading import read_snapshot as read_snapshot
 from .loading import load as load
 from .model.distance import kantorovich as kantorovich
 from .model.network import hill as hill

@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from wasabi.data import LIKELY
 from wasabi.data.cells import STIMULUS
-from wasabi.data.links import links_in
-from wasabi.data.tables import read_edges
 from wasabi.errors import InputError
-from wasabi.runs.result import Result
+from wasabi.io.links import links_in
+from wasabi.io.tables import read_edges
+from wasabi.results.result import Result
 
 _PAIR = ["regulator", "target"]
 

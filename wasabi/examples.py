@@ -7,12 +7,13 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from wasabi.arrays import Floats
 from wasabi.data.cells import STIMULUS
 from wasabi.errors import InputError
 from wasabi.estimation.protein import threshold
 from wasabi.model.clock import Clock
 from wasabi.model.network import basal, hill, interaction, new_network
-from wasabi.model.stepper import Floats, Stepper
+from wasabi.model.stepper import Stepper
 
 PAPER_TIMES = (0.0, 2.0, 4.0, 8.0, 24.0, 33.0, 48.0, 72.0, 100.0)
 """The hours at which Bonnaffoux et al. (2019) sample their simulated networks."""

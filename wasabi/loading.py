@@ -6,8 +6,8 @@ from importlib import import_module
 from typing import Any
 
 from wasabi.errors import InputError
-from wasabi.runs.files import StrPath
-from wasabi.runs.folder import Folder
+from wasabi.results.files import StrPath
+from wasabi.results.folder import Folder
 
 # Imported on demand, so that neither framework pays for the other's libraries.
 _CLASSES = {

@@ -119,7 +119,7 @@ def test_a_stopped_run_says_how_to_resume(error, status, message, monkeypatch, c
     def stop(*_):
         raise error
 
-    monkeypatch.setattr("wasabi.runs.journal.Journal.append", stop)
+    monkeypatch.setattr("wasabi.results.journal.Journal.append", stop)
     assert infer("--quiet") == status
     assert capsys.readouterr().err == f"wasabi: {message} The same command resumes.\n"
 

@@ -9,7 +9,7 @@ import pytest
 import wasabi
 from wasabi import export
 from wasabi.cli import main
-from wasabi.data.tables import read_edges
+from wasabi.io.tables import read_edges
 
 
 def signed(edges):

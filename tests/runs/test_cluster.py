@@ -53,7 +53,7 @@ def test_an_empty_or_lost_cluster_is_reported(cluster, tmp_path, wait_for):
 
 
 def test_a_wrong_address_is_refused_before_any_work(tmp_path, monkeypatch):
-    monkeypatch.setattr("wasabi.runs.cluster._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("wasabi.parallel.cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         run = start(scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}", out=tmp_path / "out")

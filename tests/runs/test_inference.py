@@ -10,7 +10,7 @@ from functools import partial
 import pytest
 
 import wasabi
-from wasabi.runs.journal import Journal
+from wasabi.results.journal import Journal
 
 
 def saved(out):
@@ -58,7 +58,7 @@ def test_killed_at_ten_random_moments(infer, expected, tmp_path):
 
 def test_on_workers(infer, expected, two_cores, tmp_path, monkeypatch):
     for threshold in ("_START_WORKERS", "_START_WORKERS_OVER_THREADS", "_USE_WORKERS"):
-        monkeypatch.setattr(f"wasabi.runs.dispatch.{threshold}", 0)
+        monkeypatch.setattr(f"wasabi.parallel.dispatch.{threshold}", 0)
     infer(out=tmp_path, jobs=2)
     assert saved(tmp_path) == expected
 
@@ -74,7 +74,7 @@ def test_on_a_cluster_that_loses_a_worker(infer, expected, cluster, tmp_path, mo
             doomed.kill()
         append(*arguments)
 
-    monkeypatch.setattr("wasabi.runs.dispatch._USE_CLUSTER", 0)
+    monkeypatch.setattr("wasabi.parallel.dispatch._USE_CLUSTER", 0)
     monkeypatch.setattr(Journal, "append", kill_once_the_cluster_is_busy)
     with Client(cluster.address) as client:
         client.wait_for_workers(2, timeout=60)

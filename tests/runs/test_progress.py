@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from wasabi.runs.progress import Progress
+from wasabi.parallel.progress import Progress
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def clock(monkeypatch):
         def monotonic(self):
             return self.now
 
-    monkeypatch.setattr("wasabi.runs.progress.time", clock := Clock())
+    monkeypatch.setattr("wasabi.parallel.progress.time", clock := Clock())
     return clock
 
 

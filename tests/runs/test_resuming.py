@@ -10,7 +10,7 @@ import pytest
 from toys import ToyResult, load, start, toy_result, two_steps
 
 from wasabi import InputError
-from wasabi.runs.journal import Journal
+from wasabi.results.journal import Journal
 
 JOURNAL = ".wasabi-unfinished/journal"
 

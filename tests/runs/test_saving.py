@@ -8,7 +8,7 @@ import pytest
 from toys import load, toy_result
 
 import wasabi
-from wasabi.runs.csvfiles import write_csv
+from wasabi.results.csvfiles import write_csv
 
 ORDINARY = ["NA", "1", "007", 'a,"b"', "Nkx2-5", "5'UTR", "TGF-β", "two\nlines", "None", "$"]
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\tx", "'=1+1"]

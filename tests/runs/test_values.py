@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from wasabi.runs.values import pack, unpack
+from wasabi.results.values import pack, unpack
 
 dtypes = arrays.floating_dtypes() | arrays.integer_dtypes() | arrays.boolean_dtypes()
 leaves = st.one_of(

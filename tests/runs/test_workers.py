@@ -69,7 +69,7 @@ def test_small_jobs_start_no_workers():
 
 
 def test_a_job_far_longer_than_estimated_moves_to_workers(tmp_path, monkeypatch):
-    monkeypatch.setattr("wasabi.runs.dispatch._START_WORKERS", 0.5)
+    monkeypatch.setattr("wasabi.parallel.dispatch._START_WORKERS", 0.5)
     outcome(2, tasks=50, seconds=0, pause=0.02, log=tmp_path / "log")
     processes = logged(tmp_path / "log")
     assert processes[0] == os.getpid() != processes[-1]

@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_info
 
 from wasabi._kernels import threads
-from wasabi.runs.cancellation import check_cancelled
+from wasabi.parallel.cancellation import check_cancelled
 
 
 def draw(shared, task):

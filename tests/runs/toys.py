@@ -7,9 +7,9 @@ import networkx as nx
 import pandas as pd
 from toy_tasks import draw, linger
 
-from wasabi.runs.folder import Folder
-from wasabi.runs.result import Result
-from wasabi.runs.run import Run
+from wasabi.parallel.run import Run
+from wasabi.results.folder import Folder
+from wasabi.results.result import Result
 
 LONG = 100.0  # An estimate for which workers pay.
 

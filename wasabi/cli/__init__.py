@@ -19,7 +19,7 @@ from typing import NoReturn
 import wasabi
 from wasabi.cli import demo, export, infer, predict, report, reweigh, snapshot, suggest
 from wasabi.errors import InputError
-from wasabi.runs.cancellation import remember_interrupts
+from wasabi.parallel.cancellation import remember_interrupts
 
 COMMANDS = (demo, infer, snapshot, predict, suggest, reweigh, report, export)
 _RESUMABLE = (demo, infer, snapshot)

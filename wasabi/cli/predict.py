@@ -7,7 +7,7 @@ from typing import Any
 import wasabi
 from wasabi.cli import perturbations
 from wasabi.errors import InputError
-from wasabi.runs.files import check_destination, replacing
+from wasabi.results.files import check_destination, replacing
 
 _SHOWN = 10
 _COLUMNS = ["gene", "time", "baseline", "perturbed", "perturbed_low", "perturbed_high"]
@@ -50,7 +50,7 @@ def run(
 
 
 def _write_cells(prediction: "wasabi.Prediction", path: str) -> None:
-    from wasabi.runs.csvfiles import write_csv
+    from wasabi.results.csvfiles import write_csv
 
     if path.lower().endswith(".h5ad"):
         with replacing(path) as draft:

@@ -36,6 +36,6 @@ def after_run(result: Any, folder: str) -> None:
 
 
 def _own_report(folder: str) -> Path:
-    from wasabi.runs.folder import REPORT
+    from wasabi.results.folder import REPORT
 
     return Path(folder).expanduser() / REPORT

@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(
     *, folder: str, data: list[str], out: str, overwrite: bool, quiet: bool, **options: Any
 ) -> None:
-    from wasabi.runs.folder import Folder
+    from wasabi.results.folder import Folder
 
     with Folder(out) as destination:
         if not overwrite:

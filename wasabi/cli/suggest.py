@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import wasabi
 from wasabi.cli import perturbations
-from wasabi.runs.files import check_destination
+from wasabi.results.files import check_destination
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(*, folder: str, overwrite: bool, out: str | None = None, **options: Any) -> None:
-    from wasabi.runs.csvfiles import write_csv
+    from wasabi.results.csvfiles import write_csv
 
     if out is not None:
         check_destination(out, overwrite)

@@ -11,7 +11,7 @@ from wasabi.cli import report
 from wasabi.data import LIKELY
 
 if TYPE_CHECKING:
-    from wasabi.runs.result import Result
+    from wasabi.results.result import Result
 
 _MOST_EDGES, _FEWEST_EDGES = 15, 5
 
@@ -57,7 +57,7 @@ def top_edges(result: Result) -> str:
 def _whereabouts(out: str | None) -> str:
     if out is None:
         return ""
-    from wasabi.runs import folder, manifest
+    from wasabi.results import folder, manifest
 
     path = Path(out).expanduser()
     names = [*manifest.read(path)["files"], folder.REPORT]

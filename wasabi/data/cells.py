@@ -17,7 +17,6 @@ from wasabi.data.units import Units
 if TYPE_CHECKING:
     from anndata import AnnData
 
-Array = NDArray[np.float64]
 STIMULUS = "stimulus"
 DEPTH = "wasabi_depth"
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.model.network import Rate
 
 

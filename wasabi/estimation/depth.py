@@ -5,7 +5,8 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-from wasabi.data.cells import Array, TimeCourse
+from wasabi.arrays import Array
+from wasabi.data.cells import TimeCourse
 from wasabi.estimation.means import tamed
 from wasabi.model.network import Profile, new_network
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import betainc, expit, ndtr, softmax
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.estimation.promoter import Noise
 
 _BINS, _GRID = 20, 64

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.estimation.promoter import Noise, moments, switching_rates, transcription_rate
 from wasabi.model.distance import kantorovich
 

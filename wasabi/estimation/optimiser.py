@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 
 _ROUND = 10  # spotpy's walk makes one evaluation in ten at its start, and needs at least one
 _NARROWING = 0.6

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 
 BOOTSTRAPS = 1000
 _BATCH = 100

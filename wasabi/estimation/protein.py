@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 
 THRESHOLD_SHARE = 0.25
 _POINTS = 64

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.estimation.optimiser import minimise
 from wasabi.estimation.protein import fine_times, mean_protein
 from wasabi.model.network import Profile, Rate, rate_at

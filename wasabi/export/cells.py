@@ -7,7 +7,7 @@ from wasabi.data.units import Units
 from wasabi.export.sources import Source, whole_network
 from wasabi.model.simulation import simulate
 from wasabi.prediction.ensemble import Ensemble
-from wasabi.runs.files import StrPath, check_destination, replacing
+from wasabi.results.files import StrPath, check_destination, replacing
 
 
 def h5ad(

@@ -14,9 +14,9 @@ from wasabi.data import LIKELY
 from wasabi.data.names import listed
 from wasabi.errors import InputError
 from wasabi.export.sources import Source, whole_network
-from wasabi.runs.csvfiles import write_csv
-from wasabi.runs.files import StrPath, check_destination, replacing
-from wasabi.runs.result import Result
+from wasabi.results.csvfiles import write_csv
+from wasabi.results.files import StrPath, check_destination, replacing
+from wasabi.results.result import Result
 
 _VERBS = {"+": "activates", "-": "inhibits"}
 

@@ -10,7 +10,7 @@ import networkx as nx
 from wasabi.data.names import match_name
 from wasabi.errors import InputError
 from wasabi.export.sources import Source, whole_network
-from wasabi.runs.files import StrPath, check_destination, replacing
+from wasabi.results.files import StrPath, check_destination, replacing
 
 _HILL = {
     "inhibition": "lambda(x, kappa, h, 1 / (1 + (piecewise(x, x > 0, 0) / kappa)^h))",

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import networkx as nx
 
 from wasabi.errors import InputError
-from wasabi.runs.result import Result
+from wasabi.results.result import Result
 
 Source: TypeAlias = Result | nx.DiGraph
 

@@ -11,14 +11,14 @@ from typing import Any
 
 import pandas as pd
 
-from wasabi.data.reading import read
 from wasabi.errors import InputError
 from wasabi.estimation import KnownRates, known_rates
 from wasabi.inference.prior import read_prior
 from wasabi.inference.problem import Problem, Search
 from wasabi.inference.result import TimeCourseResult
-from wasabi.runs.provenance import checked_seed
-from wasabi.runs.run import Run
+from wasabi.io.reading import read
+from wasabi.parallel.run import Run
+from wasabi.results.provenance import checked_seed
 
 METHODS = ("joint", "marginal")
 MAX_CANDIDATES = 10_000

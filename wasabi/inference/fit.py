@@ -11,7 +11,7 @@ from wasabi.model.distance import Marginals, mean_of_worst
 from wasabi.model.network import genes_of
 from wasabi.model.simulation import follow
 from wasabi.model.streams import stream_key
-from wasabi.runs.run import Run
+from wasabi.parallel.run import Run
 
 CELLS = 512
 _SECONDS_PER_STEP = 1.5e-9  # for one gene in one cell

@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from wasabi.data.cells import STIMULUS
-from wasabi.data.tables import read_edges, read_gene_list
 from wasabi.errors import InputError
+from wasabi.io.tables import read_edges, read_gene_list
 
 Edges = dict[tuple[str, str], int]
 """{(regulator, target): sign}, where the sign is +1, -1, or 0 for either."""

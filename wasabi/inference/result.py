@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wasabi.data.cells import STIMULUS, TimeCourse
-from wasabi.runs.result import Result
+from wasabi.results.result import Result
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from wasabi._kernels import core, threads
+from wasabi.arrays import Floats
 from wasabi.data.cells import TimeCourse
 from wasabi.errors import InputError
-from wasabi.model.stepper import Floats
 
 WORST = 3  # the paper averages the three worst times of a gene, and the three worst genes
 

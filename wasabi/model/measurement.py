@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 
 from wasabi._kernels import core, threads
-from wasabi.model.stepper import Floats
+from wasabi.arrays import Floats
 from wasabi.model.streams import stream_key
 
 

@@ -7,12 +7,13 @@ import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from wasabi.arrays import Floats
 from wasabi.data.cells import STIMULUS, TimeCourse
 from wasabi.errors import InputError
 from wasabi.model.clock import STEP_UP, Clock, Schedule, network_step
 from wasabi.model.measurement import Instrument
 from wasabi.model.network import genes_of, rate_at
-from wasabi.model.stepper import Floats, Stepper
+from wasabi.model.stepper import Stepper
 
 MAX_VALUES = 500_000_000
 _CHUNK = 200_000_000  # gene-cell-steps between returns to Python, where Ctrl-C is noticed

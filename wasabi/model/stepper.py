@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from wasabi._kernels import core, threads
+from wasabi.arrays import Floats
 from wasabi.data.cells import STIMULUS
 from wasabi.model.clock import Clock
 from wasabi.model.network import THETA_LIMIT, genes_of, rate_at, stimulus_effect
 from wasabi.model.streams import stream_key
-
-Floats = NDArray[np.float32]
 
 # The records of src_c/stepper.pxi and src_c/hill.pxi.
 _BOUNDS = ("kon_min", "kon_max", "koff_min", "koff_max")

@@ -12,7 +12,7 @@ from wasabi.data import LIKELY
 from wasabi.data.cells import STIMULUS
 from wasabi.data.names import match_name
 from wasabi.errors import InputError
-from wasabi.runs.result import Result
+from wasabi.results.result import Result
 
 Genes = str | Iterable[str] | None
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.data.names import listed, match_name
 from wasabi.errors import InputError
 from wasabi.prediction.ensemble import Ensemble

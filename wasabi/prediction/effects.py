@@ -12,15 +12,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from wasabi.data.cells import Array, TimeCourse
+from wasabi.arrays import Array
+from wasabi.data.cells import TimeCourse
 from wasabi.data.names import amount, listed
 from wasabi.model.clock import Schedule
 from wasabi.model.streams import stream_key
 from wasabi.prediction.ensemble import Ensemble
 from wasabi.prediction.perturbation import Edge, Perturbation, read_perturbation
 from wasabi.prediction.responses import CELLS, Responses
-from wasabi.runs.csvfiles import write_csv
-from wasabi.runs.files import StrPath, check_destination
+from wasabi.results.csvfiles import write_csv
+from wasabi.results.files import StrPath, check_destination
 
 if TYPE_CHECKING:
     from anndata import AnnData

@@ -12,14 +12,15 @@ import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from wasabi.data.cells import Array, TimeCourse
+from wasabi.arrays import Array
+from wasabi.data.cells import TimeCourse
 from wasabi.data.units import Units
 from wasabi.errors import InputError
 from wasabi.loading import load
 from wasabi.model.network import genes_of
 from wasabi.model.simulation import MAX_VALUES, check_network
-from wasabi.runs.provenance import checked_seed
-from wasabi.runs.result import Result
+from wasabi.results.provenance import checked_seed
+from wasabi.results.result import Result
 
 MOST_NETWORKS = 50
 MOST_TIMES = 1000

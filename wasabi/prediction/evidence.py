@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 
 _OF_LEVEL = 0.08
 _OF_RESPONSE = 0.25

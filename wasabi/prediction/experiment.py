@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wasabi.data.cells import Array, Snapshot, TimeCourse
+from wasabi.arrays import Array
+from wasabi.data.cells import Snapshot, TimeCourse
 from wasabi.data.names import match_name, match_names
-from wasabi.data.reading import read_follow_up
-from wasabi.data.times import is_time_column, to_hours
 from wasabi.errors import InputError
 from wasabi.estimation.means import tamed
+from wasabi.io.reading import read_follow_up
+from wasabi.io.times import is_time_column, to_hours
 from wasabi.model.network import rate_at
 from wasabi.prediction.ensemble import Ensemble
 from wasabi.prediction.perturbation import Perturbation

@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from wasabi.data.cells import STIMULUS, Array
+from wasabi.arrays import Array
+from wasabi.data.cells import STIMULUS
 from wasabi.prediction.ensemble import Ensemble
 from wasabi.prediction.evidence import log_likelihood
 from wasabi.prediction.experiment import Experiment

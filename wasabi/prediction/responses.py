@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 import numpy as np
 
-from wasabi.data.cells import STIMULUS, Array
+from wasabi.arrays import Array
+from wasabi.data.cells import STIMULUS
 from wasabi.data.units import Units
 from wasabi.model.network import genes_of
 from wasabi.prediction.ensemble import Ensemble

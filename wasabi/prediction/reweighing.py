@@ -10,7 +10,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.errors import InputError
 from wasabi.prediction.ensemble import Ensemble
 from wasabi.prediction.experiment import read_experiment

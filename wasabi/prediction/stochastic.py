@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import networkx as nx
 import numpy as np
 
-from wasabi.data.cells import Array, TimeCourse
+from wasabi.arrays import Array
+from wasabi.data.cells import TimeCourse
 from wasabi.data.units import Units
 from wasabi.model.clock import STEP_UP, Clock, Schedule, network_step
 from wasabi.model.measurement import Instrument

@@ -16,7 +16,7 @@ from wasabi.plot.genes import require, statuses
 from wasabi.plot.layout import Layout, arrange
 from wasabi.report import snapshot, time_course
 from wasabi.report.svg import inline, page_style
-from wasabi.runs.files import StrPath, check_destination, replacing
+from wasabi.results.files import StrPath, check_destination, replacing
 
 LOWEST_SCORE = 0.1  # of the cut-off in the page
 CONFIDENT = 0.9

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from wasabi.data.cells import Snapshot
-from wasabi.data.reading import read_snapshot
 from wasabi.errors import InputError
-from wasabi.runs.run import Run
+from wasabi.io.reading import read_snapshot
+from wasabi.parallel.run import Run
 from wasabi.snapshot.beliefs import Beliefs
 from wasabi.snapshot.emulators import emulate
 from wasabi.snapshot.forests import genie3

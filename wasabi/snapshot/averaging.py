@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, softmax
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.snapshot.beliefs import Beliefs
 from wasabi.snapshot.emulators import Series
 from wasabi.snapshot.logic import Logic

@@ -8,7 +8,7 @@ from math import log
 
 import numpy as np
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.snapshot.logic import GATES, Logic
 
 ALONE, TOGETHER = 20, 5  # how many of a gene's likeliest regulators are tried, in each way

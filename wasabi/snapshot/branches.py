@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, ward
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.snapshot.diffusion import DiffusionMap, Indices
 
 Members = NDArray[np.bool_]

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import eigsh
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.errors import InputError
 
 Indices = NDArray[np.intp]

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.snapshot.ordering import Ordering
 
 TIMES = 61

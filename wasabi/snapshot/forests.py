@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.snapshot.tasks import HERE, Runner
 
 TREES = 60

@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 from scipy.special import chdtrc
 
-from wasabi.data.cells import Array
-from wasabi.runs.cancellation import check_cancelled
+from wasabi.arrays import Array
+from wasabi.parallel.cancellation import check_cancelled
 from wasabi.snapshot.emulators import TIMES, Series
 from wasabi.snapshot.logic import Structure
 from wasabi.snapshot.ordering import Ordering

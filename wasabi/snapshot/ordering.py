@@ -11,8 +11,8 @@ import pandas as pd
 
 from wasabi.data.cells import Snapshot
 from wasabi.data.names import match_name
-from wasabi.data.tables import read_pseudotime
 from wasabi.errors import InputError
+from wasabi.io.tables import read_pseudotime
 from wasabi.snapshot.branches import (
     MOST_BRANCHES,
     Branches,

@@ -9,7 +9,7 @@ from typing import Any, Self, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.snapshot._kernel import ode
 from wasabi.snapshot.diffusion import Indices
 from wasabi.snapshot.emulators import Series

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.snapshot.problems import Model, Sample
 
 STRETCHES = 10

@@ -10,9 +10,10 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from wasabi.data.cells import Array, Snapshot
+from wasabi.arrays import Array
+from wasabi.data.cells import Snapshot
 from wasabi.errors import InputError
-from wasabi.runs.result import Result
+from wasabi.results.result import Result
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

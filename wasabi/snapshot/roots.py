@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wasabi.data.cells import Array, Snapshot
+from wasabi.arrays import Array
+from wasabi.data.cells import Snapshot
 from wasabi.errors import InputError
 from wasabi.snapshot.diffusion import DiffusionMap, Indices
 

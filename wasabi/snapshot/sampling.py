@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from wasabi.data.cells import Array
-from wasabi.runs.cancellation import check_cancelled
+from wasabi.arrays import Array
+from wasabi.parallel.cancellation import check_cancelled
 from wasabi.snapshot.problems import Model, Problem
 from wasabi.snapshot.tasks import HERE, Runner
 

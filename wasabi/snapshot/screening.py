@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wasabi.data.cells import Array
-from wasabi.runs.cancellation import check_cancelled
+from wasabi.arrays import Array
+from wasabi.parallel.cancellation import check_cancelled
 from wasabi.snapshot.beliefs import TOGETHER, Beliefs
 from wasabi.snapshot.emulators import Series
 from wasabi.snapshot.logic import Logic, Structure, logics_of

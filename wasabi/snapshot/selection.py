@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 from scipy.special import softmax
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.snapshot.averaging import (
     Shares,
     average_over_lags,

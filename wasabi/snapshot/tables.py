@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.snapshot.emulators import TIMES, Series
 from wasabi.snapshot.evidence import cost, integrate_evidence
 from wasabi.snapshot.parameters import KINETIC

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from wasabi.runs.run import Run
+from wasabi.parallel.run import Run
 
 
 class Here:

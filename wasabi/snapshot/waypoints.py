@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import pdist, squareform
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.snapshot.branches import Branches
 from wasabi.snapshot.diffusion import as_graph, nearest
 

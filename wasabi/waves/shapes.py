@@ -4,7 +4,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.estimation.means import Means
 
 SMALLEST_WAVE = 0.2  # of the trace's range

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from wasabi.data.cells import Array, TimeCourse
+from wasabi.arrays import Array
+from wasabi.data.cells import TimeCourse
 from wasabi.estimation.means import Means, time_means
 from wasabi.estimation.protein import fine_times, mean_protein
 from wasabi.model.network import Profile, Rate, rate_at

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 
 # The paper's hours, taken to hold where mRNA and protein lifetimes add up to 25 h.
 _RESPONSE = 25.0

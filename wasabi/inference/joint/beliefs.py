@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.estimation.means import Means
 from wasabi.inference.joint import wiring as at
 from wasabi.inference.joint.classes import RESIZING

@@ -5,7 +5,7 @@ At each time a gene is a mixture of more and less active cells, with the mean th
 
 import numpy as np
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.inference.joint.outcomes import Outcomes
 
 # The grid: a fully active cell's mean over the highest observed, and its bursts per lifetime.

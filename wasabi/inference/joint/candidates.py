@@ -7,7 +7,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.inference.fit import measure_fits
 from wasabi.inference.joint import wiring as at
 from wasabi.inference.joint.beliefs import Beliefs, Proteins
@@ -20,7 +20,7 @@ from wasabi.inference.joint.sweeps import Chain, sweep_seconds, with_drift
 from wasabi.inference.joint.wiring import Wiring, edge_rows, pack, unpack
 from wasabi.inference.problem import Problem
 from wasabi.model.distance import Marginals
-from wasabi.runs.run import Run
+from wasabi.parallel.run import Run
 
 _DRIFT_GAIN = 1.5  # nats per knot; chance alone reaches it once in a thousand
 _POOR_FIT = 1.2  # times the best candidate's fit distance

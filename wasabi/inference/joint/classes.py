@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wasabi._kernels import likelihood
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.inference.joint.outcomes import Outcomes
 
 CLASSES, COARSE = likelihood.SIZES["classes"], likelihood.SIZES["coarse"]

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.inference.beam import Proposal, grow
 from wasabi.inference.joint.posterior import Option
 from wasabi.inference.joint.wiring import Wiring
 from wasabi.model.streams import stream_key
-from wasabi.runs.cancellation import check_cancelled
+from wasabi.parallel.cancellation import check_cancelled
 
 _OPTIONS = 8  # per gene
 _RAREST = 0.01  # of the likeliest option's probability

@@ -21,7 +21,7 @@ from wasabi.inference.joint.timeline import timeline
 from wasabi.inference.problem import Problem, Search
 from wasabi.inference.tables import edge_table, gene_notes, gene_table
 from wasabi.model.distance import Marginals
-from wasabi.runs.run import Run
+from wasabi.parallel.run import Run
 from wasabi.waves import find_waves
 
 CANDIDATES = 20

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from wasabi.data.cells import Array, TimeCourse
+from wasabi.arrays import Array
+from wasabi.data.cells import TimeCourse
 from wasabi.estimation.means import tamed
 from wasabi.inference.joint.bursts import LOWEST_ACTIVITY, burst_likelihood, shrunk_bursts
 from wasabi.inference.joint.classes import classify
 from wasabi.inference.joint.outcomes import Depths, Outcomes, detection_limit, pool_cells
-from wasabi.runs.cancellation import check_cancelled
+from wasabi.parallel.cancellation import check_cancelled
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import betainc, gammainc, gammaln
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 
 _DEPTHS = 7
 _LEVELS = 18

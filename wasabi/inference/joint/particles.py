@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wasabi._kernels import likelihood
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.inference.joint import wiring as at
 from wasabi.inference.joint.beliefs import HIGH, LOW, MEAN, SD, Beliefs
 from wasabi.inference.joint.classes import COARSE, NARROWING, nearest_knot
 from wasabi.inference.joint.setting import Setting
 from wasabi.inference.joint.wiring import MOST_REGULATORS, Plan, Wiring, edge_rows, padded
 from wasabi.model.streams import stream_key
-from wasabi.runs.cancellation import check_cancelled
+from wasabi.parallel.cancellation import check_cancelled
 
 _WITNESSES = likelihood.SIZES["witnesses"]
 _TELLING = 1.5  # z-score below which a witness would add only noise

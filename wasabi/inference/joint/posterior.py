@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.inference.joint.screening import Screen
 from wasabi.inference.joint.setting import Setting
 from wasabi.inference.joint.shared import Shared

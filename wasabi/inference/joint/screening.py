@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.inference.joint.setting import Setting
 from wasabi.inference.joint.shared import Shared
 

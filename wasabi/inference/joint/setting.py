@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wasabi._kernels import likelihood
-from wasabi.data.cells import STIMULUS, Array
+from wasabi.arrays import Array
+from wasabi.data.cells import STIMULUS
 from wasabi.errors import InputError
 from wasabi.inference.joint.observations import Observations
 from wasabi.inference.joint.timeline import Timeline

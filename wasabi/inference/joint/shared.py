@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.inference.joint import wiring as at
 from wasabi.inference.joint.setting import Setting
 from wasabi.inference.joint.wiring import Wiring, edge_rows

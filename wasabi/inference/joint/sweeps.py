@@ -18,7 +18,7 @@ from wasabi.inference.joint.setting import Setting
 from wasabi.inference.joint.shared import Shared
 from wasabi.inference.joint.wiring import Wiring, pack, unpack
 from wasabi.model.streams import stream_key
-from wasabi.runs.run import Run
+from wasabi.parallel.run import Run
 
 SWEEPS = 3
 _GENES_PER_TASK = 200  # about how much work an interruption can cost

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wasabi._kernels import likelihood
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.estimation import KnownRates
 from wasabi.model.network import Rate, rate_at
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wasabi._kernels import likelihood
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 
 MOST_REGULATORS = likelihood.SIZES["regulators"]
 

@@ -13,7 +13,7 @@ from wasabi.inference.marginal.schedule import Step, schedule
 from wasabi.inference.marginal.wiring import Wiring, build
 from wasabi.inference.prior import Prior
 from wasabi.model.streams import stream_key
-from wasabi.runs.run import Run
+from wasabi.parallel.run import Run
 from wasabi.waves import Waves
 
 ACCEPTED_SHARE = 0.95

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-from wasabi.data.cells import STIMULUS, Array
+from wasabi.arrays import Array, Floats
+from wasabi.data.cells import STIMULUS
 from wasabi.estimation.optimiser import minimise
 from wasabi.inference.marginal.schedule import Option
 from wasabi.inference.marginal.wiring import Wiring, ancestry, build
@@ -16,7 +17,7 @@ from wasabi.model.clock import Clock
 from wasabi.model.distance import Marginals, mean_of_worst
 from wasabi.model.measurement import Instrument
 from wasabi.model.network import hill, rate_at
-from wasabi.model.stepper import Floats, Stepper
+from wasabi.model.stepper import Stepper
 from wasabi.model.streams import stream_key
 
 CELLS = 512

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import networkx as nx
 import numpy as np
 
-from wasabi.data.cells import Array, TimeCourse
+from wasabi.arrays import Array
+from wasabi.data.cells import TimeCourse
 from wasabi.estimation.depth import Depth, network_measured_like, sample_depths
 from wasabi.estimation.feedback import feedback_exponent
 from wasabi.estimation.means import time_means
@@ -15,7 +16,7 @@ from wasabi.estimation.protein import mean_protein
 from wasabi.inference.marginal.lifetimes import Lifetimes
 from wasabi.model.network import basal, rate_at
 from wasabi.model.streams import stream_key
-from wasabi.runs.run import Run
+from wasabi.parallel.run import Run
 
 _KON_MIN = 0.005  # of the usual d0: the paper's 0.001 per hour, for an mRNA that lives 5 h
 _SECONDS_PER_GENE = 0.03

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wasabi.data.cells import Array, TimeCourse
+from wasabi.arrays import Array
+from wasabi.data.cells import TimeCourse
 from wasabi.errors import InputError
 from wasabi.estimation import KnownRates
 from wasabi.estimation.means import time_means

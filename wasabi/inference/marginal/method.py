@@ -33,7 +33,7 @@ from wasabi.inference.problem import Problem, Search
 from wasabi.inference.tables import edge_table, gene_table
 from wasabi.model.clock import Clock
 from wasabi.model.distance import Marginals
-from wasabi.runs.run import Run
+from wasabi.parallel.run import Run
 from wasabi.waves import Waves, find_waves
 
 CANDIDATES = 100

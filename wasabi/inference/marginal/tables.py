@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from wasabi.data.cells import Array
+from wasabi.arrays import Array
 from wasabi.data.names import amount
 from wasabi.inference.marginal.lifetimes import Lifetimes
 from wasabi.inference.problem import Problem

@@ -1,0 +1,129 @@
+import tracemalloc
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import wasabi
+from wasabi.io import matrix
+from wasabi.io.annotated import write_back
+
+CHANGING = ("G0010", "G0700", "G2099")
+
+
+@pytest.fixture(scope="module")
+def transcriptome():
+    """Three genes change. The rest only seem to, because later cells are sequenced deeper."""
+    random = np.random.default_rng(2)
+    times = np.repeat([0, 8, 24], 40)
+    means = np.tile(random.lognormal(-2, 1.5, 2100), (120, 1))
+    means[:, [10, 700, 2099]] = np.array([[0.2, 6, 1], [3, 2, 8], [8, 0.2, 1]]).repeat(40, axis=0)
+    values = random.poisson(means * (1 + times[:, None] / 8))
+    obs = pd.DataFrame({"time": times}, index=[f"c{number}" for number in range(120)])
+    var = pd.DataFrame(index=[f"G{number:04}" for number in range(2100)])
+    return anndata.AnnData(sparse.csr_matrix(values), obs=obs, var=var)
+
+
+def test_top_finds_change_and_not_depth(transcriptome):
+    course = wasabi.read(transcriptome, top=3)
+    assert course.genes == CHANGING
+    assert sorted(course.depth) == sorted(transcriptome.X.toarray().sum(axis=1))
+    assert course.digest() == wasabi.read(transcriptome, genes=map(str.lower, CHANGING)).digest()
+
+
+def test_selection_is_the_same_in_every_form(transcriptome, tmp_path, monkeypatch):
+    expected = wasabi.read(transcriptome, top=20).digest()
+    monkeypatch.setattr(matrix, "_TILE_VALUES", 50_000)
+    frame = transcriptome.to_df().assign(time=transcriptome.obs["time"])
+    frame.to_csv(tmp_path / "cells.csv")
+    frame.T.to_csv(tmp_path / "genes.csv")
+    by_gene = transcriptome[::-1, ::-1].copy()
+    by_gene.X = by_gene.X.tocsc()
+    by_gene.write_h5ad(tmp_path / "cells.h5ad")
+    for source in [frame, *tmp_path.iterdir()]:
+        assert wasabi.read(source, top=20).digest() == expected
+    logged = anndata.AnnData(transcriptome.X.log1p(), transcriptome.obs, transcriptome.var)
+    assert wasabi.read(logged, top=20, values="log1p").digest() == expected
+
+
+def test_a_panel_gives_no_depth(counts):
+    course = wasabi.read(counts, genes="sox2")
+    assert (course.genes, course.depth) == (("Sox2",), None)
+
+
+def test_empty_cells_of_a_transcriptome_are_left_out(transcriptome):
+    frame = transcriptome.to_df().mul(np.arange(120) != 5, axis="index")
+    assert len(wasabi.read(frame.assign(time=transcriptome.obs["time"]), top=3).times) == 119
+
+
+def test_a_sparse_file_is_never_dense(tmp_path):
+    values = sparse.random_array((10_000, 10_000), density=1e-3, format="csr", rng=0).ceil()
+    adata = anndata.AnnData(values)
+    adata.obs["time"] = np.arange(10_000) % 3
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    tracemalloc.start()
+    course = wasabi.read(tmp_path / "cells.h5ad", top=5)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(course.genes) == 5
+    assert peak < 0.25 * 8 * 10_000**2
+
+
+def test_top_of_a_snapshot_is_by_variability():
+    values = np.random.default_rng(0).normal([9, 0, 5], [0.1, 2, 1], (50, 3))
+    assert wasabi.read_snapshot(pd.DataFrame(values, columns=[*"ABC"]), top=2).genes == ("B", "C")
+
+
+def test_cells_by_annotation(counts):
+    table = counts.assign(line=["E14", "R1", "J1"] * 20, sorter=[1, 2] * 30)
+    expected = wasabi.read(counts[(table["line"] != "J1") & (table["sorter"] == 1)]).digest()
+    for where in [["line=e14,R1", "sorter=1"], {"Line": ["E14", "R1"], "sorter": 1.0}]:
+        assert wasabi.read(table, where=where).digest() == expected
+    assert wasabi.read_snapshot(table, keep=["sorter"]).genes == ("Gata1", "NA", "Sox2", "T")
+
+
+def test_flat_genes_stay_and_are_named(counts):
+    course = wasabi.read(counts.assign(Off=0, Actb=7))
+    assert {"Off", "Actb"} < set(course.genes)
+    assert any(note.startswith("Silent") and "'Off'" in note for note in course.notes)
+    assert any(note.startswith("Constant") and "'Actb'" in note for note in course.notes)
+
+
+@pytest.mark.parametrize("reader", [wasabi.read, wasabi.read_snapshot])
+def test_what_was_read_can_be_read_saved_and_narrowed(reader, transcriptome):
+    data = reader(transcriptome, top=5)
+    assert reader(data).notes == data.notes
+    for again in [reader(data), reader(data.to_anndata()), data.from_saved(data.to_saved())]:
+        assert again.digest() == data.digest()
+    genes = data.genes[:2]
+    assert reader(data, genes=genes).digest() == reader(transcriptome, genes=genes).digest()
+
+
+def test_counts_layer(transcriptome):
+    adata = transcriptome[:, :30].copy()
+    expected = wasabi.read(adata).digest()
+    adata.layers["spliced"], adata.X = adata.X, adata.X.log1p() * 0.9
+    with pytest.raises(wasabi.InputError, match=r"--layer.*'spliced'"):
+        wasabi.read(adata)
+    assert wasabi.read(adata, layer="spliced").digest() == expected
+    adata.layers["counts"] = adata.layers["spliced"]
+    course = wasabi.read(adata)
+    assert course.digest() == expected
+    assert any('layers["counts"]' in note for note in course.notes)
+
+
+@pytest.mark.parametrize("rows", [0, 2])
+def test_a_result_written_back_still_saves(rows, transcriptome, tmp_path):
+    adata = transcriptome[:, :3].copy()
+    adata.uns["mine"] = "kept"
+    edges = pd.DataFrame({"regulator": ["stimulus", "NA"], "score": [0.9, 0.1], "x": [None, "a"]})
+    for _ in range(2):
+        write_back(adata, edges[:rows], ["one", "two"], {"seed": 2**80, "jobs": None}, "wasabi")
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    entry = anndata.read_h5ad(tmp_path / "cells.h5ad").uns["wasabi"]
+    assert entry["edges"]["regulator"].tolist() == ["stimulus", "NA"][:rows]
+    assert entry["notes"] == "one\ntwo"
+    with pytest.raises(wasabi.InputError, match="another key"):
+        write_back(adata, edges, [], {}, "mine")

@@ -1,0 +1,157 @@
+import math
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+from wasabi import InputError
+from wasabi.data.names import match_name
+from wasabi.io.tables import (
+    read_decay,
+    read_edges,
+    read_gene_list,
+    read_proteins,
+    read_pseudotime,
+    read_rates,
+)
+
+GENES = ["Gata1", "NA", "Sox2"]
+LN2 = math.log(2)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        f"gene,d0,d1\nGATA1,{LN2 / 2},\nNA,{LN2},{LN2 / 48}\nOther,1,1\n",
+        "Half-lives\n\nSymbol;mRNA half-life (min);Protein half-life [d]\nNA;60;2\ngata1;120;n/a\n",
+        {"NA": {"d0": LN2, "d1": LN2 / 48}, "Gata1": {"d0": LN2 / 2}},
+        {"d0": {"NA": LN2, "Gata1": LN2 / 2}, "d1": {"NA": LN2 / 48}},
+        pd.DataFrame({"half_life": [2, 1], "protein_half_life": [None, 48]}, index=GENES[:2]),
+    ],
+)
+def test_rates(source, saved):
+    rates = read_rates(saved(source) if isinstance(source, str) else source, GENES)
+    assert (list(rates.index), list(rates)) == (["Gata1", "NA"], ["d0", "d1"])
+    np.testing.assert_allclose(rates, [[LN2 / 2, np.nan], [LN2, LN2 / 48]])
+
+
+def test_names_are_matched_only_where_unambiguous(saved):
+    rates = read_rates(saved("gene,d0\nGATA1,1\nsox2,2\n"), ["Gata1", "gata1", "Sox2"])
+    assert list(rates.index) == ["Sox2"]
+    assert "left out 'GATA1'" in rates.attrs["notes"][1]
+    with pytest.raises(InputError, match="could be any of 'Gata1', 'gata1'"):
+        match_name("GATA1", ["Gata1", "gata1"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "gene,time,chase,value\nNA,1d,0,8\nNA,1d,30min,4\nsox2,1d,0,6\nsox2,1d,30min,5\nNA,0,0,\n",
+        "time,chase (min),Sox2,NA,replicate\n24,30,5,4,1\n24,0,6,8,1\n",
+        "gene,time,0h,30min\nNA,24,8,4\nSox2,24,6,5\n",
+    ],
+)
+def test_decay(text, saved):
+    rows = read_decay(saved(text), GENES).to_numpy().tolist()
+    assert rows == [["NA", 24, 0, 8], ["NA", 24, 0.5, 4], ["Sox2", 24, 0, 6], ["Sox2", 24, 0.5, 5]]
+
+
+def test_decay_with_one_clock(saved):
+    decay = read_decay(saved("gene,time,value\nNA,0,8\nNA,2,4\n"), GENES)
+    assert decay.to_numpy().tolist() == [["NA", 0, 0, 8], ["NA", 0, 2, 4]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "gene,time,value\nNA,8,2.5\nNA,0,0\n",
+        "protein,time,intensity\nNA,8,2.5\nNA,0,0\n",
+        "Time;NA\n0h;0\n8h;2,5\n",
+        ",0,8\nNA,0,2.5\n",
+    ],
+)
+def test_proteins(text, saved):
+    assert read_proteins(saved(text), GENES).to_numpy().tolist() == [["NA", 0, 0], ["NA", 8, 2.5]]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        ("a.csv", "regulator,target,sign\nstimulus,NA,+\nNA,Sox2,-\nOther,NA,+\n"),
+        ("a.csv", "Gene1\tGene2\tType\nStimulus\tNA\t1\nNA\tSOX2\t-1\nNA\tSOX2\t-1\n"),
+        ("a.csv", "regulator,target,sign,score\nstimulus,NA,+,.9\nNA,Sox2,-,.6\nSox2,NA,+,.4\n"),
+        ("a.csv", "stimulus,NA,activation\nNA,Sox2,repression\n"),
+        ("a.sif", "stimulus activates NA\nNA inhibits Sox2\nGata1\n"),
+        [("stimulus", "NA", "+"), ("NA", "Sox2", -1)],
+        nx.DiGraph([("stimulus", "NA", {"theta": 2.0}), ("NA", "Sox2", {"sign": "-"})]),
+    ],
+)
+def test_edges(source, saved):
+    edges = read_edges(saved(*source[::-1]) if isinstance(source, tuple) else source, GENES)
+    assert edges.to_numpy().tolist() == [["NA", "Sox2", -1], ["stimulus", "NA", 1]]
+
+
+def test_edges_that_were_tested(saved):
+    edges = read_edges(saved("regulator,target,bound\nA,B,1\nA,C,0\n"))
+    assert edges.to_numpy().tolist() == [["A", "B", 0]]
+    assert edges.attrs["tested"] == [("A", "B"), ("A", "C")]
+
+
+def test_names_guarded_against_spreadsheets(saved):
+    edges = read_edges(saved("regulator,target,sign\n'=1+1,B,-\n"))
+    assert edges.to_numpy().tolist() == [["=1+1", "B", -1]]
+
+
+def test_no_edges_and_misspelled_edges():
+    assert read_edges([], GENES).empty
+    with pytest.raises(InputError, match="nearest are 'Sox2'"):
+        read_edges([("NA", "Gata1"), ("NA", "Sox")], GENES, strict=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "NA\nsox2\n",
+        "gene\nSox2\n\nNA\nNA\n",
+        "Sox2, NA",
+        "rank,Symbol\n1,Sox2\n2,NA\n",
+        "# my chosen genes\nSox2\nNA\n",
+        ",0\n0,Sox2\n1,NA\n",
+    ],
+)
+def test_gene_list(text, saved):
+    assert read_gene_list(saved(text, "genes.txt"), GENES) == ["NA", "Sox2"]
+
+
+def test_a_catalogue_may_name_other_genes():
+    assert read_gene_list(["SOX2", "TP53"], GENES, strict=False) == ["Sox2"]
+
+
+def test_pseudotime(saved):
+    branches = read_pseudotime(saved("PseudoTime1,PseudoTime2\nb,NA,2\na,1,NA\nc,3,3\n"), "ab")
+    np.testing.assert_array_equal(branches, [[1, np.nan], [np.nan, 2]])
+    for source in [saved("Time\nb,2\na,1\n"), pd.Series({"b": 2, "a": 1}), np.array([1, 2])]:
+        np.testing.assert_array_equal(read_pseudotime(source, ["a", "b"]), [[1], [2]])
+
+
+@pytest.mark.parametrize(
+    ("reader", "text", "cause"),
+    [
+        (read_rates, "gene,d0\nNA,0\n", "no positive d0 for 'NA'"),
+        (read_rates, "gene,d0\nNA,1\nna,2\nNA,3\n", "different rows for 'NA'"),
+        (read_rates, "gene,d0\nNA,fast\nSox2,1\n", "'fast' in row 1"),
+        (read_rates, "gene,speed\nNA,1\n", "none of the columns"),
+        (read_rates, "gene,d0\nENSG1,1\n", "use the same names"),
+        (read_proteins, "gene,time,value\nNA,0,-1\n", "linear scale"),
+        (read_proteins, "gene,time\nNA,0\n", "it needs gene, time, and value"),
+        (read_decay, "gene,chase,value\nNA,ctrl,1\n", "'ctrl'"),
+        (read_edges, "regulator,target,sign\nNA,Sox2,maybe\n", "the sign 'maybe'"),
+        (read_edges, "regulator,target\nNA,stimulus\n", "into the stimulus"),
+        (read_gene_list, "Sox2\nGata2\nOct4\n", "nearest are 'Gata1'.*'Oct4'"),
+        (read_pseudotime, "cell,pseudotime\nNA,1\n", "no row for the cells 'Gata1'"),
+    ],
+)
+def test_refusal(reader, text, cause, saved):
+    with pytest.raises(InputError, match=cause):
+        reader(saved(text), GENES)

@@ -1,0 +1,1 @@
+"""Reading what users have: cells, and the small tables that go with them."""

@@ -1,0 +1,1 @@
+"""Running long jobs on many cores without losing them."""

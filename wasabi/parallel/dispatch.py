@@ -1,0 +1,128 @@
+"""Decides where a step's tasks run, and hands them out in batches."""
+
+from __future__ import annotations
+
+import math
+import multiprocessing
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import Any
+
+from wasabi.errors import InputError
+from wasabi.parallel.pools import Batch, Finished, InlinePool, Pool, ThreadPool
+
+# CPU seconds from which each pool pays. Workers take about a second to start, and over threads
+# they gain only the share of a task that holds the GIL.
+_START_WORKERS = 3.0
+_START_WORKERS_OVER_THREADS = 20.0
+_USE_WORKERS = 0.01
+_USE_CLUSTER = 0.02
+_USE_THREADS = 0.002
+
+_FIRST_BATCH = 8  # Tasks at most, while only the caller's estimate says how long one takes.
+_TRUSTED_SECONDS = 0.25  # A shorter measurement may be mostly imports and cold caches.
+
+
+@dataclass
+class Step:
+    """One call of `Run.map`: the tasks still to hand out, and how long each takes."""
+
+    function: Callable[[Any, Any], Any]
+    shared: Any
+    tasks: Sequence[Any]
+    thread_safe: bool
+    estimate: float
+    waiting: deque[int] = field(default_factory=deque)
+    computed: int = 0
+    spent: float = 0.0
+
+    @property
+    def task_seconds(self) -> float:
+        return self.spent / self.computed if self.computed else self.estimate
+
+    def next_batch(self, pool: Pool) -> Batch:
+        size = pool.batch_seconds / max(self.task_seconds, 1e-9)
+        if not self.computed:
+            size = min(size, _FIRST_BATCH)
+        # Batches shrink toward the end, so that all workers finish together.
+        share = len(self.waiting) / (2 * pool.capacity - 1)
+        indices = [self.waiting.popleft() for _ in range(math.ceil(min(size, share)))]
+        return Batch(self.function, indices, [self.tasks[i] for i in indices], self.thread_safe)
+
+
+class Dispatcher:
+    """The pools of one run, each started only once it pays."""
+
+    def __init__(self, jobs: int, scheduler: Any) -> None:
+        self._jobs = jobs
+        self._inline = InlinePool()
+        self._threads = ThreadPool(jobs)
+        self._remote: Pool | None = None if scheduler is None else _join_cluster(scheduler)
+        self._worth_sending = _USE_WORKERS if scheduler is None else _USE_CLUSTER
+        self._spent_here = 0.0
+
+    def compute(self, step: Step, later_seconds: float) -> Iterator[list[Finished]]:
+        """Yield batches as they finish, or none after a short wait.
+
+        `later_seconds` is the estimate of the CPU time that follows this step.
+        """
+        pool: Pool = self._inline
+        under_way = 0
+        finished: list[Finished] = []
+        while step.waiting or under_way:
+            best = self._choose(step, later_seconds) if pool is not self._remote else pool
+            if not under_way:
+                pool = best
+            while step.waiting and pool is best and under_way < pool.capacity:
+                pool.submit(step.next_batch(pool), step.shared)
+                under_way += 1
+            yield finished  # Only now, so that no worker waits while results are saved.
+            finished = pool.collect()
+            under_way -= len(finished)
+            self._measure(step, finished, here=pool is not self._remote)
+        yield finished
+
+    def _measure(self, step: Step, finished: list[Finished], *, here: bool) -> None:
+        for batch in finished:
+            step.computed += len(batch.indices)
+            step.spent += batch.seconds
+            if here and len(step.tasks) > 1:
+                self._spent_here += batch.seconds
+
+    def _choose(self, step: Step, later_seconds: float) -> Pool:
+        each = step.task_seconds if step.spent > _TRUSTED_SECONDS else step.estimate
+        seconds = each * len(step.tasks)
+        if len(step.tasks) == 1:
+            return self._inline
+        if self._remote is None and self._workers_pay(step, each, later_seconds):
+            from wasabi.parallel.workers import WorkerPool
+
+            self._remote = WorkerPool(self._jobs)
+        if self._remote is not None and seconds >= self._worth_sending:
+            return self._remote
+        if step.thread_safe and self._jobs > 1 and seconds >= _USE_THREADS:
+            return self._threads
+        return self._inline
+
+    def _workers_pay(self, step: Step, task_seconds: float, later_seconds: float) -> bool:
+        # A daemonic process, such as a worker of multiprocessing.Pool, cannot have children.
+        if self._jobs == 1 or multiprocessing.current_process().daemon:
+            return False
+        # A job that has outlasted its estimate is likely to last as long again.
+        ahead = max(task_seconds * len(step.waiting) + later_seconds, self._spent_here)
+        return ahead >= (_START_WORKERS_OVER_THREADS if step.thread_safe else _START_WORKERS)
+
+    def close(self) -> None:
+        self._threads.close()
+        if self._remote is not None:
+            self._remote.close()
+
+
+def _join_cluster(scheduler: Any) -> Pool:
+    if find_spec("distributed") is None:
+        raise InputError('A scheduler needs Dask: install it with pip install "distributed".')
+    from wasabi.parallel.cluster import ClusterPool
+
+    return ClusterPool(scheduler)

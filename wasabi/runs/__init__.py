@@ -1,1 +1,0 @@
-"""Running long jobs on many cores without losing them, and keeping their results."""
