@@ -70,13 +70,13 @@ def canonical_course(course: TimeCourse, follow_up: bool = False) -> TimeCourse:
     notes = [*course.notes, *_flat_gene_notes(genes, values), *_stimulus_notes(times)]
     return replace(
         course,
-        values=values[order],
+        values=values,
         genes=genes,
-        times=times[order] + 0.0,
+        times=times + 0.0,
         counted=bool(course.counted) and are_counts(values),
-        depth=None if depth is None else depth[order],
+        depth=depth,
         notes=tuple(dict.fromkeys(notes)),
-    )
+    ).subset(order)
 
 
 def canonical_snapshot(snapshot: Snapshot) -> Snapshot:
@@ -94,12 +94,11 @@ def canonical_snapshot(snapshot: Snapshot) -> Snapshot:
     order = _by_value(values, np.argsort(cells))
     return replace(
         snapshot,
-        values=values[order],
+        values=values,
         genes=genes,
-        cells=tuple(cells[order]),
-        annotations=annotations.set_axis(cells).iloc[order].sort_index(axis=1),
+        annotations=annotations.sort_index(axis=1),
         notes=tuple(dict.fromkeys([*snapshot.notes, *_flat_gene_notes(genes, values)])),
-    )
+    ).subset(order)
 
 
 def _checked_values(data: TimeCourse | Snapshot, cells: int, signed: bool) -> Values:
