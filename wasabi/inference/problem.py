@@ -8,6 +8,7 @@ import pandas as pd
 from wasabi.data.cells import TimeCourse
 from wasabi.estimation import KnownRates
 from wasabi.inference.prior import Prior
+from wasabi.model.condition import CONTROL, Condition
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,7 @@ class Problem:
     candidates: int | None = None
     seed: int = 0
     chains: int | None = None
+    conditions: dict[str, Condition] = field(default_factory=lambda: {CONTROL: Condition()})
 
 
 @dataclass(frozen=True, eq=False)

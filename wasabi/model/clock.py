@@ -13,12 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from wasabi.errors import InputError
+from wasabi.model.condition import STEP_UP, Schedule
 from wasabi.model.network import genes_of, highest
 
-Schedule = Mapping[float, float]
-"""{time: dose from then on}. The dose is 0 before the first time; 1 is that of the experiment."""
-
-STEP_UP: Schedule = {0.0: 1.0}
 MAX_STEPS = 200_000
 
 

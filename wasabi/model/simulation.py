@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from wasabi.arrays import Floats
 from wasabi.data.cells import STIMULUS, TimeCourse
 from wasabi.errors import InputError
-from wasabi.model.clock import STEP_UP, Clock, Schedule, network_step
+from wasabi.model.clock import Clock, network_step
+from wasabi.model.condition import STEP_UP, Schedule
 from wasabi.model.measurement import Instrument
 from wasabi.model.network import genes_of, rate_at
 from wasabi.model.stepper import Stepper

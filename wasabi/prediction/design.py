@@ -15,9 +15,10 @@ from numpy.typing import ArrayLike, NDArray
 from wasabi.arrays import Array
 from wasabi.data.names import listed, match_name
 from wasabi.errors import InputError
+from wasabi.model.condition import Condition
 from wasabi.prediction.ensemble import Ensemble
 from wasabi.prediction.evidence import confusion
-from wasabi.prediction.perturbation import Perturbation, read_perturbation, several
+from wasabi.prediction.perturbation import read_perturbation, several
 from wasabi.prediction.responses import Responses, linked
 
 KINDS = ("knockout", "knockdown", "overexpress")
@@ -77,7 +78,7 @@ def suggest(
 
 def _options(
     ensemble: Ensemble, kinds: list[str], genes: Any, experiments: Iterable[Mapping[str, Any]]
-) -> list[tuple[str, str, Perturbation]]:
+) -> list[tuple[str, str, Condition]]:
     if unknown := [kind for kind in kinds if kind not in KINDS]:
         raise InputError(f"There is no kind {unknown[0]!r}; choose from {listed(KINDS)}.")
     if genes is None:
@@ -127,7 +128,7 @@ def _worth(
     ensemble: Ensemble,
     responses: Responses,
     wirings: NDArray[np.intp],
-    perturbation: Perturbation,
+    perturbation: Condition,
     times: Array,
     cells: int,
 ) -> tuple[float, list[str], list[float]]:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from wasabi.arrays import Array
 from wasabi.data.cells import TimeCourse
 from wasabi.data.units import Units
+from wasabi.model.condition import BEFORE, Condition
 from wasabi.model.streams import stream_key
 from wasabi.prediction.editing import perturbed
-from wasabi.prediction.perturbation import BEFORE, Perturbation
 from wasabi.snapshot.graphs import simulate
 
 _COARSER = 10  # than the steps of `simulate`; the error stays far below a fit's
@@ -23,7 +23,7 @@ class Deterministic:
     def __init__(self, times: Array, units: Units) -> None:
         self._times, self._units = times, units
 
-    def moments(self, network: nx.DiGraph, perturbation: Perturbation | None) -> Array:
+    def moments(self, network: nx.DiGraph, perturbation: Condition | None) -> Array:
         """The mean and variance (2, genes, times) of measured values, in the order of the nodes.
 
         The variance holds on a linear scale only.
@@ -38,7 +38,7 @@ class Deterministic:
         return np.array([mean.T, (between + noise**2).T])
 
     def sample(
-        self, network: nx.DiGraph, perturbation: Perturbation | None, cells: int, seed: int
+        self, network: nx.DiGraph, perturbation: Condition | None, cells: int, seed: int
     ) -> TimeCourse:
         """`cells` independent cells at each time, each on a random branch."""
         paths, branches = self._paths(network, perturbation), self.branches(network, cells, seed)
@@ -55,7 +55,7 @@ class Deterministic:
         shares = _shares(network)
         return np.random.default_rng(seed).choice(len(shares), len(self._times) * cells, p=shares)
 
-    def _paths(self, network: nx.DiGraph, perturbation: Perturbation | None) -> Array:
+    def _paths(self, network: nx.DiGraph, perturbation: Condition | None) -> Array:
         """Expression, as (branches, times, genes)."""
         if perturbation is None:
             return _solve(network, self._times)
@@ -77,7 +77,7 @@ def _solve(
     return solved.to_numpy().reshape(-1, len(times), len(network))
 
 
-def _established(changed: nx.DiGraph, perturbation: Perturbation) -> Array:
+def _established(changed: nx.DiGraph, perturbation: Condition) -> Array:
     """The initial state, with the genes that were knocked down or over-expressed already there."""
     return np.array(
         [

@@ -9,13 +9,13 @@ from typing import Any
 import networkx as nx
 
 from wasabi.model.clock import longest_step, network_step
+from wasabi.model.condition import Condition
 from wasabi.model.network import Rate, highest
-from wasabi.prediction.perturbation import Perturbation
 
 _TRANSCRIPTION = ("s0", "burst_size", "leak", "alpha")
 
 
-def perturbed(network: nx.DiGraph, perturbation: Perturbation) -> nx.DiGraph:
+def perturbed(network: nx.DiGraph, perturbation: Condition) -> nx.DiGraph:
     """A changed copy with the same edges; genes and edges that it lacks are passed over."""
     changed, is_ode = network.copy(), network.graph.get("model") == "ode"
     for parameter, place, value, relative in perturbation.changes:
@@ -34,7 +34,7 @@ def perturbed(network: nx.DiGraph, perturbation: Perturbation) -> nx.DiGraph:
     return changed
 
 
-def _step_under(network: nx.DiGraph, changed: nx.DiGraph, perturbation: Perturbation) -> float:
+def _step_under(network: nx.DiGraph, changed: nx.DiGraph, perturbation: Condition) -> float:
     """The network's time step, shortened for the rates that have become faster."""
     step = network_step(network)
     shortened = [

@@ -15,10 +15,10 @@ from numpy.typing import ArrayLike
 from wasabi.arrays import Array
 from wasabi.data.cells import TimeCourse
 from wasabi.data.names import amount, listed
-from wasabi.model.clock import Schedule
+from wasabi.model.condition import Condition, Edge, Schedule
 from wasabi.model.streams import stream_key
 from wasabi.prediction.ensemble import Ensemble
-from wasabi.prediction.perturbation import Edge, Perturbation, read_perturbation
+from wasabi.prediction.perturbation import read_perturbation
 from wasabi.prediction.responses import CELLS, Responses
 from wasabi.results.csvfiles import write_csv
 from wasabi.results.files import StrPath, check_destination
@@ -188,7 +188,7 @@ def _table(ensemble: Ensemble, times: Array, baseline: Array, perturbed: Array) 
 def _cells(
     ensemble: Ensemble,
     responses: Responses,
-    perturbation: Perturbation,
+    perturbation: Condition,
     cells: int,
     seed: int,
     applied: bool,
@@ -206,7 +206,7 @@ def _cells(
 
 
 def _notes(
-    candidates: Ensemble, simulated: Ensemble, perturbation: Perturbation, times: Array
+    candidates: Ensemble, simulated: Ensemble, perturbation: Condition, times: Array
 ) -> list[str]:
     count, notes = len(candidates.networks), []
     if len(simulated.networks) == 1:

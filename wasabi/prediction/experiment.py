@@ -15,9 +15,9 @@ from wasabi.errors import InputError
 from wasabi.estimation.means import tamed
 from wasabi.io.reading import read_follow_up
 from wasabi.io.times import is_time_column, to_hours
+from wasabi.model.condition import Condition
 from wasabi.model.network import rate_at
 from wasabi.prediction.ensemble import Ensemble
-from wasabi.prediction.perturbation import Perturbation
 from wasabi.prediction.responses import Responses
 
 _STAGES = 40  # over which a snapshot's cells are taken to be spread
@@ -58,7 +58,7 @@ class Experiment:
 
 
 def read_experiment(
-    ensemble: Ensemble, source: Any, perturbation: Perturbation, seed: int, **reading: Any
+    ensemble: Ensemble, source: Any, perturbation: Condition, seed: int, **reading: Any
 ) -> Experiment:
     """Read perturbed cells, and set their responses beside those of every candidate."""
     units = ensemble.result.data.units
@@ -91,7 +91,7 @@ def read_experiment(
 
 
 def _by_gene(
-    cells: TimeCourse | Snapshot, ensemble: Ensemble, perturbation: Perturbation
+    cells: TimeCourse | Snapshot, ensemble: Ensemble, perturbation: Condition
 ) -> tuple[Array, NDArray[np.bool_]]:
     """Values in the networks' order of genes and at the first experiment's depth, if known."""
     genes, course = ensemble.genes, ensemble.course
@@ -149,7 +149,7 @@ def _means(values: Array, index: NDArray[np.intp]) -> tuple[Array, Array]:
 
 
 def _expected(
-    ensemble: Ensemble, perturbation: Perturbation, times: Array | None, seed: int
+    ensemble: Ensemble, perturbation: Condition, times: Array | None, seed: int
 ) -> tuple[Array, Array, Array, Array]:
     """The candidates' responses; unperturbed means, their variances, and each gene's highest."""
     course, fitted = ensemble.course, ensemble.stops(None)

@@ -5,19 +5,15 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 from wasabi.data.cells import STIMULUS
 from wasabi.data.names import listed, match_name, match_names, repeated
 from wasabi.errors import InputError
-from wasabi.model.clock import STEP_UP, Schedule
+from wasabi.model.condition import BEFORE, STEP_UP, Change, Condition, Edge, Schedule, named
 from wasabi.prediction.ensemble import Ensemble
 
-Edge = tuple[str, str]
-
-BEFORE = -math.inf
 KNOCKDOWN = 0.2  # of the gene's transcription that is left
 OVEREXPRESSION = 2.0  # times the rate of the fully active gene
 
@@ -28,60 +24,6 @@ _OF_GENES = (
 _OF_EDGES = ("theta", "threshold", "gamma", "kappa", "h")
 _ARROW = re.compile(r"->|-\|")
 _WIDEST = 1e6  # fold change of a rate; single precision has room for it
-
-
-class Change(NamedTuple):
-    """A parameter of a gene or an edge, multiplied by `value` or else set to it."""
-
-    parameter: str
-    place: str | Edge
-    value: float
-    relative: bool
-
-
-@dataclass(frozen=True, eq=False)
-class Perturbation:
-    """All but the `stimulus`, which has its own times, acts from `start` on.
-
-    `knockdown` gives the share of transcription that is left, which is 0 for a knock-out.
-    """
-
-    knockdown: dict[str, float]
-    overexpress: dict[str, float]
-    removed: tuple[Edge, ...]
-    changes: tuple[Change, ...]
-    stimulus: Schedule
-    start: float
-
-    @property
-    def forced(self) -> set[str]:
-        """The genes that the perturbation acts on directly."""
-        places = [*self.knockdown, *self.overexpress, *self.removed]
-        places += [change.place for change in self.changes]
-        return {place if isinstance(place, str) else place[1] for place in places}
-
-    @property
-    def restimulates(self) -> bool:
-        return self.stimulus != STEP_UP
-
-    def __str__(self) -> str:
-        parts = [
-            f"knock-down of {gene} to {share:g}" if share else f"knock-out of {gene}"
-            for gene, share in self.knockdown.items()
-        ]
-        parts += [f"over-expression of {g} x {level:g}" for g, level in self.overexpress.items()]
-        parts += [f"removal of {_named(edge)}" for edge in self.removed]
-        parts += [
-            f"{name} of {_named(place)} {'x' if relative else '='} {value:g}"
-            for name, place, value, relative in self.changes
-        ]
-        if parts:
-            since = "before the experiment" if self.start == BEFORE else f"time {self.start:g}"
-            parts = [f"{', '.join(parts)} from {since}"]
-        if self.restimulates:
-            doses = [f"{dose:g} from time {time:g}" for time, dose in self.stimulus.items()]
-            parts.append(f"stimulus {', '.join(doses)}" if doses else "no stimulus")
-        return "; ".join(parts) or "no perturbation"
 
 
 def read_perturbation(
@@ -95,7 +37,7 @@ def read_perturbation(
     set_to: Mapping[str, float] | None = None,
     stimulus: Schedule | float | None = None,
     start: float | str = 0.0,
-) -> Perturbation:
+) -> Condition:
     """Check the keywords of `predict` against the networks that they will act on."""
     if isinstance(knockout, Mapping):
         raise InputError("A knock-out has no level: give gene names, or use knockdown.")
@@ -107,7 +49,7 @@ def read_perturbation(
             f"{listed(twice)} can be knocked out, knocked down or over-expressed, but only one."
         )
     changes = [*_changes(ensemble, set_to, False), *_changes(ensemble, scale, True)]
-    return Perturbation(
+    return Condition(
         knockdown=dict(sorted((silenced | lowered).items())),
         overexpress=dict(sorted(raised.items())),
         removed=tuple(sorted({_edge(ensemble, edge) for edge in _several_edges(remove_edge)})),
@@ -122,10 +64,6 @@ def several(given: Any) -> list[Any]:
     if isinstance(given, Iterable) and not isinstance(given, str):
         return list(given)
     return [] if given is None else [given]
-
-
-def _named(place: str | Edge) -> str:
-    return place if isinstance(place, str) else "->".join(place)
 
 
 def _is_number(value: Any) -> bool:
@@ -192,7 +130,7 @@ def _change(ensemble: Ensemble, key: str, value: Any, relative: bool) -> Change:
     known = [name for name in _OF_GENES + _OF_EDGES if any(name in each for each in holders)]
     if parameter not in known:
         raise InputError(
-            f"{_named(place)} has no parameter {parameter!r}; choose from {listed(known, 20)}."
+            f"{named(place)} has no parameter {parameter!r}; choose from {listed(known, 20)}."
         )
     low = -_WIDEST if parameter == "theta" else 1 / _WIDEST if relative else 1e-18
     high = _WIDEST if relative else 1e18

@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 
 from wasabi.arrays import Array
 from wasabi.data.cells import STIMULUS
+from wasabi.model.condition import Condition
 from wasabi.prediction.ensemble import Ensemble
 from wasabi.prediction.evidence import log_likelihood
 from wasabi.prediction.experiment import Experiment
-from wasabi.prediction.perturbation import Perturbation
 
 _GAINS = np.array([0.5, 1.0, 2.0])  # a target's response over its regulator's, each by its level
 _LAGS = (0.0, 0.12, 0.3)  # of the time course's length
@@ -36,7 +36,7 @@ def candidate_fits(experiment: Experiment) -> Array:
 
 
 def edge_factors(
-    ensemble: Ensemble, edges: pd.DataFrame, experiment: Experiment, perturbation: Perturbation
+    ensemble: Ensemble, edges: pd.DataFrame, experiment: Experiment, perturbation: Condition
 ) -> Array:
     """The log of the factor by which the experiment multiplies the odds of each row of `edges`."""
     genes, fits = ensemble.genes, candidate_fits(experiment)
@@ -66,7 +66,7 @@ def edge_factors(
     return factors
 
 
-def _drives(experiment: Experiment, perturbation: Perturbation, length: float) -> Array:
+def _drives(experiment: Experiment, perturbation: Condition, length: float) -> Array:
     """Each regulator's response over its level, (genes + stimulus, lags, times); 0 if slight."""
     e = experiment
     clear = np.abs(e.observed) > _MOVED * e.level + 2 * np.sqrt(e.sampling)

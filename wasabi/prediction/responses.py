@@ -15,9 +15,9 @@ import numpy as np
 from wasabi.arrays import Array
 from wasabi.data.cells import STIMULUS
 from wasabi.data.units import Units
+from wasabi.model.condition import Condition
 from wasabi.model.network import genes_of
 from wasabi.prediction.ensemble import Ensemble
-from wasabi.prediction.perturbation import Perturbation
 from wasabi.prediction.stochastic import Stochastic
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Responses:
     def __init__(
         self,
         ensemble: Ensemble,
-        perturbations: Sequence[Perturbation],
+        perturbations: Sequence[Condition],
         times: Array,
         *,
         cells: int = CELLS,
@@ -64,14 +64,14 @@ class Responses:
         self._fill(self._baseline, None, [self._rows] * len(self._networks))
         self.baseline, self.baseline_variance = self._baseline
 
-    def under(self, perturbation: Perturbation) -> tuple[Array, Array]:
+    def under(self, perturbation: Condition) -> tuple[Array, Array]:
         """The means and variances under a perturbation."""
         moments = self._baseline.copy()
         self._fill(moments, perturbation, [reached(n, perturbation) for n in self._networks])
         return moments[0], moments[1]
 
     def _fill(
-        self, moments: Array, perturbation: Perturbation | None, wanted: Sequence[Iterable[str]]
+        self, moments: Array, perturbation: Condition | None, wanted: Sequence[Iterable[str]]
     ) -> None:
         known: dict[Ancestry, Array] = {}
         for k, (network, ancestry) in enumerate(zip(self._networks, self._ancestries, strict=True)):
@@ -84,7 +84,7 @@ class Responses:
                 moments[:, k, self._rows[gene]] = known[ancestry[gene]]
 
 
-def reached(network: nx.DiGraph, perturbation: Perturbation) -> set[str]:
+def reached(network: nx.DiGraph, perturbation: Condition) -> set[str]:
     """The genes that a perturbation can move."""
     sources = perturbation.forced
     if perturbation.restimulates:

@@ -10,13 +10,13 @@ import numpy as np
 from wasabi.arrays import Array
 from wasabi.data.cells import TimeCourse
 from wasabi.data.units import Units
-from wasabi.model.clock import STEP_UP, Clock, Schedule, network_step
+from wasabi.model.clock import Clock, network_step
+from wasabi.model.condition import BEFORE, STEP_UP, Condition, Schedule
 from wasabi.model.measurement import Instrument
 from wasabi.model.network import genes_of, rate_at
 from wasabi.model.simulation import simulate
 from wasabi.model.stepper import Stepper
 from wasabi.prediction.editing import perturbed
-from wasabi.prediction.perturbation import BEFORE, Perturbation
 
 _SETTLING = 6.0  # lifetimes of the slowest protein
 _SETTLING_STEPS = 1000
@@ -30,7 +30,7 @@ class Stochastic:
     def __init__(
         self,
         networks: Sequence[nx.DiGraph],
-        perturbations: Sequence[Perturbation],
+        perturbations: Sequence[Condition],
         times: Array,
         cells: int,
         units: Units,
@@ -43,7 +43,7 @@ class Stochastic:
         marks = [time for p in perturbations for time in (p.start, *p.stimulus)]
         self._marks = [*times, *(time for time in marks if BEFORE < time < times[-1])]
 
-    def moments(self, network: nx.DiGraph, perturbation: Perturbation | None) -> Array:
+    def moments(self, network: nx.DiGraph, perturbation: Condition | None) -> Array:
         """The mean and variance (2, genes, times) of measured values, in the order of the nodes."""
         clock = self._clock(perturbation.stimulus if perturbation else STEP_UP)
         first, changes = _phases(network, perturbation, self._seed)
@@ -65,7 +65,7 @@ class Stochastic:
         return np.array([values.mean(axis=2), values.var(axis=2)])
 
     def sample(
-        self, network: nx.DiGraph, perturbation: Perturbation | None, cells: int, seed: int
+        self, network: nx.DiGraph, perturbation: Condition | None, cells: int, seed: int
     ) -> TimeCourse:
         """`cells` independent cells at each time."""
         first, changes = _phases(network, perturbation, seed)
@@ -77,7 +77,7 @@ class Stochastic:
 
 
 def _phases(
-    network: nx.DiGraph, perturbation: Perturbation | None, seed: int
+    network: nx.DiGraph, perturbation: Condition | None, seed: int
 ) -> tuple[nx.DiGraph, dict[float, nx.DiGraph]]:
     """The network to start with, and its change as `simulate` takes it."""
     if perturbation is None or not perturbation.forced:

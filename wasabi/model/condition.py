@@ -1,0 +1,144 @@
+"""What is done to cells: the stimulus that they get, and the genes that are perturbed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from wasabi.errors import InputError
+
+Edge = tuple[str, str]
+Schedule = Mapping[float, float]
+"""{time: dose from then on}. The dose is 0 before the first time; 1 is that of the experiment."""
+
+STEP_UP: Schedule = {0.0: 1.0}
+BEFORE = -math.inf
+CONTROL = "control"  # the label of an experiment's only arm
+
+
+class Change(NamedTuple):
+    """A parameter of a gene or an edge, multiplied by `value` or else set to it."""
+
+    parameter: str
+    place: str | Edge
+    value: float
+    relative: bool
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One arm of an experiment. `Condition()` is the stimulated control.
+
+    Attributes
+    ----------
+    knockdown
+        {gene: share of its transcription that is left}, which is 0 for a knock-out.
+    overexpress
+        {gene: its transcription, in multiples of the fully active rate}.
+    removed, changes
+        Edges that no longer act, and parameters with other values.
+    start
+        When all but the `stimulus`, which has its own times, begins to act; may be `BEFORE`.
+    """
+
+    knockdown: dict[str, float] = field(default_factory=dict)
+    overexpress: dict[str, float] = field(default_factory=dict)
+    removed: tuple[Edge, ...] = ()
+    changes: tuple[Change, ...] = ()
+    stimulus: Schedule = field(default_factory=lambda: dict(STEP_UP))
+    start: float = 0.0
+
+    @property
+    def genes(self) -> list[str]:
+        """The genes that are knocked out, knocked down or over-expressed."""
+        return sorted({*self.knockdown, *self.overexpress})
+
+    @property
+    def forced(self) -> set[str]:
+        """The genes that are acted on directly, also through an edge or a parameter."""
+        places = [*self.genes, *self.removed, *(change.place for change in self.changes)]
+        return {place if isinstance(place, str) else place[1] for place in places}
+
+    @property
+    def restimulates(self) -> bool:
+        return self.stimulus != STEP_UP
+
+    def __add__(self, other: Condition) -> Condition:
+        """Both at once. `other` prevails on a gene, and on the stimulus if it has its own."""
+        if self.forced and other.forced and self.start != other.start:
+            raise InputError(f"One condition cannot hold both {self} and {other}: align --start.")
+        lowered, raised = (
+            {gene: level for gene, level in levels.items() if gene not in other.genes}
+            for levels in (self.knockdown, self.overexpress)
+        )
+        return Condition(
+            knockdown=dict(sorted((lowered | other.knockdown).items())),
+            overexpress=dict(sorted((raised | other.overexpress).items())),
+            removed=tuple(sorted({*self.removed, *other.removed})),
+            changes=self.changes + other.changes,
+            stimulus=other.stimulus if other.restimulates else self.stimulus,
+            start=other.start if other.forced else self.start,
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """As plain values, which `from_json` reads."""
+        return {
+            "knockdown": dict(self.knockdown),
+            "overexpress": dict(self.overexpress),
+            "removed": [list(edge) for edge in self.removed],
+            "changes": [
+                change._asdict() | {"place": _listed(change.place)} for change in self.changes
+            ],
+            "stimulus": [[time, dose] for time, dose in self.stimulus.items()],
+            "start": "before" if self.start == BEFORE else self.start,
+        }
+
+    @classmethod
+    def from_json(cls, plain: Mapping[str, Any]) -> Condition:
+        start = plain.get("start", 0.0)
+        return cls(
+            knockdown=dict(plain.get("knockdown", {})),
+            overexpress=dict(plain.get("overexpress", {})),
+            removed=tuple((regulator, target) for regulator, target in plain.get("removed", ())),
+            changes=tuple(
+                Change(**change | {"place": _paired(change["place"])})
+                for change in plain.get("changes", ())
+            ),
+            stimulus=dict(plain.get("stimulus", STEP_UP)),
+            start=BEFORE if start == "before" else start,
+        )
+
+    def __str__(self) -> str:
+        parts = [
+            f"knock-down of {gene} to {share:g}" if share else f"knock-out of {gene}"
+            for gene, share in self.knockdown.items()
+        ]
+        parts += [f"over-expression of {g} x {level:g}" for g, level in self.overexpress.items()]
+        parts += [f"removal of {named(edge)}" for edge in self.removed]
+        parts += [
+            f"{name} of {named(place)} {'x' if relative else '='} {value:g}"
+            for name, place, value, relative in self.changes
+        ]
+        if parts:
+            since = "before the experiment" if self.start == BEFORE else f"time {self.start:g}"
+            parts = [f"{', '.join(parts)} from {since}"]
+        if self.restimulates:
+            doses = [f"{dose:g} from time {time:g}" for time, dose in self.stimulus.items()]
+            stimulated = any(self.stimulus.values())
+            parts.append(f"stimulus {', '.join(doses)}" if stimulated else "no stimulus")
+        return "; ".join(parts) or "no perturbation"
+
+
+def named(place: str | Edge) -> str:
+    """A gene, or an edge as `A->B`."""
+    return place if isinstance(place, str) else "->".join(place)
+
+
+def _listed(place: str | Edge) -> str | list[str]:
+    return place if isinstance(place, str) else list(place)
+
+
+def _paired(place: str | list[str]) -> str | Edge:
+    return place if isinstance(place, str) else (place[0], place[1])
