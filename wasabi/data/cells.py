@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import KW_ONLY, asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -58,18 +58,17 @@ class CellData:
 
     values: NDArray[np.float64]
     genes: tuple[str, ...]
-    batches: NDArray[np.str_] | None = field(default=None, kw_only=True)
-    covariates: pd.DataFrame = field(default_factory=pd.DataFrame, kw_only=True)
-    embedding: NDArray[np.float64] | None = field(default=None, kw_only=True)
-    groups: str | None = field(default=None, kw_only=True)
-
-    if TYPE_CHECKING:  # fields of both subclasses, each of which takes them in its own order
-        cells: tuple[str, ...] = field(init=False)
-        annotations: pd.DataFrame = field(init=False)
-        depth: NDArray[np.float64] | None = field(init=False)
-        notes: tuple[str, ...] = field(init=False)
-        units: Units = field(init=False)
-        sources: dict[str, str] = field(init=False)
+    _: KW_ONLY
+    cells: tuple[str, ...] = ()
+    annotations: pd.DataFrame = field(default_factory=pd.DataFrame)
+    notes: tuple[str, ...] = ()
+    depth: NDArray[np.float64] | None = None
+    batches: NDArray[np.str_] | None = None
+    covariates: pd.DataFrame = field(default_factory=pd.DataFrame)
+    embedding: NDArray[np.float64] | None = None
+    groups: str | None = None
+    units: Units = field(default_factory=Units)
+    sources: dict[str, str] = field(default_factory=dict)
 
     per_cell: ClassVar[tuple[str, ...]] = ("values", "depth", "batches", "embedding")
 
@@ -196,12 +195,7 @@ class TimeCourse(CellData):
 
     times: NDArray[np.float64]
     counted: bool = True
-    depth: NDArray[np.float64] | None = None
-    notes: tuple[str, ...] = ()
-    units: Units = field(default_factory=Units)
-    sources: dict[str, str] = field(default_factory=dict)
-    cells: tuple[str, ...] = ()
-    annotations: pd.DataFrame = field(default_factory=pd.DataFrame)
+    _: KW_ONLY
     time_unit: str | None = None
     timed: bool = True
     arms: NDArray[np.str_] | None = None
@@ -294,12 +288,9 @@ class Snapshot(CellData):
         The cell that the input names as the start (scanpy's `iroot`).
     """
 
-    cells: tuple[str, ...]
+    cells: tuple[str, ...] = ()
     annotations: pd.DataFrame = field(default_factory=pd.DataFrame)
-    notes: tuple[str, ...] = ()
-    sources: dict[str, str] = field(default_factory=dict)
-    units: Units = field(default_factory=Units)
-    depth: NDArray[np.float64] | None = None
+    _: KW_ONLY
     root: str | None = None
 
     def to_frame(self) -> pd.DataFrame:

@@ -204,7 +204,7 @@ def _course(matrix: Matrix, options: Options) -> TimeCourse:
         f"{amount(len(set(times)), 'time')}, as {'counts' if counted else 'continuous amounts'}."
     )
     told = tuple(filter(None, [summary, *notes]))
-    course = TimeCourse(values, genes, times, counted, depth, told, units)
+    course = TimeCourse(values, genes, times, counted, depth=depth, notes=told, units=units)
     return canonical_course(course, options.follow_up)
 
 
@@ -227,7 +227,7 @@ def _snapshot(matrix: Matrix, options: Options) -> Snapshot:
     summary = f"Read {len(matrix):,} cells and {amount(len(genes), 'gene')}."
     told = tuple(filter(None, [summary, *notes]))
     cells = tuple(matrix.annotations.index)
-    snapshot = Snapshot(values, genes, cells, matrix.annotations, told, units=convert.units)
+    snapshot = Snapshot(values, genes, cells, matrix.annotations, notes=told, units=convert.units)
     return canonical_snapshot(snapshot)
 
 
