@@ -5,8 +5,7 @@ from __future__ import annotations
 import pickle
 import threading
 import time
-import uuid
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from concurrent.futures import CancelledError, Future
 from contextlib import nullcontext, suppress
 from functools import cached_property
 from typing import Any
@@ -18,8 +17,8 @@ from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 import wasabi
 from wasabi._kernels import limit_threads
 from wasabi.errors import InputError
+from wasabi.parallel.batches import Batch, Finished, Pool, SharedNames
 from wasabi.parallel.cores import limit_libraries
-from wasabi.parallel.pools import POLL_SECONDS, Batch, Finished, SharedObjects
 
 _CONNECT_SECONDS = 5
 _CENSUS_SECONDS = 2.0
@@ -35,15 +34,15 @@ class _SharedData(WorkerPlugin):
     Scattered data would instead be lost with its workers, and dropped from them between steps.
     """
 
-    def __init__(self, shared: Any) -> None:
+    def __init__(self, shared: object) -> None:
         self._pickled = pickle.dumps(shared, pickle.HIGHEST_PROTOCOL)
 
     @cached_property
-    def value(self) -> Any:
+    def value(self) -> object:
         return pickle.loads(self._pickled)
 
 
-class ClusterPool:
+class ClusterPool(Pool):
     """`scheduler` is an address, or a Dask client or cluster, which stays the caller's to close."""
 
     batch_seconds = 0.5
@@ -51,38 +50,20 @@ class ClusterPool:
     def __init__(self, scheduler: Any) -> None:
         self._owns_client = not isinstance(scheduler, Client)
         self._client = _connect(scheduler) if self._owns_client else scheduler
-        self._name = f"wasabi-{uuid.uuid4().hex}"
-        self._shared = SharedObjects()
-        self._registered: set[int] = set()
+        self._shared = SharedNames(self._publish, self._withdraw)
         self._executor = self._client.get_executor(pure=False)
-        self._running: set[Future[Finished]] = set()
-        self._threads = 0
-        self._counted = self._staffed = -_CENSUS_SECONDS
+        self._counted = -_CENSUS_SECONDS
+        self._empty_since: float | None = None
         patience = dask.config.get("distributed.scheduler.no-workers-timeout", None)
         self._patience = parse_timedelta(patience or "60s")
 
-    @property
-    def capacity(self) -> int:
-        return _BATCHES_PER_THREAD * max(self._threads, 1)
+    def submit(self, batch: Batch, shared: object) -> Future[Finished]:
+        self.check()
+        plugin = self._shared.name(shared)
+        return self._executor.submit(wasabi_batch, _Parcel(batch), plugin, wasabi.__version__)
 
-    def submit(self, batch: Batch, shared: Any) -> None:
-        if not self._running:
-            self._staffed = time.monotonic()
-            self._count_threads()
-        plugin = self._share(shared)
-        self._running.add(
-            self._executor.submit(wasabi_batch, _Parcel(batch), plugin, wasabi.__version__)
-        )
-
-    def _share(self, shared: Any) -> str:
-        number = self._shared.number(shared)
-        if number not in self._registered:
-            self._withdraw(self._registered - self._shared.kept.keys())
-            self._registered.add(number)
-            self._register(_SharedData(shared), f"{self._name}-{number}")
-        return f"{self._name}-{number}"
-
-    def _register(self, plugin: _SharedData, name: str) -> None:
+    def _publish(self, name: str, shared: object) -> None:
+        plugin = _SharedData(shared)
         for attempts_left in reversed(range(_ATTEMPTS)):
             try:
                 self._client.register_plugin(plugin, name=name)
@@ -96,17 +77,13 @@ class ClusterPool:
                     f"{wasabi.__version__} for its scheduler and workers."
                 ) from error
 
-    def _withdraw(self, numbers: set[int]) -> None:
-        for number in numbers:
-            with suppress(Exception):  # Tidying up must not hide the error that ended a run.
-                self._client.unregister_worker_plugin(f"{self._name}-{number}")
-        self._registered = self._registered - numbers
+    def _withdraw(self, name: str) -> None:
+        with suppress(Exception):  # Tidying up must not hide the error that ended a run.
+            self._client.unregister_worker_plugin(name)
 
-    def collect(self) -> list[Finished]:
-        self._count_threads()
-        done, self._running = wait(self._running, POLL_SECONDS, FIRST_COMPLETED)
+    def result(self, future: Future[Finished]) -> Finished:
         try:
-            return [future.result() for future in done]
+            return future.result()
         except KilledWorker:
             raise ChildProcessError(
                 "Several Dask workers died on the same task. If memory ran out, give them more."
@@ -114,17 +91,17 @@ class ClusterPool:
         except CancelledError:
             raise ConnectionError("The Dask scheduler was lost, or cancelled the run.") from None
 
-    def _count_threads(self) -> None:
+    def check(self) -> None:
         """Follow the cluster's size, and give up on one that stays empty."""
         now = time.monotonic()
         if self._client.status != "running":
             raise ConnectionError("The connection to the Dask scheduler was lost.")
         if now - self._counted < _CENSUS_SECONDS:
             return
-        self._threads, self._counted = sum(self._client.nthreads().values()), now
-        if self._threads:
-            self._staffed = now
-        elif now - self._staffed > self._patience:
+        threads, self._counted = sum(self._client.nthreads().values()), now
+        self.capacity = _BATCHES_PER_THREAD * max(threads, 1)
+        self._empty_since = None if threads else self._empty_since or now
+        if self._empty_since and now - self._empty_since > self._patience:
             raise TimeoutError(
                 f"The Dask scheduler has had no workers for {self._patience:g} s. Start some."
             )
@@ -132,7 +109,7 @@ class ClusterPool:
     def close(self) -> None:
         if self._client.status == "running":
             self._executor.shutdown(wait=False)
-            self._withdraw(self._registered)
+            self._shared.keep_only(0)
         if self._owns_client:
             with suppress(TimeoutError):
                 self._client.close(timeout=1)

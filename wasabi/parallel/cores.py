@@ -17,14 +17,14 @@ from threadpoolctl import ThreadpoolController
 from wasabi._kernels import usable_cores
 from wasabi.errors import InputError
 
-THREAD_VARIABLES = {
+_THREAD_VARIABLES = {
     "blas": ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
     "openmp": ("OMP_NUM_THREADS",),
 }
 
 _lock = threading.Lock()
 _holders: Counter[str] = Counter()
-_limits = {api: ExitStack() for api in THREAD_VARIABLES}
+_limits = {api: ExitStack() for api in _THREAD_VARIABLES}
 
 
 def count_jobs(jobs: int | None) -> int:
@@ -34,6 +34,11 @@ def count_jobs(jobs: int | None) -> int:
     if not isinstance(jobs, Integral) or (jobs < 1 and jobs != -1):
         raise InputError(f"jobs must be a number of cores, or -1 for all, not {jobs!r}.")
     return usable_cores() if jobs == -1 else min(int(jobs), usable_cores())
+
+
+def environment(api: str, threads: int) -> dict[str, str]:
+    """The variables that limit a "blas" or "openmp" library when it loads."""
+    return dict.fromkeys(_THREAD_VARIABLES[api], str(threads))
 
 
 @contextmanager
@@ -59,7 +64,7 @@ def limit_libraries(api: str, threads: int) -> Iterator[None]:
 def _limited(api: str, threads: int) -> Iterator[None]:
     loaded = _libraries(api, len(sys.modules))
     before = {library["filepath"]: library["num_threads"] for library in loaded.info()}
-    environment = {name: os.environ.get(name) for name in THREAD_VARIABLES[api]}
+    environment = {name: os.environ.get(name) for name in _THREAD_VARIABLES[api]}
     os.environ.update(dict.fromkeys(environment, str(threads)))
     loaded.limit(limits=threads)
     try:
@@ -75,7 +80,7 @@ def _limited(api: str, threads: int) -> Iterator[None]:
             library.set_num_threads(before.get(library.filepath, usual))
 
 
-@lru_cache(maxsize=len(THREAD_VARIABLES))
+@lru_cache(maxsize=len(_THREAD_VARIABLES))
 def _libraries(api: str, modules_imported: int) -> ThreadpoolController:
     """Finding them takes milliseconds, so it is done again only after an import."""
     return ThreadpoolController().select(user_api=api)

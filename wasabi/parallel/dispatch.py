@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import math
 import multiprocessing
-from collections import deque
+import threading
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any
 
+from wasabi._kernels import limit_threads
 from wasabi.errors import InputError
-from wasabi.parallel.pools import Batch, Finished, InlinePool, Pool, ThreadPool
+from wasabi.parallel import cancellation
+from wasabi.parallel.batches import Batch, Finished, Pool
 
 # CPU seconds from which each pool pays. Workers take about a second to start, and over threads
 # they gain only the share of a task that holds the GIL.
@@ -23,6 +27,9 @@ _USE_THREADS = 0.002
 
 _FIRST_BATCH = 8  # Tasks at most, while only the caller's estimate says how long one takes.
 _TRUSTED_SECONDS = 0.25  # A shorter measurement may be mostly imports and cold caches.
+_POLL_SECONDS = 0.2  # Waits are short, to keep progress moving and Ctrl-C heard on Windows.
+_ATTEMPTS = 3
+_INLINE = Pool()  # The calling thread, where kernels may use all of the run's cores.
 
 
 @dataclass
@@ -35,6 +42,7 @@ class Step:
     thread_safe: bool
     estimate: float
     waiting: deque[int] = field(default_factory=deque)
+    deaths: Counter[int] = field(default_factory=Counter)
     computed: int = 0
     spent: float = 0.0
 
@@ -51,14 +59,38 @@ class Step:
         indices = [self.waiting.popleft() for _ in range(math.ceil(min(size, share)))]
         return Batch(self.function, indices, [self.tasks[i] for i in indices], self.thread_safe)
 
+    def retry(self, batch: Batch) -> None:
+        """Hand out again the tasks of a worker that died."""
+        self.deaths.update(batch.indices)
+        if max(self.deaths.values()) == _ATTEMPTS:
+            raise ChildProcessError(
+                f"{_ATTEMPTS} workers died on the same task. If memory ran out, use fewer --jobs."
+            ) from None
+        self.waiting.extendleft(batch.indices)
+
+
+class _ThreadPool(Pool):
+    """For tasks that release the GIL."""
+
+    def __init__(self, threads: int) -> None:
+        self.capacity = threads
+        self._stop = threading.Event()
+        self._executor = ThreadPoolExecutor(threads, "wasabi", cancellation.watch, (self._stop,))
+
+    def submit(self, batch: Batch, shared: object) -> Future[Finished]:
+        return self._executor.submit(limit_threads(1)(batch.compute), shared)
+
+    def close(self) -> None:
+        self._stop.set()
+        self._executor.shutdown(wait=False, cancel_futures=True)
+
 
 class Dispatcher:
     """The pools of one run, each started only once it pays."""
 
     def __init__(self, jobs: int, scheduler: Any) -> None:
         self._jobs = jobs
-        self._inline = InlinePool()
-        self._threads = ThreadPool(jobs)
+        self._threads = _ThreadPool(jobs)
         self._remote: Pool | None = None if scheduler is None else _join_cluster(scheduler)
         self._worth_sending = _USE_WORKERS if scheduler is None else _USE_CLUSTER
         self._spent_here = 0.0
@@ -68,19 +100,21 @@ class Dispatcher:
 
         `later_seconds` is the estimate of the CPU time that follows this step.
         """
-        pool: Pool = self._inline
-        under_way = 0
+        pool = _INLINE
+        running: dict[Future[Any], Batch] = {}
         finished: list[Finished] = []
-        while step.waiting or under_way:
+        while step.waiting or running:
             best = self._choose(step, later_seconds) if pool is not self._remote else pool
-            if not under_way:
+            if not running:
                 pool = best
-            while step.waiting and pool is best and under_way < pool.capacity:
-                pool.submit(step.next_batch(pool), step.shared)
-                under_way += 1
+            while step.waiting and _INLINE is not pool is best and len(running) < pool.capacity:
+                batch = step.next_batch(pool)
+                running[pool.submit(batch, step.shared)] = batch
             yield finished  # Only now, so that no worker waits while results are saved.
-            finished = pool.collect()
-            under_way -= len(finished)
+            if pool is _INLINE:
+                finished = [step.next_batch(pool).compute(step.shared)]
+            else:
+                finished = list(_collect(pool, running, step))
             self._measure(step, finished, here=pool is not self._remote)
         yield finished
 
@@ -95,7 +129,7 @@ class Dispatcher:
         each = step.task_seconds if step.spent > _TRUSTED_SECONDS else step.estimate
         seconds = each * len(step.tasks)
         if len(step.tasks) == 1:
-            return self._inline
+            return _INLINE
         if self._remote is None and self._workers_pay(step, each, later_seconds):
             from wasabi.parallel.workers import WorkerPool
 
@@ -104,7 +138,7 @@ class Dispatcher:
             return self._remote
         if step.thread_safe and self._jobs > 1 and seconds >= _USE_THREADS:
             return self._threads
-        return self._inline
+        return _INLINE
 
     def _workers_pay(self, step: Step, task_seconds: float, later_seconds: float) -> bool:
         # A daemonic process, such as a worker of multiprocessing.Pool, cannot have children.
@@ -118,6 +152,17 @@ class Dispatcher:
         self._threads.close()
         if self._remote is not None:
             self._remote.close()
+
+
+def _collect(pool: Pool, running: dict[Future[Any], Batch], step: Step) -> Iterator[Finished]:
+    """Wait briefly, and take from `running` the batches that have ended."""
+    pool.check()
+    for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
+        batch = running.pop(future)
+        try:
+            yield pool.result(future)
+        except BrokenExecutor:
+            step.retry(batch)
 
 
 def _join_cluster(scheduler: Any) -> Pool:

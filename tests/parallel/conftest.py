@@ -9,8 +9,7 @@ import pytest
 
 from wasabi._kernels import usable_cores
 
-# Workers inherit the path, and import the toy tasks from it.
-sys.path.insert(0, str(Path(__file__).parent))
+SUPPORT = Path(__file__).parents[1] / "support"  # Other processes import the toy tasks from here.
 
 
 @pytest.fixture
@@ -32,7 +31,7 @@ def launch():
                 stderr=subprocess.PIPE,
                 text=True,
                 start_new_session=True,
-                cwd=Path(__file__).parent,
+                cwd=SUPPORT,
             )
         )
         return processes[-1]
@@ -69,7 +68,7 @@ class Cluster:
 
     def launch(self, role, *arguments):
         command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *arguments, *PRIVATE]
-        paths = [str(Path(__file__).parent), *filter(None, [os.environ.get("PYTHONPATH")])]
+        paths = [str(SUPPORT), *filter(None, [os.environ.get("PYTHONPATH")])]
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
         self.processes.append(subprocess.Popen(command, cwd=self.folder, env=environment))
         return self.processes[-1]

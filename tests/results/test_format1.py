@@ -13,7 +13,7 @@ import pytest
 
 import wasabi
 
-SAVED = Path(__file__).parent / "format1"
+SAVED = Path(__file__).parents[1] / "format1"
 
 
 @pytest.fixture(params=["joint", "marginal", "snapshot"])
