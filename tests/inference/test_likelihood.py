@@ -16,7 +16,7 @@ from wasabi.inference.joint.setting import Rules, Setting
 from wasabi.inference.joint.shared import Normal, Shared, agreement
 from wasabi.inference.joint.timeline import timeline
 from wasabi.inference.joint.wiring import Plan, edge_rows
-from wasabi.inference.prior import Prior
+from wasabi.model.edge_prior import EdgePrior
 from wasabi.model.network import interaction, new_network
 
 
@@ -45,7 +45,7 @@ def setting():
     cells = wasabi.simulate(network, [0, 4, 12, 24, 48], 500)
     seen = observe(cells, np.ones(2, bool), np.ones(2500))
     line = timeline(seen.times, seen.genes, KnownRates())
-    return Setting(seen, line, Rules.of(Prior(), seen.genes), 0.0, 0)
+    return Setting(seen, line, Rules.of(EdgePrior.flat(seen.genes), seen.genes), 0.0, 0)
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def test_the_likelihood_is_that_of_the_classes_under_a_negative_binomial():
     data = wasabi.TimeCourse(counts[:, None], ("X",), np.repeat([0.0, 1, 2], 2000))
     seen = observe(data, np.array([True]), np.ones(6000))
     line = timeline(seen.times, seen.genes, KnownRates())
-    setting = Setting(seen, line, Rules.of(Prior(), seen.genes), 0.0, 0)
+    setting = Setting(seen, line, Rules.of(EdgePrior.flat(seen.genes), seen.genes), 0.0, 0)
     particles = Particles(setting, Beliefs(setting, Shared()), [None], 0)
     (wiring,) = particles.calibrate(0, [Plan()], {0: 1}, [])
     assert particles.expected(0, wiring) * seen.size == pytest.approx(20, rel=0.06)

@@ -13,10 +13,10 @@ import pandas as pd
 
 from wasabi.errors import InputError
 from wasabi.estimation import KnownRates, known_rates
-from wasabi.inference.prior import read_prior
 from wasabi.inference.problem import Problem, Search
 from wasabi.inference.result import TimeCourseResult
 from wasabi.io.reading import read
+from wasabi.model.edge_prior import read_prior
 from wasabi.parallel.run import Run
 from wasabi.results.provenance import checked_seed
 
@@ -87,7 +87,7 @@ def infer(
     problem = Problem(cells, known, prior, candidates, seed, chains)
     with Run(
         TimeCourseResult.kind,
-        inputs={"cells": cells.digest(), "rates": _digest(known)},
+        inputs={"cells": cells.digest(), "rates": _digest(known), "prior": prior.digest()},
         settings={"method": method, "candidates": candidates, "chains": chains, **prior.settings()},
         seed=seed,
         out=out,

@@ -7,8 +7,8 @@ import pandas as pd
 
 from wasabi.data.cells import TimeCourse
 from wasabi.estimation import KnownRates
-from wasabi.inference.prior import Prior
 from wasabi.model.condition import CONTROL, Condition
+from wasabi.model.edge_prior import EdgePrior
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,8 +16,8 @@ class Problem:
     """Validated inputs. `candidates` and `chains` are None where the method is to choose."""
 
     data: TimeCourse
-    known: KnownRates = field(default_factory=KnownRates)
-    prior: Prior = field(default_factory=Prior)
+    known: KnownRates
+    prior: EdgePrior
     candidates: int | None = None
     seed: int = 0
     chains: int | None = None

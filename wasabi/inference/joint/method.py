@@ -95,7 +95,8 @@ def _assumptions(problem: Problem, genes: pd.DataFrame, depth: Depth) -> list[st
                 "units of time. --rates sets them."
             )
     varying = {STIMULUS, *genes.index}
-    if idle := [f"{a} -> {b}" for a, b in problem.prior.required if not varying >= {a, b}]:
+    required = [(a, b) for b in problem.prior.genes for a in problem.prior.required_of(b)]
+    if idle := [f"{a} -> {b}" for a, b in required if not varying >= {a, b}]:
         lines.append(f"Required, but left out as a gene in them never varies: {listed(idle)}.")
     if depth.sd:
         source = "the genes at hand" if problem.data.depth is None else "all genes"

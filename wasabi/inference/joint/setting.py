@@ -16,15 +16,15 @@ from wasabi.errors import InputError
 from wasabi.inference.joint.observations import Observations
 from wasabi.inference.joint.timeline import Timeline
 from wasabi.inference.joint.wiring import MOST_REGULATORS
-from wasabi.inference.prior import Prior
+from wasabi.model.edge_prior import EdgePrior
 
 _CELLS_PER_BATCH = 500
 _SIMULATION_NOISE = 0.64  # of a particle, over that of a cell
 
 
-def refuse_crowded_targets(prior: Prior) -> None:
+def refuse_crowded_targets(prior: EdgePrior) -> None:
     """Refuse more required regulators for one gene than the kernel takes."""
-    counts = Counter(target for regulator, target in prior.required if regulator != STIMULUS)
+    counts = Counter({gene: len(set(prior.required_of(gene)) - {STIMULUS}) for gene in prior.genes})
     for target, count in counts.most_common(1):
         if count > MOST_REGULATORS:
             raise InputError(
@@ -42,17 +42,11 @@ class Rules:
     required: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, prior: Prior, genes: tuple[str, ...]) -> Rules:
-        number = {name: index for index, name in enumerate((*genes, STIMULUS))}
-        may = [prior.may_regulate(name) and not prior.directed for name in number]
-        rules = cls(*(np.tile(row, (len(genes), 1)) for row in (may, may, [False] * len(may))))
+    def of(cls, prior: EdgePrior, genes: tuple[str, ...]) -> Rules:
+        prior = prior.subset(genes)
+        rules = cls(prior.allows(1), prior.allows(-1), prior.required)
         # Left to themselves, genes only activate themselves.
-        np.fill_diagonal(rules.inhibits, False)
-        for pair in (*prior.required, *prior.forbidden):
-            if pair[0] in number and pair[1] in number and pair[1] != STIMULUS:
-                at, signs = (number[pair[1]], number[pair[0]]), prior.signs(*pair)
-                rules.activates[at], rules.inhibits[at] = 1 in signs, -1 in signs
-                rules.required[at] = pair in prior.required
+        rules.inhibits[np.diag_indices(len(genes))] &= prior.required.diagonal()
         return rules
 
     def sign(self, target: int, regulator: int, wanted: float) -> int:

@@ -11,7 +11,7 @@ from wasabi.inference.marginal.calibration import Setting, Task, calibrate, seco
 from wasabi.inference.marginal.objective import EMPTY, MarginalObjective
 from wasabi.inference.marginal.schedule import Step, schedule
 from wasabi.inference.marginal.wiring import Wiring, build
-from wasabi.inference.prior import Prior
+from wasabi.model.edge_prior import EdgePrior
 from wasabi.model.streams import stream_key
 from wasabi.parallel.run import Run
 from wasabi.waves import Waves
@@ -30,7 +30,8 @@ def directed_distances(
 ) -> list[float]:
     """The fit distances of `network`'s edges, calibrated anew with each of `runs` seeds."""
     edges = {(r, t): 1 if sign == "+" else -1 for r, t, sign in network.edges(data="sign")}
-    steps = schedule(waves, Prior(required=edges, directed=True), (), setting.marginals.times[-1])
+    prior = EdgePrior.from_lists(setting.marginals.genes, edges, regulators=[])
+    steps = schedule(waves, prior, (), setting.marginals.times[-1])
     return run.map(
         _directed_run,
         _Shared(setting, steps),

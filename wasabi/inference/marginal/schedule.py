@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wasabi.data.cells import STIMULUS
-from wasabi.inference.prior import Prior
+from wasabi.model.edge_prior import EdgePrior
 from wasabi.waves import Waves
 
 MAX_REGULATORS = 40  # per wave; those whose timing is closest to the middle of the window
@@ -26,16 +26,17 @@ class Step(NamedTuple):
 
 
 def schedule(
-    waves: Waves, prior: Prior, self_activating: Collection[str], last: float
+    waves: Waves, prior: EdgePrior, self_activating: Collection[str], last: float
 ) -> list[Step]:
     """The steps of the search: flat genes, early genes, the other waves in order, readouts."""
     return list(_Planner(waves, prior, self_activating).steps(last))
 
 
 class _Planner:
-    def __init__(self, waves: Waves, prior: Prior, self_activating: Collection[str]) -> None:
+    def __init__(self, waves: Waves, prior: EdgePrior, self_activating: Collection[str]) -> None:
         self._classes, self._windows, self._prior = waves.classes, waves.windows, prior
         self._self_activating = self_activating
+        self._directed = prior.directed
         rows = list(waves.table.itertuples())
         self._waiting = sorted(
             (row for row in rows if not np.isnan(row.promoter_time)),
@@ -74,7 +75,7 @@ class _Planner:
             return True
         low, high = self._windows.lags_at(wave.promoter_time)
         lags = (wave.promoter_time - w.protein_time for w in self._waiting if w.gene in needed)
-        return not self._prior.directed and not any(low <= lag <= high for lag in lags)
+        return not self._directed and not any(low <= lag <= high for lag in lags)
 
     def _unwired(self, gene: str) -> list[str]:
         return [name for name in self._prior.required_of(gene) if (name, gene) not in self._wired]
@@ -126,5 +127,5 @@ class _Planner:
                 yield lag, (cause.gene, effect)
 
     def _is_open(self, regulator: str, gene: str, sign: int) -> bool:
-        is_required = (regulator, gene) in self._prior.required
+        is_required = self._prior.log_odds[self._prior.at(regulator, gene)] == np.inf
         return not is_required and sign in self._prior.signs(regulator, gene)

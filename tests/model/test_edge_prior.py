@@ -1,7 +1,7 @@
 import pytest
 
 from wasabi import InputError
-from wasabi.inference.prior import read_prior
+from wasabi.model.edge_prior import read_prior
 
 GENES = ("A", "B", "C")
 

@@ -1,0 +1,191 @@
+"""What is known about the edges before the cells are seen."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from wasabi.arrays import Array, Indices, Mask
+from wasabi.data.cells import STIMULUS
+from wasabi.errors import InputError
+from wasabi.io.tables import read_edges, read_gene_list
+
+Edges = Mapping[tuple[str, str], int]
+"""{(regulator, target): sign}, where the sign is +1, -1, or 0 for either."""
+
+_MATRICES = ("log_odds", "sign_log_odds", "support", "support_sign")
+
+
+@dataclass(frozen=True, eq=False)
+class EdgePrior:
+    """Prior knowledge as matrices (targets, regulators), with a column for the `stimulus`.
+
+    Attributes
+    ----------
+    log_odds
+        Added to a method's own log odds of an edge: +inf if required, -inf if forbidden.
+    sign_log_odds
+        Of activation against inhibition, given the edge; infinite where the sign is fixed.
+    support, support_sign
+        From a weighted list whose worth is still to be learnt: the rank of the weight's size, up
+        to 1 (0 if unlisted), and the listed sign (0 if there is none).
+    """
+
+    genes: tuple[str, ...]
+    log_odds: Array
+    sign_log_odds: Array
+    support: Array
+    support_sign: Array
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def flat(cls, genes: Sequence[str]) -> EdgePrior:
+        """No knowledge."""
+        return cls(tuple(genes), *(np.zeros((len(genes), len(genes) + 1)) for _ in _MATRICES))
+
+    @classmethod
+    def from_lists(
+        cls,
+        genes: Sequence[str],
+        required: Edges,
+        forbidden: Edges | None = None,
+        regulators: Sequence[str] | None = None,
+    ) -> EdgePrior:
+        """The prior of hard limits. A forbidden edge with a sign may still have the other.
+
+        Unless they are required, edges start only at `regulators` (None for all and the stimulus).
+        """
+        prior = cls.flat(genes)
+        if regulators is not None:
+            prior.log_odds[:, ~np.isin(prior.regulators, regulators)] = -np.inf
+        for pair, sign in required.items():
+            prior.log_odds[prior.at(*pair)] = np.inf
+            prior.sign_log_odds[prior.at(*pair)] = sign and sign * np.inf
+        for pair, sign in (forbidden or {}).items():
+            if pair in required and sign in (0, required[pair]):
+                raise InputError(
+                    f"The edge {' -> '.join(pair)} is both required and forbidden; "
+                    "drop it from one list."
+                )
+            if sign:
+                prior.sign_log_odds[prior.at(*pair)] = -sign * np.inf
+            else:
+                prior.log_odds[prior.at(*pair)] = -np.inf
+        return prior
+
+    @property
+    def stimulus(self) -> int:
+        """The stimulus' column."""
+        return len(self.genes)
+
+    @property
+    def regulators(self) -> tuple[str, ...]:
+        """The names of the columns."""
+        return (*self.genes, STIMULUS)
+
+    @property
+    def required(self) -> Mask:
+        """The edges that every network has."""
+        return np.isposinf(self.log_odds)
+
+    def allows(self, sign: int) -> Mask:
+        """The edges that may have this sign."""
+        return np.asarray((self.log_odds > -np.inf) & (sign * self.sign_log_odds > -np.inf))
+
+    def at(self, regulator: str, target: str) -> tuple[int, int]:
+        """An edge's row and column."""
+        return self._number[target], self._number[regulator]
+
+    def signs(self, regulator: str, target: str) -> tuple[int, ...]:
+        """The signs that an edge may have: none if it is forbidden."""
+        at = self.at(regulator, target)
+        if self.log_odds[at] == -np.inf:
+            return ()
+        return tuple(sign for sign in (1, -1) if sign * self.sign_log_odds[at] > -np.inf)
+
+    def required_of(self, target: str) -> list[str]:
+        """The regulators that a gene must have, by name."""
+        columns = np.flatnonzero(self.log_odds[self._number[target]] == np.inf)
+        return sorted(self.regulators[column] for column in columns)
+
+    def subset(self, genes: Sequence[str]) -> EdgePrior:
+        """The prior among some of the genes, in the order given."""
+        rows = [self._number[gene] for gene in genes]
+        block = np.ix_(rows, [*rows, self.stimulus])
+        matrices = {name: getattr(self, name)[block] for name in _MATRICES}
+        return replace(self, genes=tuple(genes), **matrices)
+
+    @property
+    def directed(self) -> bool:
+        """Whether every edge is required or forbidden, which leaves nothing to search for."""
+        return not np.isfinite(self.log_odds).any()
+
+    def settings(self) -> dict[str, Any]:
+        """The hard limits as JSON values, with each edge as [regulator, target, sign]."""
+        names = np.array(self.regulators)
+        fixed = np.where(np.isinf(self.sign_log_odds), np.sign(self.sign_log_odds), 0).astype(int)
+        may_regulate = (self.log_odds > -np.inf).any(axis=0)
+        banned = ~self.required & ~(self.allows(1) & self.allows(-1)) & may_regulate
+
+        def rows(edges: Mask, signs: Indices) -> list[list[str | int]]:
+            return [[str(names[r]), str(names[t]), int(signs[t, r])] for t, r in np.argwhere(edges)]
+
+        return {
+            "regulators": None if may_regulate.all() else names[may_regulate].tolist(),
+            "required": rows(self.required, fixed),
+            "forbidden": [] if self.directed else rows(banned, -fixed),
+            "directed": self.directed,
+        }
+
+    def digest(self) -> str:
+        """A hash of the matrices, by which a resumed run knows its prior."""
+        digest = hashlib.sha256()
+        for name in _MATRICES:
+            matrix = getattr(self, name)
+            where = np.flatnonzero(matrix)
+            digest.update(name.encode() + where.tobytes() + matrix.flat[where].tobytes())
+        return digest.hexdigest()
+
+    @cached_property
+    def _number(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.regulators)}
+
+
+def read_prior(
+    genes: Sequence[str],
+    *,
+    network: Any = None,
+    regulators: Any = None,
+    required: Any = None,
+    forbidden: Any = None,
+) -> EdgePrior:
+    """Read the user's lists, each a path or an object, and refuse any contradiction."""
+    notes: list[str] = []
+
+    def edges(source: Any, *, strict: bool) -> Edges:
+        if source is None:
+            return {}
+        table = read_edges(source, genes, strict=strict)
+        notes.extend(table.attrs.get("notes", ()))
+        return {(row.regulator, row.target): int(row.sign) for row in table.itertuples()}
+
+    if network is not None and required is not None:
+        raise InputError("--network already requires all of its edges; leave out --required.")
+    wanted = edges(required if network is None else network, strict=True)
+    sources = None
+    if regulators is not None:
+        sources = [*read_gene_list(regulators, genes, strict=False), STIMULUS]
+        for regulator, target in wanted:
+            if regulator not in sources:
+                raise InputError(
+                    f"The edge {regulator} -> {target} is required: "
+                    f"add {regulator} to the regulators."
+                )
+    banned = edges(forbidden, strict=False)
+    prior = EdgePrior.from_lists(genes, wanted, banned, sources if network is None else [])
+    return replace(prior, notes=tuple(notes))
