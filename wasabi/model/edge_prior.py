@@ -9,16 +9,20 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from wasabi.arrays import Array, Indices, Mask
 from wasabi.data.cells import STIMULUS
+from wasabi.data.names import amount
 from wasabi.errors import InputError
 from wasabi.io.tables import read_edges, read_gene_list
+from wasabi.model.trust import Trust, fit_trust
 
 Edges = Mapping[tuple[str, str], int]
 """{(regulator, target): sign}, where the sign is +1, -1, or 0 for either."""
 
 _MATRICES = ("log_odds", "sign_log_odds", "support", "support_sign")
+_NOTABLE_FOLD = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +129,54 @@ class EdgePrior:
         """Whether every edge is required or forbidden, which leaves nothing to search for."""
         return not np.isfinite(self.log_odds).any()
 
+    def with_support(self, edges: pd.DataFrame) -> EdgePrior:
+        """With a list of `regulator`, `target`, `weight` and `sign`, less its weights of 0."""
+        edges = edges[edges["weight"] != 0]
+        at = tuple(edges[end].map(self._number).to_numpy(int) for end in ("target", "regulator"))
+        support, signs = np.zeros_like(self.log_odds), np.zeros_like(self.log_odds)
+        support[at] = edges["weight"].abs().rank(method="max", pct=True)
+        signs[at] = edges["sign"]
+        return replace(self, support=support, support_sign=signs)
+
+    def trusting(self, trust: Trust) -> EdgePrior:
+        """The prior whose `log_odds` and `sign_log_odds` take in the list, at this trust."""
+        if not self.support.any():
+            return self
+        return replace(
+            self,
+            log_odds=self.log_odds + self._covered * trust.log_odds(self.support),
+            sign_log_odds=self.sign_log_odds + trust.sign * self.support_sign,
+        )
+
+    def learn_trust(self, probability: Array, activation: Array, trust: Trust) -> Trust:
+        """The trust that the cells give the list, from a posterior found with `trusting(trust)`.
+
+        `probability` is that of each edge, and `activation` that of its sign being + if it exists.
+        """
+        if not (self._covered & (self.support > 0)).any():
+            return Trust()
+        odds, agreement = self._without_list(probability, activation, trust)
+        return fit_trust(*(each[self._covered] for each in (odds, self.support, agreement)))
+
+    def gain(self, probability: Array, activation: Array, trust: Trust) -> Array:
+        """Each probability less what it would be without the list, the other edges staying put."""
+        odds, _ = self._without_list(probability, activation, trust)
+        return np.where(self._covered, probability - odds / (1 + odds), 0.0).round(5)
+
+    def trust_notes(self, trust: Trust) -> list[str]:
+        """A sentence on what the list turned out to be worth, if there was one."""
+        if not (listed := np.count_nonzero(self.support)):
+            return []
+        start = f"The edge prior lists {amount(listed, 'edge')} among these genes"
+        if (fold := np.exp(trust.slope)) < _NOTABLE_FOLD:
+            return [f"{start}. The cells hardly favour them over others, so they count for little."]
+        right = f", and a listed sign is right {1 / (1 + np.exp(-trust.sign)):.0%} of the time"
+        return [
+            f"{start}. Judged by the cells, the best supported have {fold:.1f} times the odds of "
+            f"unlisted ones{right * bool(self.support_sign.any())}. In edges.csv, prior_gain is "
+            "what each score owes to that."
+        ]
+
     def settings(self) -> dict[str, Any]:
         """The hard limits as JSON values, with each edge as [regulator, target, sign]."""
         names = np.array(self.regulators)
@@ -150,6 +202,24 @@ class EdgePrior:
             where = np.flatnonzero(matrix)
             digest.update(name.encode() + where.tobytes() + matrix.flat[where].tobytes())
         return digest.hexdigest()
+
+    def _without_list(
+        self, probability: Array, activation: Array, trust: Trust
+    ) -> tuple[Array, Array]:
+        """The posterior odds of each edge, and the probability of its listed sign, at no trust."""
+        signs = self.support_sign * np.isfinite(self.sign_log_odds)
+        agreement, tilt = 0.5 + signs * (activation - 0.5), np.tanh(trust.sign / 2) * np.abs(signs)
+        agrees, opposes = agreement / (1 + tilt), (1 - agreement) / (1 - tilt)
+        probability = np.clip(probability, 1e-9, 1 - 1e-9)
+        odds = probability / (1 - probability) / np.exp(trust.log_odds(self.support))
+        return odds * (agrees + opposes), agrees / (agrees + opposes)
+
+    @cached_property
+    def _covered(self) -> Mask:
+        """The open edges that the list speaks of. Few lists would hold a loop or the stimulus."""
+        between_genes = ~np.eye(*self.support.shape, dtype=bool)
+        between_genes[:, self.stimulus] = False
+        return np.asarray((between_genes | (self.support > 0)) & np.isfinite(self.log_odds))
 
     @cached_property
     def _number(self) -> dict[str, int]:
