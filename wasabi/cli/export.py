@@ -52,5 +52,5 @@ def run(*, folder: str, out: str, form: str | None = None, **options: Any) -> No
     write = getattr(wasabi.export, form)
     if unused := sorted(options.keys() - inspect.signature(write).parameters):
         raise InputError(f"--{unused[0]} does not apply to the {form} format: leave it out.")
-    write(wasabi.load(folder), out, **perturbations.keywords(options))
+    write(wasabi.load(folder), out, **options)
     print(f"Wrote {out}")

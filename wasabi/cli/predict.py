@@ -40,7 +40,7 @@ def run(
         check_destination(path, overwrite)
     if len({Path(path).expanduser().resolve() for path in paths}) < len(paths):
         raise InputError("--out and --cells-out name the same file: give two names.")
-    prediction = wasabi.predict(folder, **perturbations.keywords(options))
+    prediction = wasabi.predict(folder, **options)
     if out is not None:
         prediction.save(out, overwrite)
     if cells_out is not None:

@@ -31,7 +31,7 @@ def run(
         if not overwrite:
             destination.refuse_any_run()
     source = data[0] if len(data) == 1 else data
-    result = wasabi.reweigh(folder, source, **perturbations.keywords(options))
+    result = wasabi.reweigh(folder, source, **options)
     result.save(out, overwrite)
     conclude(result, out, quiet=quiet, findings=_changes(result))
 

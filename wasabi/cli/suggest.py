@@ -43,7 +43,7 @@ def run(*, folder: str, overwrite: bool, out: str | None = None, **options: Any)
 
     if out is not None:
         check_destination(out, overwrite)
-    table = wasabi.suggest(folder, **perturbations.keywords(options))
+    table = wasabi.suggest(folder, **options)
     table["read_genes"] = [", ".join(genes) for genes in table["read_genes"]]
     table["read_times"] = [", ".join(f"{t:g}" for t in times) for times in table["read_times"]]
     if out is not None:

@@ -16,9 +16,9 @@ from wasabi.arrays import Array
 from wasabi.data.names import listed, match_name
 from wasabi.errors import InputError
 from wasabi.model.condition import Condition
+from wasabi.model.keywords import several
 from wasabi.prediction.ensemble import Ensemble
 from wasabi.prediction.evidence import confusion
-from wasabi.prediction.perturbation import read_perturbation, several
 from wasabi.prediction.responses import Responses, linked
 
 KINDS = ("knockout", "knockdown", "overexpress")
@@ -88,9 +88,9 @@ def _options(
     options = []
     for kind, gene in product(dict.fromkeys(kinds), names):
         single: dict[str, Any] = {kind: gene}
-        options.append((kind, gene, read_perturbation(ensemble, **single)))
+        options.append((kind, gene, ensemble.condition(**single)))
     for keywords in [experiments] if isinstance(experiments, Mapping) else experiments:
-        perturbation = read_perturbation(ensemble, **keywords)
+        perturbation = ensemble.condition(**keywords)
         options.append((str(perturbation), "", perturbation))
     return options
 

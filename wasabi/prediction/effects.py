@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -15,18 +15,16 @@ from numpy.typing import ArrayLike
 from wasabi.arrays import Array
 from wasabi.data.cells import TimeCourse
 from wasabi.data.names import amount, listed
-from wasabi.model.condition import Condition, Edge, Schedule
+from wasabi.model.condition import Condition
+from wasabi.model.keywords import Edges, Genes, Numbers, Stimulus
 from wasabi.model.streams import stream_key
 from wasabi.prediction.ensemble import Ensemble
-from wasabi.prediction.perturbation import read_perturbation
 from wasabi.prediction.responses import CELLS, Responses
 from wasabi.results.csvfiles import write_csv
 from wasabi.results.files import StrPath, check_destination
 
 if TYPE_CHECKING:
     from anndata import AnnData
-
-Genes = str | Iterable[str]
 
 _INTERVAL = (0.025, 0.975)
 _SHOWN = 10
@@ -102,12 +100,12 @@ def predict(
     result: Any,
     *,
     knockout: Genes | None = None,
-    knockdown: Genes | Mapping[str, float] | None = None,
-    overexpress: Genes | Mapping[str, float] | None = None,
-    remove_edge: str | Edge | Iterable[str | Edge] | None = None,
-    scale: Mapping[str, float] | None = None,
-    set_to: Mapping[str, float] | None = None,
-    stimulus: Schedule | float | None = None,
+    knockdown: Numbers | None = None,
+    overexpress: Numbers | None = None,
+    remove_edge: Edges | None = None,
+    scale: Numbers | None = None,
+    set_to: Numbers | None = None,
+    stimulus: Stimulus | None = None,
     start: float | str = 0.0,
     times: ArrayLike | None = None,
     cells: int = CELLS,
@@ -141,8 +139,7 @@ def predict(
         Simulated at each time.
     """
     candidates = Ensemble.of(result)
-    perturbation = read_perturbation(
-        candidates,
+    perturbation = candidates.condition(
         knockout=knockout,
         knockdown=knockdown,
         overexpress=overexpress,

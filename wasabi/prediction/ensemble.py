@@ -17,6 +17,8 @@ from wasabi.data.cells import TimeCourse
 from wasabi.data.units import Units
 from wasabi.errors import InputError
 from wasabi.loading import load
+from wasabi.model.condition import BEFORE, Condition
+from wasabi.model.keywords import read_condition, several
 from wasabi.model.network import genes_of
 from wasabi.model.simulation import MAX_VALUES, check_network
 from wasabi.results.provenance import checked_seed
@@ -86,7 +88,8 @@ class Ensemble:
         if times is None:
             raise InputError("A bare network has no sampling times: give times=[...].")
         try:
-            stops = np.unique(np.asarray(times, float))
+            parts = [each.split(",") if isinstance(each, str) else each for each in several(times)]
+            stops = np.unique(np.hstack([[], *parts]).astype(float))
         except (TypeError, ValueError):
             raise InputError(f"Times must be numbers in the data's unit, not {times!r}.") from None
         if not 1 <= len(stops) <= MOST_TIMES or not np.isfinite(stops).all():
@@ -94,6 +97,15 @@ class Ensemble:
         if self.from_snapshot and stops[0] < 0:
             raise InputError("A snapshot's process starts at time 0: give no earlier time.")
         return stops
+
+    def condition(self, **keywords: Any) -> Condition:
+        """From the keywords of `predict`."""
+        condition = read_condition(self.genes, self.networks, **keywords)
+        if self.from_snapshot and keywords.get("stimulus") is not None:
+            raise InputError("A snapshot's network has no stimulus: perturb one of its genes.")
+        if self.from_snapshot and BEFORE < condition.start < 0:
+            raise InputError("--start must be a time from 0 on, or 'before'.")
+        return condition
 
     def check_sampling(self, cells: int, times: int, seed: int) -> None:
         if not isinstance(cells, Integral) or cells < 1:

@@ -14,7 +14,6 @@ from wasabi.arrays import Array
 from wasabi.errors import InputError
 from wasabi.prediction.ensemble import Ensemble
 from wasabi.prediction.experiment import read_experiment
-from wasabi.prediction.perturbation import read_perturbation
 from wasabi.prediction.rescoring import candidate_fits, edge_factors
 
 _READING = (
@@ -50,7 +49,7 @@ def reweigh(result: Any, cells: Any, *, seed: int = 0, **keywords: Any) -> Any:
         raise InputError("Only a result, or its folder, has edge scores to update.")
     ensemble.check_sampling(1, 1, seed)
     reading = {name: keywords.pop(name) for name in _READING if name in keywords}
-    perturbation = read_perturbation(ensemble, **keywords)
+    perturbation = ensemble.condition(**keywords)
     if not (perturbation.forced or perturbation.restimulates):
         raise InputError("Say what was done to the new cells, as in --knockout GENE (knockout=).")
     experiment = read_experiment(ensemble, cells, perturbation, seed, **reading)
