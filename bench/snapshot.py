@@ -110,7 +110,7 @@ def known_evidence(options):
         data = wasabi.read_snapshot(case.frame)
         series = snapshot.emulate(data.values, snapshot.order_cells(data, case.root))
         model = snapshot.fit_genes(series, data.genes, {"X": "constitutive"}, duration=30)
-        problem, mode = model.problem(), model.fit["logs"]
+        problem, mode = model.posterior(), model.fit["logs"]
         axes = np.linalg.cholesky(problem.covariance(mode)[::-1, ::-1])[::-1]
         points = mode + np.mgrid[-9:9:55j, -9:9:55j, -9:9:55j].reshape(3, -1).T @ axes.T
         alpha, decay, initial = np.exp(points.T)[:, :, None]

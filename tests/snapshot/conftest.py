@@ -1,7 +1,8 @@
 import pytest
 
 import wasabi
-from wasabi.snapshot import emulate, examples, order_cells, sampling, tables
+from wasabi.snapshot import emulate, examples, order_cells, tables
+from wasabi.snapshot.fit import sampling
 
 
 @pytest.fixture(scope="session")
@@ -34,7 +35,7 @@ def infer(monkeypatch):
     """`infer_snapshot` with the least sampling, for tests that are about something else."""
     monkeypatch.setattr(sampling, "LEAPS", (1, 1))
     monkeypatch.setattr(tables, "EVIDENCE_SECONDS", 0)
-    monkeypatch.setattr("wasabi.snapshot.evidence.LEAPS", 1)
+    monkeypatch.setattr("wasabi.snapshot.fit.evidence.LEAPS", 1)
     return lambda data, **options: wasabi.infer_snapshot(
         data, **{"root": "cell0", "jobs": 1, **options}
     )

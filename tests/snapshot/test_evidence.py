@@ -9,12 +9,12 @@ from wasabi.snapshot import diagnose, fit_genes, integrate_evidence, sample_post
 
 
 def importance_sample(model, count=20_000):
-    problem = model.problem()
-    mode = problem.free(model.fit["logs"])
-    proposal = multivariate_t(mode, 1.5 * problem.covariance(mode), df=4, seed=0)
+    posterior = model.posterior()
+    mode = posterior.free(model.fit["logs"])
+    proposal = multivariate_t(mode, 1.5 * posterior.covariance(mode), df=4, seed=0)
     points = proposal.rvs(count)
-    prior = multivariate_normal(problem.centre, np.linalg.inv(problem.precision))
-    likelihood = np.array([problem.kernel.evaluate(point)[0] for point in points])
+    prior = multivariate_normal(posterior.centre, np.linalg.inv(posterior.precision))
+    likelihood = np.array([posterior.kernel.evaluate(point)[0] for point in points])
     return points, np.nan_to_num(likelihood, nan=-np.inf) + prior.logpdf(points) - proposal.logpdf(
         points
     )

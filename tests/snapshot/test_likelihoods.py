@@ -12,8 +12,8 @@ from scipy.stats import norm
 from wasabi import InputError
 from wasabi._kernels import available_instruction_sets
 from wasabi.snapshot import emulate, examples, fit_genes, simulate
-from wasabi.snapshot.parameters import Key, Priors, Tie
-from wasabi.snapshot.problems import Sample, gene_problem, network_problem
+from wasabi.snapshot.fit.likelihoods import LatentCells, gene_posterior, network_posterior
+from wasabi.snapshot.fit.priors import Key, Priors, Tie
 from wasabi.snapshot.statements import read_logic
 
 # Not the toggle's own logic: this has every kind of gate.
@@ -32,14 +32,14 @@ STRUCTURE = tuple(enumerate(read_logic(text, "ABCDEF") for text in LOGICS))
 def parts(toggle, toggle_ordering):
     values = toggle[0].values
     series = emulate(values, toggle_ordering)
-    sample = Sample.around(values, toggle_ordering, 60, 0.3, False)
+    sample = LatentCells.around(values, toggle_ordering, 60, 0.3, False)
     variance = np.random.default_rng(0).uniform(0.5, 2, sample.variance.shape)
     priors = replace(Priors.of(series, 24, ties=(Tie((2, 3)),)), noise=np.full(6, 150.0))
     return series, replace(sample, variance=variance), priors
 
 
-def somewhere(problem):
-    return problem.centre + np.random.default_rng(1).normal(0, 0.1, len(problem.centre))
+def somewhere(posterior):
+    return posterior.centre + np.random.default_rng(1).normal(0, 0.1, len(posterior.centre))
 
 
 def test_the_loop_solves_the_papers_equations():
@@ -70,25 +70,25 @@ def test_a_simulation_resumes_and_can_be_perturbed():
 
 def test_the_network_likelihood_is_a_mixture_over_times_and_branches(parts):
     _, sample, priors = parts
-    problem = network_problem(STRUCTURE, sample, priors)
-    x = somewhere(problem)
-    logs = problem.named(x[problem.slots])
+    posterior = network_posterior(STRUCTURE, sample, priors)
+    x = somewhere(posterior)
+    logs = posterior.named(x[posterior.slots])
     noise = np.exp([logs[Key("noise", g)] for g in range(6)])[:, None, None]
-    curves = problem.kernel.curves(x)
+    curves = posterior.kernel.curves(x)
     sd = noise * np.sqrt(sample.variance.reshape(curves.shape))
     density = norm.logpdf(sample.values[:, :, None, None], curves, sd).sum(axis=1)
     times = np.arange(60)
     allowed = (sample.windows[..., :1] <= times) & (times < sample.windows[..., 1:])
     expected = logsumexp(density, axis=(1, 2), b=sample.weights * allowed).sum()
-    assert problem.kernel.evaluate(x)[0] == pytest.approx(expected, abs=0.02)
+    assert posterior.kernel.evaluate(x)[0] == pytest.approx(expected, abs=0.02)
 
 
 @pytest.mark.parametrize("whole", [False, True])
 def test_gradients_match_finite_differences(parts, whole):
     series, sample, priors = parts
-    build, cells = (network_problem, sample) if whole else (gene_problem, series)
-    kernel = (problem := build(STRUCTURE, cells, priors, 2.0)).kernel
-    x, unit = somewhere(problem), np.eye(len(problem.centre))
+    build, cells = (network_posterior, sample) if whole else (gene_posterior, series)
+    kernel = (posterior := build(STRUCTURE, cells, priors, 2.0)).kernel
+    x, unit = somewhere(posterior), np.eye(len(posterior.centre))
     slopes = [(kernel.evaluate(x + e)[1] - kernel.evaluate(x - e)[1]) / 2e-3 for e in unit * 1e-3]
     gradient = kernel.evaluate(x)[2]
     np.testing.assert_allclose(gradient, slopes, rtol=3e-3, atol=0.1)
@@ -103,10 +103,10 @@ def test_every_instruction_set_gives_the_same_bits(parts, monkeypatch):
     found = set()
     for name in available_instruction_sets():
         monkeypatch.setattr(
-            "wasabi.snapshot.problems.ode", import_module(f"wasabi._kernels.{name}.ode")
+            "wasabi.snapshot.fit.likelihoods.ode", import_module(f"wasabi._kernels.{name}.ode")
         )
-        problem = network_problem(STRUCTURE, sample, priors)
-        found.add(problem.fit([somewhere(problem)], iterations=3)["logs"].tobytes())
+        posterior = network_posterior(STRUCTURE, sample, priors)
+        found.add(posterior.fit([somewhere(posterior)], iterations=3)["logs"].tobytes())
     assert len(found) == 1
 
 

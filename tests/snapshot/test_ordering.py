@@ -8,8 +8,8 @@ from scipy.stats import spearmanr
 
 from wasabi import InputError, Snapshot
 from wasabi.snapshot import diffusion_map, emulate, examples, genie3, order_cells, wanderlust
-from wasabi.snapshot.diffusion import nearest
-from wasabi.snapshot.emulators import gaussian_process
+from wasabi.snapshot.fit.emulators import gaussian_process
+from wasabi.snapshot.ordering.diffusion import nearest
 
 
 def snapshot(values):
@@ -95,7 +95,7 @@ def test_a_given_pseudotime_is_kept_and_split_into_branches(toggle):
 
 
 def test_cells_beyond_the_landmarks_are_placed(monkeypatch):
-    monkeypatch.setattr("wasabi.snapshot.ordering.LANDMARKS", 400)
+    monkeypatch.setattr("wasabi.snapshot.ordering.pseudotime.LANDMARKS", 400)
     data, times = examples.sample(examples.toggle_switches(), 1200)
     ordering = order_cells(data, "cell0")
     assert len(ordering.branches) == 4
@@ -119,8 +119,8 @@ def test_separate_clusters_are_refused_unless_a_pseudotime_is_given(loop):
 def test_the_emulator_is_a_gaussian_process(monkeypatch):
     from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
-    monkeypatch.setattr("wasabi.snapshot.emulators.LENGTH_SCALES", (0.25,))
-    monkeypatch.setattr("wasabi.snapshot.emulators.SIGNAL_TO_NOISE", np.array([9.0]))
+    monkeypatch.setattr("wasabi.snapshot.fit.emulators.LENGTH_SCALES", (0.25,))
+    monkeypatch.setattr("wasabi.snapshot.fit.emulators.SIGNAL_TO_NOISE", np.array([9.0]))
     rng = np.random.default_rng(0)
     grid, bins = np.linspace(0, 1, 21), rng.integers(21, size=40)
     values = rng.normal(3 * np.sin(6 * grid[bins]))

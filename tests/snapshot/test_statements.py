@@ -1,8 +1,8 @@
 import pytest
 
 from wasabi import InputError
+from wasabi.snapshot.fit.priors import Tie
 from wasabi.snapshot.logic import logics_of
-from wasabi.snapshot.parameters import Tie
 from wasabi.snapshot.statements import read_logic, read_priors, read_ties
 
 GENES = ("ANDR", "NOTCH 1", "PU.1", "Z")

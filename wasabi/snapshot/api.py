@@ -14,13 +14,13 @@ from wasabi.data.cells import Snapshot
 from wasabi.errors import InputError
 from wasabi.io.reading import read_snapshot
 from wasabi.parallel.run import Run
-from wasabi.snapshot.beliefs import Beliefs
-from wasabi.snapshot.emulators import emulate
+from wasabi.snapshot.fit.emulators import emulate
+from wasabi.snapshot.fit.priors import Priors
+from wasabi.snapshot.fit.selection import CALIBRATED_GENES, select_models
+from wasabi.snapshot.fit.structure_prior import StructurePrior
 from wasabi.snapshot.forests import genie3
-from wasabi.snapshot.ordering import given_pseudotime, order_cells
-from wasabi.snapshot.parameters import Priors
+from wasabi.snapshot.ordering.pseudotime import given_pseudotime, order_cells
 from wasabi.snapshot.result import SnapshotResult
-from wasabi.snapshot.selection import CALIBRATED_GENES, select_models
 from wasabi.snapshot.statements import read_models, read_priors, read_ties
 from wasabi.snapshot.summary import summarise
 
@@ -136,14 +136,14 @@ def infer_snapshot(
         values, ordering = varying.values[timed], full.take(timed)
         series = emulate(values, ordering)
         prior = Priors.of(series, float(duration or 1), stated, tied)
-        beliefs = Beliefs.from_importances(genie3(values, run, seed))
-        beliefs = replace(beliefs, most_inputs=max_inputs, stated=offered)
+        structure_prior = StructurePrior.from_importances(genie3(values, run, seed))
+        structure_prior = replace(structure_prior, most_inputs=max_inputs, stated=offered)
         selection = select_models(
             values,
             ordering,
             series,
             prior,
-            beliefs,
+            structure_prior,
             run,
             method=method,
             find_ties=ties == ["auto"],

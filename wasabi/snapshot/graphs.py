@@ -21,8 +21,8 @@ from numpy.typing import ArrayLike
 
 from wasabi.errors import InputError
 from wasabi.snapshot._kernel import ode
+from wasabi.snapshot.fit.priors import Key
 from wasabi.snapshot.logic import Logic, Structure, wiring
-from wasabi.snapshot.parameters import Key
 
 STEPS = 4000  # per duration
 MOST_STEPS = 2_000_000

@@ -9,8 +9,8 @@ import numpy as np
 
 from wasabi.data.names import match_name
 from wasabi.errors import InputError
+from wasabi.snapshot.fit.priors import KINETIC, Tie
 from wasabi.snapshot.logic import GATES, Logic
-from wasabi.snapshot.parameters import KINETIC, Tie
 
 Terms = list[frozenset[tuple[int, int]]]  # a sum of products of (gene, sign)
 

@@ -10,15 +10,15 @@ import pandas as pd
 
 from wasabi.data.cells import Snapshot
 from wasabi.snapshot import tables
-from wasabi.snapshot.emulators import Series
+from wasabi.snapshot.fit.emulators import PseudoSeries
+from wasabi.snapshot.fit.likelihoods import LatentCells
+from wasabi.snapshot.fit.network import on_grid
+from wasabi.snapshot.fit.priors import BIAS_SD, KINETIC, Key
+from wasabi.snapshot.fit.sampling import sample_posteriors, unsettled
+from wasabi.snapshot.fit.selection import Selection
 from wasabi.snapshot.graphs import to_graph
-from wasabi.snapshot.network import on_grid
-from wasabi.snapshot.ordering import Ordering
-from wasabi.snapshot.parameters import BIAS_SD, KINETIC, Key
-from wasabi.snapshot.problems import Sample
+from wasabi.snapshot.ordering.pseudotime import Ordering
 from wasabi.snapshot.result import SnapshotResult
-from wasabi.snapshot.sampling import sample_posteriors, unsettled
-from wasabi.snapshot.selection import Selection
 from wasabi.snapshot.tasks import Runner
 
 
@@ -26,7 +26,7 @@ def summarise(
     data: Snapshot,
     varying: Snapshot,
     ordering: Ordering,
-    series: Series,
+    series: PseudoSeries,
     selection: Selection,
     duration: float | None,
     run: Runner,
@@ -35,15 +35,17 @@ def summarise(
     """`varying` is `data` without its constant genes; `ordering` includes cells with no time."""
     genes, branches, blocks = varying.genes, ordering.branches, selection.blocks
     timed = np.isfinite(ordering.time)
-    whole = isinstance(blocks[0].cells, Sample)
+    whole = isinstance(blocks[0].cells, LatentCells)
 
     logs = {key: x for block in blocks for key, x in block.logs.items()}
     chains = np.concatenate(sample_posteriors(blocks, run, seed), axis=2)
     parameters, diagnostics = tables.posterior_tables(blocks, chains, genes, branches)
-    models = tables.model_table(selection.rivals, genes, run, seed)
+    models = tables.model_table(selection.alternatives, genes, run, seed)
     fitted = np.empty_like(series.curves)
     for block in blocks:
-        fitted[[g for g, _ in block.structure]] = on_grid(block.problem().curves(block.fit["logs"]))
+        fitted[[g for g, _ in block.structure]] = on_grid(
+            block.posterior().curves(block.fit["logs"])
+        )
 
     attributes = {
         "duration": float(duration or 1),
@@ -83,7 +85,7 @@ def summarise(
     )
 
 
-def _unfitted(series: Series) -> dict[Key, float]:
+def _unfitted(series: PseudoSeries) -> dict[Key, float]:
     """What fits by gene lack: the noise, and biases that nudge each branch towards its fate."""
     noise = {Key("noise", g): float(np.log(sd)) for g, sd in enumerate(series.noise)}
     leads = np.ndenumerate(series.lead)

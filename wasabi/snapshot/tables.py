@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from wasabi.arrays import Array
-from wasabi.snapshot.emulators import TIMES, Series
-from wasabi.snapshot.evidence import cost, integrate_evidence
-from wasabi.snapshot.parameters import KINETIC
-from wasabi.snapshot.problems import Model
-from wasabi.snapshot.sampling import diagnose, unsettled
-from wasabi.snapshot.selection import Rival
+from wasabi.snapshot.fit.emulators import TIMES, PseudoSeries
+from wasabi.snapshot.fit.evidence import cost, integrate_evidence
+from wasabi.snapshot.fit.likelihoods import Model
+from wasabi.snapshot.fit.priors import KINETIC
+from wasabi.snapshot.fit.sampling import diagnose, unsettled
+from wasabi.snapshot.fit.selection import Alternative
 from wasabi.snapshot.tasks import Runner
 
 TIED_ODDS = 20
@@ -36,12 +36,12 @@ def edge_table(genes: Sequence[str], best: nx.DiGraph, edges: Array) -> pd.DataF
 
 
 def model_table(
-    rivals: list[list[Rival]], genes: Sequence[str], run: Runner, seed: int
+    alternatives: list[list[Alternative]], genes: Sequence[str], run: Runner, seed: int
 ) -> pd.DataFrame:
     """Each gene's likeliest models, and the other gates of its best."""
-    integrated = _integrate(rivals, run, seed)
+    integrated = _integrate(alternatives, run, seed)
     rows = []
-    for gene, own in zip(genes, rivals, strict=True):
+    for gene, own in zip(genes, alternatives, strict=True):
         best = own[0]
         for rank, (logic, model, probability) in enumerate(own, 1):
             if rank > LISTED and logic not in best.logic.other_gates():
@@ -52,7 +52,7 @@ def model_table(
             top = (
                 best.model.fit["log_evidence"] if np.isnan(error) else integrated[id(best.model)][0]
             )
-            deviance = -2 * fit["log_likelihood"] / model.misfit
+            deviance = -2 * fit["log_likelihood"] / model.dispersion
             rows.append(
                 {
                     "target": gene,
@@ -76,12 +76,14 @@ def model_table(
     return table
 
 
-def _integrate(rivals: list[list[Rival]], run: Runner, seed: int) -> dict[int, list[float]]:
+def _integrate(
+    alternatives: list[list[Alternative]], run: Runner, seed: int
+) -> dict[int, list[float]]:
     """By a model's id. Each gene's best meets its runner-up and its likeliest other gate, the
     closest contests first, for as long as the budget lasts.
     """
     contests = []
-    for best, *others in rivals:
+    for best, *others in alternatives:
         gates = [rival for rival in others if rival.logic in best.logic.other_gates()]
         contests += [(best, rival) for rival in others[:1] + gates[:1]]
     chosen: dict[int, Model] = {}
@@ -120,12 +122,18 @@ def posterior_tables(
 
 
 def _deviations(model: Model) -> Array:
-    problem = model.problem()
-    return np.sqrt(problem.covariance(problem.free(model.fit["logs"])).diagonal())[problem.slots]
+    posterior = model.posterior()
+    return np.sqrt(posterior.covariance(posterior.free(model.fit["logs"])).diagonal())[
+        posterior.slots
+    ]
 
 
 def curve_table(
-    series: Series, fitted: Array, genes: Sequence[str], branches: Sequence[str], duration: float
+    series: PseudoSeries,
+    fitted: Array,
+    genes: Sequence[str],
+    branches: Sequence[str],
+    duration: float,
 ) -> pd.DataFrame:
     """The emulators beside the `fitted` curves, which have the same shape."""
     index = pd.MultiIndex.from_product(

@@ -8,8 +8,8 @@ import numpy as np
 
 from wasabi.arrays import Array
 from wasabi.parallel.cancellation import check_cancelled
-from wasabi.snapshot.problems import Model, Problem
-from wasabi.snapshot.sampling import WARM_UP, run_chain
+from wasabi.snapshot.fit.likelihoods import Model, Posterior
+from wasabi.snapshot.fit.sampling import WARM_UP, run_chain
 from wasabi.snapshot.tasks import HERE, Runner
 
 RUNGS = 10
@@ -37,22 +37,22 @@ def integrate_evidence(
 
 def _task(models: list[Model], task: tuple[int, int]) -> list[float]:
     index, seed = task
-    problem = models[index].problem()
-    mode = problem.free(models[index].fit["logs"])
-    return list(thermodynamic_integration(problem, mode, np.random.default_rng([seed, index])))
+    posterior = models[index].posterior()
+    mode = posterior.free(models[index].fit["logs"])
+    return list(thermodynamic_integration(posterior, mode, np.random.default_rng([seed, index])))
 
 
 def thermodynamic_integration(
-    problem: Problem, mode: Array, rng: np.random.Generator
+    posterior: Posterior, mode: Array, rng: np.random.Generator
 ) -> tuple[float, float]:
     """The log evidence and its error, along the path q^(1 - beta) p^beta.
 
     p is the posterior. q is a Gaussian fitted to it, not the prior: the two ends then differ by
     a few nats instead of thousands. The error adds that of sampling to that of the ladder.
     """
-    pilot = run_chain(problem, mode, PILOT, LEAPS, rng)
+    pilot = run_chain(posterior, mode, PILOT, LEAPS, rng)
     weight = PILOT / (PILOT + 4 * len(mode))
-    covariance = weight * np.cov(pilot.T) + (1 - weight) * problem.covariance(mode)
+    covariance = weight * np.cov(pilot.T) + (1 - weight) * posterior.covariance(mode)
     mean, axes = pilot.mean(axis=0), np.linalg.cholesky(covariance).T.copy()
     # No rung at 0, where one draw beyond a cliff of the likelihood would swamp the mean.
     betas = (np.arange(1, RUNGS + 1) / RUNGS) ** 3
@@ -63,7 +63,7 @@ def thermodynamic_integration(
         strides = np.minimum(stride * rng.uniform(0.3, 1.7, (BATCH, RUNGS)), 1)
         normals = rng.standard_normal((BATCH, *states.shape))
         log_uniforms = -rng.standard_exponential((BATCH, RUNGS, 2))
-        trace, accepted = problem.kernel.temper(
+        trace, accepted = posterior.kernel.temper(
             states, mean, axes, betas, strides, normals, log_uniforms
         )
         if batch < TUNING:
@@ -75,7 +75,7 @@ def thermodynamic_integration(
     area = _area(betas, whole)
     sampling = np.std([_area(betas, part) for part in np.split(whole, 4)], ddof=1) / 2
     ladder = abs(area - _area(betas[1::2], whole[:, 1::2])) / 3
-    normaliser = np.linalg.slogdet(2 * np.pi * covariance)[1] / 2 + problem.log_prior_constant
+    normaliser = np.linalg.slogdet(2 * np.pi * covariance)[1] / 2 + posterior.log_prior_constant
     return float(area + normaliser), float(np.hypot(sampling, ladder))
 
 

@@ -11,12 +11,12 @@ from scipy.special import chdtrc
 
 from wasabi.arrays import Array
 from wasabi.parallel.cancellation import check_cancelled
-from wasabi.snapshot.emulators import TIMES, Series
+from wasabi.snapshot.fit.emulators import TIMES, PseudoSeries
+from wasabi.snapshot.fit.likelihoods import Fit, LatentCells, Model, network_posterior
+from wasabi.snapshot.fit.priors import KINETIC, Key, Priors, Tie
+from wasabi.snapshot.fit.residuals import Residuals
 from wasabi.snapshot.logic import Structure
-from wasabi.snapshot.ordering import Ordering
-from wasabi.snapshot.parameters import KINETIC, Key, Priors, Tie
-from wasabi.snapshot.problems import Fit, Model, Sample, network_problem
-from wasabi.snapshot.residuals import Residuals
+from wasabi.snapshot.ordering.pseudotime import Ordering
 from wasabi.snapshot.tasks import Runner
 
 MOST_CELLS = 1000
@@ -27,26 +27,26 @@ ANNEALED = 20
 AUTOMATIC_TIES = (KINETIC, ("alpha", "lambda"), ("kappa", "h"))
 DECISIVE = 5.0  # nats
 VARYING_NOISE = 10.0  # nats for each gene and branch
-LEAST_MISFIT = 1.5  # cells have noise of their own on the way, which an ODE lacks
+LEAST_DISPERSION = 1.5  # cells have noise of their own on the way, which an ODE lacks
 
 
 @dataclass(frozen=True, eq=False)
-class Fitter:
+class NetworkFitter:
     """Fits structures to the same cells, first `pinned` near their pseudotime and then `free`.
 
     Near a switch, a small change of the parameters sends a branch to another fate, from where
     the free likelihood has no slope back. Pinned cells pull each branch to its own fate.
     """
 
-    pinned: Sample
-    free: Sample
+    pinned: LatentCells
+    free: LatentCells
     priors: Priors
     lead: Array
-    misfit: float = 1.0
+    dispersion: float = 1.0
 
     @classmethod
     def of(
-        cls, values: Array, ordering: Ordering, series: Series, priors: Priors, seed: int = 0
+        cls, values: Array, ordering: Ordering, series: PseudoSeries, priors: Priors, seed: int = 0
     ) -> Self:
         """For at most 1,000 cells, on a grid so fine that its steps are about twice the noise."""
         rows = np.sort(np.random.default_rng(seed).permutation(len(values))[:MOST_CELLS])
@@ -55,8 +55,8 @@ class Fitter:
         times = int(np.clip(np.quantile(stride, 0.95) * (TIMES - 1) / 2.2, 50, 240)) + 1
         reach = PINNED / 2 if ordering.time_given else 1
         return cls(
-            Sample.around(values, ordering, times, min(PINNED, reach), False),
-            Sample.around(values, ordering, times, reach, not ordering.branches_given),
+            LatentCells.around(values, ordering, times, min(PINNED, reach), False),
+            LatentCells.around(values, ordering, times, reach, not ordering.branches_given),
             priors,
             series.lead,
         )
@@ -74,17 +74,17 @@ class Fitter:
     def fit(self, structure: Structure, starts: Sequence[Mapping[Key, float]], pin: bool) -> Fit:
         """The best mode found from `starts`."""
         check_cancelled()
-        problem = network_problem(structure, self.free, self.priors, self.misfit)
-        points = np.array([problem.free(start) for start in starts])
+        posterior = network_posterior(structure, self.free, self.priors, self.dispersion)
+        points = np.array([posterior.free(start) for start in starts])
         # At first the cells count for little, so that the priors keep the curves smooth.
-        for misfit in (ANNEALED * self.misfit, self.misfit) if pin else ():
-            pinned = network_problem(structure, self.pinned, self.priors, misfit)
-            pinned.kernel.maximise(points, 20, 0.45 / misfit)
-        return problem.fit(points)
+        for dispersion in (ANNEALED * self.dispersion, self.dispersion) if pin else ():
+            pinned = network_posterior(structure, self.pinned, self.priors, dispersion)
+            pinned.kernel.maximise(points, 20, 0.45 / dispersion)
+        return posterior.fit(points)
 
     def model(self, structure: Structure, fit: Fit) -> Model:
         """A fit, with all that it was made from."""
-        return Model(structure, self.free, self.priors, self.misfit, fit)
+        return Model(structure, self.free, self.priors, self.dispersion, fit)
 
     def fresh_starts(self, logs: Mapping[Key, float]) -> list[dict[Key, float]]:
         """`logs`, and the priors, with biases that lean each branch towards its fate."""
@@ -109,13 +109,13 @@ class Fitter:
         return [self.model(task[0], fit) for task, fit in zip(tasks, fits, strict=True)]
 
 
-def _fit(fitter: Fitter, task: tuple[Structure, list[dict[Key, float]], bool]) -> Fit:
+def _fit(fitter: NetworkFitter, task: tuple[Structure, list[dict[Key, float]], bool]) -> Fit:
     return fitter.fit(*task)
 
 
 def calibrate(
-    fitter: Fitter, structure: Structure, logs: Mapping[Key, float], run: Runner
-) -> tuple[Fitter, Model]:
+    fitter: NetworkFitter, structure: Structure, logs: Mapping[Key, float], run: Runner
+) -> tuple[NetworkFitter, Model]:
     """Fit a structure from its genes' own fits; returns too a fitter with the noise it found.
 
     The noise may vary along the branches, as that of counts does, if this clearly fits better.
@@ -131,13 +131,15 @@ def calibrate(
     gain = other.fit["log_likelihood"] - model.fit["log_likelihood"]
     if gain > VARYING_NOISE * fitter.lead.size:
         fitter, model = varied, other
-    return reweigh(fitter, model, run)
+    return update_dispersion(fitter, model, run)
 
 
-def reweigh(fitter: Fitter, model: Model, run: Runner) -> tuple[Fitter, Model]:
-    """Count the cells for as little as the model's misfit warrants, and refit."""
+def update_dispersion(
+    fitter: NetworkFitter, model: Model, run: Runner
+) -> tuple[NetworkFitter, Model]:
+    """Count the cells for as little as the model's dispersion warrants, and refit."""
     model = fitter.settle(model.structure, model.logs, run)
-    fitter = replace(fitter, misfit=max(LEAST_MISFIT, Residuals.of(model).misfit()))
+    fitter = replace(fitter, dispersion=max(LEAST_DISPERSION, Residuals.of(model).dispersion()))
     return fitter, fitter.fit_all([(model.structure, [model.logs], False)], run)[0]
 
 
@@ -147,7 +149,7 @@ def on_grid(curves: Array) -> Array:
     return np.apply_along_axis(lambda curve: np.interp(wanted, own, curve), 2, curves)
 
 
-def tie_if_supported(fitter: Fitter, model: Model, run: Runner) -> Model:
+def tie_if_supported(fitter: NetworkFitter, model: Model, run: Runner) -> Model:
     """Let all genes share some parameters, if the evidence is decisive and the fit no worse."""
     genes = tuple(range(len(model.structure)))
     best = model

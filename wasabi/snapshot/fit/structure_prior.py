@@ -18,7 +18,7 @@ THIRD_INPUT = 3.0
 
 
 @dataclass(frozen=True, eq=False)
-class Beliefs:
+class StructurePrior:
     """The prior `log_odds` of each edge, (regulators, targets); minus infinity rules one out.
 
     `stated` lists, for some targets, the only models to consider; these are equally likely.
@@ -29,7 +29,7 @@ class Beliefs:
     stated: Mapping[int, tuple[Logic, ...]] = field(default_factory=dict)
 
     @classmethod
-    def from_importances(cls, importances: Array) -> Beliefs:
+    def from_importances(cls, importances: Array) -> StructurePrior:
         """Share out each gene's expected inputs by GENIE3's importances, which are symmetrised:
         a forest tells which genes go together, but not which of them acts on which.
         """

@@ -13,7 +13,7 @@ from wasabi.data.cells import Snapshot
 from wasabi.data.names import match_name
 from wasabi.errors import InputError
 from wasabi.io.tables import read_pseudotime
-from wasabi.snapshot.branches import (
+from wasabi.snapshot.ordering.branches import (
     MOST_BRANCHES,
     Branches,
     Members,
@@ -21,7 +21,7 @@ from wasabi.snapshot.branches import (
     find_lineages,
     share_cells,
 )
-from wasabi.snapshot.diffusion import (
+from wasabi.snapshot.ordering.diffusion import (
     FEWEST_CELLS,
     Array,
     DiffusionMap,
@@ -30,8 +30,8 @@ from wasabi.snapshot.diffusion import (
     diffusion_map,
     nearest,
 )
-from wasabi.snapshot.roots import Root, find_root
-from wasabi.snapshot.waypoints import wanderlust
+from wasabi.snapshot.ordering.roots import Root, find_root
+from wasabi.snapshot.ordering.wanderlust import wanderlust
 
 LANDMARKS = 2500
 MOST_DIMENSIONS = 50

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from wasabi.arrays import Array
 from wasabi.parallel.cancellation import check_cancelled
-from wasabi.snapshot.problems import Model, Problem
+from wasabi.snapshot.fit.likelihoods import Model, Posterior
 from wasabi.snapshot.tasks import HERE, Runner
 
 CHAINS = 4
@@ -36,14 +36,14 @@ def sample_posteriors(
 
 def _chain(models: list[Model], task: tuple[int, int, int, int, int]) -> Array:
     index, chain, seed, draws, leaps = task
-    problem = models[index].problem()
-    mode = problem.free(models[index].fit["logs"])
+    posterior = models[index].posterior()
+    mode = posterior.free(models[index].fit["logs"])
     rng = np.random.default_rng([seed, index, chain])
-    return run_chain(problem, mode, draws, leaps, rng)[:, problem.slots]
+    return run_chain(posterior, mode, draws, leaps, rng)[:, posterior.slots]
 
 
 def run_chain(
-    problem: Problem, mode: Array, draws: int, leaps: int, rng: np.random.Generator
+    posterior: Posterior, mode: Array, draws: int, leaps: int, rng: np.random.Generator
 ) -> Array:
     """Draws (draws, free parameters) from a chain that starts at the `mode`.
 
@@ -56,11 +56,11 @@ def run_chain(
     for batch in range(tuning - (-draws // BATCH)):
         check_cancelled()
         if batch % 4 == 0 and batch < tuning - 4:
-            axes = np.linalg.cholesky(problem.covariance(*visited)).T.copy()
+            axes = np.linalg.cholesky(posterior.covariance(*visited)).T.copy()
         # Unequal steps get a chain out of narrow places, and keep its paths from closing.
         steps = step * rng.uniform(0.15, 1.3, BATCH)
         momenta = rng.standard_normal((BATCH, len(mode)))
-        drawn, accepted = problem.kernel.hamiltonian(
+        drawn, accepted = posterior.kernel.hamiltonian(
             state, axes, steps, leaps, momenta, -rng.standard_exponential(BATCH)
         )
         if batch < tuning:

@@ -11,17 +11,17 @@ from numpy.typing import NDArray
 
 from wasabi.arrays import Array
 from wasabi.snapshot._kernel import ode
-from wasabi.snapshot.diffusion import Indices
-from wasabi.snapshot.emulators import Series
+from wasabi.snapshot.fit.emulators import PseudoSeries
+from wasabi.snapshot.fit.priors import Key, Priors, kinetic_keys
 from wasabi.snapshot.logic import Structure, wiring
-from wasabi.snapshot.ordering import Ordering
-from wasabi.snapshot.parameters import Key, Priors, kinetic_keys
+from wasabi.snapshot.ordering.diffusion import Indices
+from wasabi.snapshot.ordering.pseudotime import Ordering
 
 
 class Fit(TypedDict):
-    """A posterior mode. `logs` follows the problem's keys; `size` counts free parameters.
+    """A posterior mode. `logs` follows the posterior's keys; `size` counts free parameters.
 
-    `log_evidence` is Laplace's approximation, with the likelihood raised to the problem's power.
+    `log_evidence` is Laplace's approximation, with the likelihood raised to the posterior's power.
     """
 
     logs: Array
@@ -30,7 +30,7 @@ class Fit(TypedDict):
     size: int
 
 
-class Problem:
+class Posterior:
     """A posterior over the logarithms of the free parameters."""
 
     def __init__(
@@ -85,16 +85,16 @@ class Problem:
         return self.kernel.curves(self.free(logs))
 
 
-def gene_problem(
-    structure: Structure, series: Series, priors: Priors, misfit: float = 1.0
-) -> Problem:
-    """These genes on emulated inputs, over all branches; the cells count 1 / `misfit`."""
+def gene_posterior(
+    structure: Structure, series: PseudoSeries, priors: Priors, dispersion: float = 1.0
+) -> Posterior:
+    """These genes on emulated inputs, over all branches; the cells count 1 / `dispersion`."""
     targets = [target for target, _ in structure]
-    return Problem(
+    return Posterior(
         ode.GenePosterior,
         kinetic_keys(structure),
         priors,
-        1 / misfit,
+        1 / dispersion,
         wiring([logic for _, logic in structure]),
         priors.duration / (series.counts.shape[1] - 1),
         series.log_inputs,
@@ -105,7 +105,7 @@ def gene_problem(
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class LatentCells:
     """Cells whose time and branch the whole-network fit averages over.
 
     `values` is (cells, genes) and `weights` (branches, times). `windows` (cells, branches, 2)
@@ -148,16 +148,16 @@ def network_keys(structure: Structure, branches: int) -> list[Key]:
     return [*kinetic_keys(structure), *(Key("noise", g) for g in genes), *biases]
 
 
-def network_problem(
-    structure: Structure, sample: Sample, priors: Priors, misfit: float = 1.0
-) -> Problem:
-    """All genes integrated together; the cells count 1 / `misfit`."""
+def network_posterior(
+    structure: Structure, sample: LatentCells, priors: Priors, dispersion: float = 1.0
+) -> Posterior:
+    """All genes integrated together; the cells count 1 / `dispersion`."""
     branches, times = sample.weights.shape
-    return Problem(
+    return Posterior(
         ode.NetworkPosterior,
         network_keys(structure, branches),
         priors,
-        1 / misfit,
+        1 / dispersion,
         wiring([logic for _, logic in structure]),
         priors.duration / (times - 1),
         sample.values[sample.order],
@@ -169,36 +169,36 @@ def network_problem(
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A fitted structure: of the whole network on a `Sample`, or of some genes on a `Series`.
+    """A fitted structure: the whole network on `LatentCells`, or genes on a `PseudoSeries`.
 
-    Unlike its problem, it can be sent to workers and shared between threads.
+    Unlike its posterior, it can be sent to workers and shared between threads.
     """
 
     structure: Structure
-    cells: Sample | Series
+    cells: LatentCells | PseudoSeries
     priors: Priors
-    misfit: float
+    dispersion: float
     fit: Fit
 
-    def problem(self) -> Problem:
+    def posterior(self) -> Posterior:
         """Its posterior."""
-        if isinstance(self.cells, Sample):
-            return network_problem(self.structure, self.cells, self.priors, self.misfit)
-        return gene_problem(self.structure, self.cells, self.priors, self.misfit)
+        if isinstance(self.cells, LatentCells):
+            return network_posterior(self.structure, self.cells, self.priors, self.dispersion)
+        return gene_posterior(self.structure, self.cells, self.priors, self.dispersion)
 
     @property
     def observations(self) -> float:
         """How many independent cells it was in effect fitted to."""
         cells = self.cells
         return (
-            len(cells.values) if isinstance(cells, Sample) else cells.counts.sum()
-        ) / self.misfit
+            len(cells.values) if isinstance(cells, LatentCells) else cells.counts.sum()
+        ) / self.dispersion
 
     def memberships(self) -> Array:
         """Under a whole network, each cell's posterior over (cells, branches, times)."""
-        assert isinstance(self.cells, Sample)
-        problem = self.problem()
-        return problem.kernel.memberships(problem.free(self.fit["logs"]))[
+        assert isinstance(self.cells, LatentCells)
+        posterior = self.posterior()
+        return posterior.kernel.memberships(posterior.free(self.fit["logs"]))[
             self.cells.order.argsort()
         ]
 
@@ -207,7 +207,7 @@ class Model:
         """The logarithm of each parameter at the mode."""
         keys = (
             network_keys(self.structure, len(self.cells.weights))
-            if isinstance(self.cells, Sample)
+            if isinstance(self.cells, LatentCells)
             else kinetic_keys(self.structure)
         )
         return dict(zip(keys, self.fit["logs"].tolist(), strict=True))
@@ -220,6 +220,6 @@ class Model:
     @property
     def seconds(self) -> float:
         """Roughly what one likelihood costs. Budgets use this, not a clock, to be repeatable."""
-        if isinstance(self.cells, Sample):
+        if isinstance(self.cells, LatentCells):
             return self.cells.seconds
         return 2e-8 * len(self.structure) * self.cells.counts.size

@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import numpy as np
 
-from wasabi.snapshot.beliefs import Beliefs
+from wasabi.snapshot.fit.genes import GeneFits
+from wasabi.snapshot.fit.likelihoods import Model
+from wasabi.snapshot.fit.network import NetworkFitter, calibrate, update_dispersion
+from wasabi.snapshot.fit.priors import Key
+from wasabi.snapshot.fit.structure_prior import StructurePrior
 from wasabi.snapshot.logic import Logic, Structure
-from wasabi.snapshot.network import Fitter, calibrate, reweigh
-from wasabi.snapshot.parameters import Key
-from wasabi.snapshot.problems import Model
-from wasabi.snapshot.screening import Screened
 from wasabi.snapshot.tasks import Runner
 
 ROUNDS = 6
 OFFERS, FEW = 5, 13  # models of a gene
 SEARCH_SECONDS, CHEAP_SECONDS = 25.0, 2.0
-# Bounds on `Residuals.misfit`. A network explains the cells up to the first, or up to the second
+# Bounds on the dispersion. A network explains the cells up to the first, or up to the second
 # where the noise varies, which hides misfit. Beyond the third a search is not worth starting.
 EXPLAINED, EXPLAINED_IF_VARYING, HOPELESS = 4.0, 2.5, 10.0
 
 
 def search_networks(
-    fitter: Fitter, screened: list[Screened], beliefs: Beliefs, run: Runner, insist: bool = False
-) -> tuple[Fitter, Model, list[dict[Logic, Model]]] | None:
+    fitter: NetworkFitter,
+    screened: list[GeneFits],
+    structure_prior: StructurePrior,
+    run: Runner,
+    insist: bool = False,
+) -> tuple[NetworkFitter, Model, list[dict[Logic, Model]]] | None:
     """Start from each gene's best screened model, and swap in others while the posterior rises.
 
     Returns the final fitter, the best network, and for each gene the networks that differ from it
@@ -35,40 +39,46 @@ def search_networks(
     rounds = int(np.clip(SEARCH_SECONDS / seconds, 2, ROUNDS))
     for done in range(rounds):
         bearable = (HOPELESS, 1.5 * explained, explained)[min(done, 2)]
-        if fitter.misfit > bearable and (done + 1) * seconds > CHEAP_SECONDS and not insist:
+        if fitter.dispersion > bearable and (done + 1) * seconds > CHEAP_SECONDS and not insist:
             return None
-        swaps = _try_swaps(fitter, best, screened, beliefs, run)
-        better = _improve(fitter, best, swaps, beliefs, run)
+        swaps = _try_swaps(fitter, best, screened, structure_prior, run)
+        better = _improve(fitter, best, swaps, structure_prior, run)
         if better is None:
             break
         if done < rounds - 1:
-            fitter, best = reweigh(fitter, better, run)
+            fitter, best = update_dispersion(fitter, better, run)
         else:  # out of rounds: keep the best network in step with each gene's ranking
             structure = tuple(
-                (g, max(own, key=lambda logic: log_posterior(own[logic], beliefs)))
+                (g, max(own, key=lambda logic: log_posterior(own[logic], structure_prior)))
                 for g, own in enumerate(swaps)
             )
             best = fitter.settle(structure, better.logs, run)
-    return (fitter, best, swaps) if insist or fitter.misfit <= explained else None
+    return (fitter, best, swaps) if insist or fitter.dispersion <= explained else None
 
 
 def _swapped(structure: Structure, target: int, logic: Logic) -> Structure:
     return tuple((g, logic if g == target else own) for g, own in structure)
 
 
-def log_posterior(model: Model, beliefs: Beliefs) -> float:
+def log_posterior(model: Model, structure_prior: StructurePrior) -> float:
     """Of a structure, up to a constant."""
-    return model.fit["log_evidence"] + sum(beliefs.log_prior(*gene) for gene in model.structure)
+    return model.fit["log_evidence"] + sum(
+        structure_prior.log_prior(*gene) for gene in model.structure
+    )
 
 
 def _try_swaps(
-    fitter: Fitter, best: Model, screened: list[Screened], beliefs: Beliefs, run: Runner
+    fitter: NetworkFitter,
+    best: Model,
+    screened: list[GeneFits],
+    structure_prior: StructurePrior,
+    run: Runner,
 ) -> list[dict[Logic, Model]]:
     """For each gene, the network refitted with each of its alternatives, and `best` itself."""
     places = [
         (g, logic)
         for g, current in best.structure
-        for logic in beliefs.stated.get(g) or _offers(current, screened[g])
+        for logic in structure_prior.stated.get(g) or _offers(current, screened[g])
         if logic != current
     ]
     tasks, owners = [], []
@@ -92,7 +102,7 @@ def _try_swaps(
     return swaps
 
 
-def _offers(current: Logic, screened: Screened) -> list[Logic]:
+def _offers(current: Logic, screened: GeneFits) -> list[Logic]:
     """The best screened models (all, if few), and those with an input fewer or the other gate."""
     offers = list(screened.fits)[: FEW if len(screened.fits) <= FEW else OFFERS]
     offers += [current.without(source) for source in current.inputs]
@@ -101,17 +111,23 @@ def _offers(current: Logic, screened: Screened) -> list[Logic]:
     return list(dict.fromkeys(offers))
 
 
-def _screened_logs(structure: Structure, screened: list[Screened]) -> dict[Key, float]:
+def _screened_logs(structure: Structure, screened: list[GeneFits]) -> dict[Key, float]:
     known = [screened[g].logs(logic) for g, logic in structure if logic in screened[g].fits]
     return {key: x for logs in known for key, x in logs.items()}
 
 
 def _improve(
-    fitter: Fitter, best: Model, swaps: list[dict[Logic, Model]], beliefs: Beliefs, run: Runner
+    fitter: NetworkFitter,
+    best: Model,
+    swaps: list[dict[Logic, Model]],
+    structure_prior: StructurePrior,
+    run: Runner,
 ) -> Model | None:
     """Make the best swap, then each other gene's if it still helps; None if there is none."""
-    winners = [max(own.values(), key=lambda model: log_posterior(model, beliefs)) for own in swaps]
-    order = sorted(range(len(swaps)), key=lambda g: -log_posterior(winners[g], beliefs))
+    winners = [
+        max(own.values(), key=lambda model: log_posterior(model, structure_prior)) for own in swaps
+    ]
+    order = sorted(range(len(swaps)), key=lambda g: -log_posterior(winners[g], structure_prior))
     first, *rest = order
     if winners[first] is best:
         return None
@@ -122,5 +138,5 @@ def _improve(
             structure = _swapped(better.structure, *winners[g].structure[g])
             starts = [better.logs | own, own | better.logs]
             (both,) = fitter.fit_all([(structure, starts, False)], run)
-            better = max(better, both, key=lambda model: log_posterior(model, beliefs))
+            better = max(better, both, key=lambda model: log_posterior(model, structure_prior))
     return better

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, ward
 
 from wasabi.arrays import Array
-from wasabi.snapshot.diffusion import DiffusionMap, Indices
+from wasabi.snapshot.ordering.diffusion import DiffusionMap, Indices
 
 Members = NDArray[np.bool_]
 

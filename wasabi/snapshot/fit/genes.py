@@ -11,11 +11,11 @@ import numpy as np
 
 from wasabi.arrays import Array
 from wasabi.parallel.cancellation import check_cancelled
-from wasabi.snapshot.beliefs import TOGETHER, Beliefs
-from wasabi.snapshot.emulators import Series
+from wasabi.snapshot.fit.emulators import PseudoSeries
+from wasabi.snapshot.fit.likelihoods import Fit, Model, gene_posterior
+from wasabi.snapshot.fit.priors import Key, Priors, kinetic_keys
+from wasabi.snapshot.fit.structure_prior import TOGETHER, StructurePrior
 from wasabi.snapshot.logic import Logic, Structure, logics_of
-from wasabi.snapshot.parameters import Key, Priors, kinetic_keys
-from wasabi.snapshot.problems import Fit, Model, gene_problem
 from wasabi.snapshot.statements import read_models, read_priors, read_ties
 from wasabi.snapshot.tasks import HERE, Runner
 
@@ -31,12 +31,12 @@ STARTS = np.array(
 )
 
 
-class Screened(NamedTuple):
-    """One gene's fitted models, likeliest first, and the `misfit` of its best."""
+class GeneFits(NamedTuple):
+    """One gene's fitted models, likeliest first, and the `dispersion` of its best."""
 
     target: int
     fits: dict[Logic, Fit]
-    misfit: float
+    dispersion: float
 
     def logs(self, logic: Logic) -> dict[Key, float]:
         """A model's parameters."""
@@ -45,67 +45,69 @@ class Screened(NamedTuple):
 
 
 def screen_genes(
-    series: Series, priors: Priors, beliefs: Beliefs, run: Runner = HERE
-) -> list[Screened]:
+    series: PseudoSeries, priors: Priors, structure_prior: StructurePrior, run: Runner = HERE
+) -> list[GeneFits]:
     """Each gene's models of up to two of its likeliest regulators, and the best with a third."""
     genes = range(len(series.scale))
     found = run.map(
         _screen,
-        (series, replace(priors, ties=()), beliefs),
+        (series, replace(priors, ties=()), structure_prior),
         genes,
         label="fitting gene models",
         seconds=0.06 * len(genes) * len(series.counts),
         threads=True,
     )
     return [
-        Screened(
+        GeneFits(
             g,
             {
                 Logic(*map(tuple, logic)): fit
                 for logic, fit in zip(own["logics"], own["fits"], strict=True)
             },
-            own["misfit"],
+            own["dispersion"],
         )
         for g, own in enumerate(found)
     ]
 
 
-def _screen(shared: tuple[Series, Priors, Beliefs], target: int) -> dict[str, Any]:
-    series, priors, beliefs = shared
+def _screen(shared: tuple[PseudoSeries, Priors, StructurePrior], target: int) -> dict[str, Any]:
+    series, priors, structure_prior = shared
     fits: dict[Logic, Fit] = {}
 
-    def fit_all(logics: Iterable[Logic], misfit: float, again: bool = False) -> list[Logic]:
+    def fit_all(logics: Iterable[Logic], dispersion: float, again: bool = False) -> list[Logic]:
         for logic in logics:
             check_cancelled()
             if again or logic not in fits:
-                problem = gene_problem(((target, logic),), series, priors, misfit)
-                starts = [fits[logic]["logs"]] if again else _starts(problem.centre, logic)
-                fits[logic] = problem.fit(starts)
-        return sorted(fits, key=lambda m: -fits[m]["log_evidence"] - beliefs.log_prior(target, m))
+                posterior = gene_posterior(((target, logic),), series, priors, dispersion)
+                starts = [fits[logic]["logs"]] if again else _starts(posterior.centre, logic)
+                fits[logic] = posterior.fit(starts)
+        return sorted(
+            fits, key=lambda m: -fits[m]["log_evidence"] - structure_prior.log_prior(target, m)
+        )
 
-    regulators = beliefs.regulators(target)
+    regulators = structure_prior.regulators(target)
     sets: list[tuple[int, ...]] = [(), *combinations(regulators, 1)]
-    if beliefs.most_inputs > 1:
+    if structure_prior.most_inputs > 1:
         sets += combinations(regulators[:TOGETHER], 2)
-    stated = beliefs.stated.get(target)
+    stated = structure_prior.stated.get(target)
     best = fit_all(stated or [logic for inputs in sets for logic in logics_of(inputs)], 1)[0]
-    curves = gene_problem(((target, best),), series, priors).curves(fits[best]["logs"])
-    misfit = series.misfit(target, curves[0], fits[best]["size"])
-    ranked = fit_all(list(fits), misfit, again=True)
-    if beliefs.most_inputs > 2 and not stated:
+    curves = gene_posterior(((target, best),), series, priors).curves(fits[best]["logs"])
+    dispersion = series.dispersion(target, curves[0], fits[best]["size"])
+    ranked = fit_all(list(fits), dispersion, again=True)
+    if structure_prior.most_inputs > 2 and not stated:
         for pair in [logic for logic in ranked if len(logic.inputs) == 2][:2]:
             others = [g for g in regulators[:TOGETHER] if g not in pair.inputs]
-            ranked = fit_all([logic for g in others for logic in pair.extended(g)], misfit)
-        ranked = fit_all(ranked[0].other_gates(), misfit)
+            ranked = fit_all([logic for g in others for logic in pair.extended(g)], dispersion)
+        ranked = fit_all(ranked[0].other_gates(), dispersion)
     return {
         "logics": [[list(part) for part in logic] for logic in ranked],
         "fits": [fits[logic] for logic in ranked],
-        "misfit": float(misfit),
+        "dispersion": float(dispersion),
     }
 
 
 def fit_genes(
-    series: Series,
+    series: PseudoSeries,
     genes: Sequence[str],
     models: Mapping[str, str],
     *,
@@ -121,18 +123,18 @@ def fit_genes(
     structure = tuple((g, own[0]) for g, own in sorted(read_models(models, genes).items()))
     logs = []
     for gene in structure:
-        alone = gene_problem((gene,), series, replace(prior, ties=()))
+        alone = gene_posterior((gene,), series, replace(prior, ties=()))
         logs.append(alone.fit(_starts(alone.centre, gene[1]))["logs"])
     return fit_together(structure, np.concatenate(logs), series, prior, 1.0)
 
 
 def fit_together(
-    structure: Structure, logs: Array, series: Series, priors: Priors, misfit: float
+    structure: Structure, logs: Array, series: PseudoSeries, priors: Priors, dispersion: float
 ) -> Model:
     """Genes with their ties, starting from the `logs` that each has alone."""
-    problem = gene_problem(structure, series, priors, misfit)
-    fit = problem.fit([problem.free(logs), problem.centre])
-    return Model(structure, series, priors, misfit, fit)
+    posterior = gene_posterior(structure, series, priors, dispersion)
+    fit = posterior.fit([posterior.free(logs), posterior.centre])
+    return Model(structure, series, priors, dispersion, fit)
 
 
 def _starts(centre: Array, logic: Logic) -> Array:

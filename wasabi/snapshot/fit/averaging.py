@@ -13,11 +13,11 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from wasabi.arrays import Array
-from wasabi.snapshot.beliefs import Beliefs
-from wasabi.snapshot.emulators import Series
+from wasabi.snapshot.fit.emulators import PseudoSeries
+from wasabi.snapshot.fit.genes import GeneFits, screen_genes
+from wasabi.snapshot.fit.priors import Priors
+from wasabi.snapshot.fit.structure_prior import StructurePrior
 from wasabi.snapshot.logic import Logic
-from wasabi.snapshot.parameters import Priors
-from wasabi.snapshot.screening import Screened, screen_genes
 from wasabi.snapshot.tasks import Runner
 
 Shares = list[dict[Logic, float]]
@@ -29,12 +29,12 @@ OVERCONFIDENCE = 3.0
 UNMODELLED = 0.05  # the least weight left to the prior, which keeps every pair ranked
 
 
-def model_shares(screened: list[Screened], beliefs: Beliefs) -> Shares:
+def model_shares(screened: list[GeneFits], structure_prior: StructurePrior) -> Shares:
     """From the evidence of fits to emulated inputs."""
     shares = []
     for g, fits, _ in screened:
         scores = [
-            fit["log_evidence"] / OVERCONFIDENCE + beliefs.log_prior(g, logic)
+            fit["log_evidence"] / OVERCONFIDENCE + structure_prior.log_prior(g, logic)
             for logic, fit in fits.items()
         ]
         shares.append(dict(zip(fits, softmax(scores).tolist(), strict=True)))
@@ -42,13 +42,17 @@ def model_shares(screened: list[Screened], beliefs: Beliefs) -> Shares:
 
 
 def average_over_lags(
-    screened: list[Screened], series: Series, priors: Priors, beliefs: Beliefs, run: Runner
+    screened: list[GeneFits],
+    series: PseudoSeries,
+    priors: Priors,
+    structure_prior: StructurePrior,
+    run: Runner,
 ) -> Shares:
-    """`screened` has no lag. Each lag counts in inverse proportion to the genes' misfit."""
-    pairs = replace(beliefs, most_inputs=min(beliefs.most_inputs, 2))
+    """`screened` has no lag. Each lag counts in inverse proportion to the genes' dispersion."""
+    pairs = replace(structure_prior, most_inputs=min(structure_prior.most_inputs, 2))
     by_lag = [screened, *(screen_genes(replace(series, lag=x), priors, pairs, run) for x in LAGS)]
-    weights = softmax([-np.log([gene.misfit for gene in genes]).mean() for genes in by_lag])
-    return mix([model_shares(genes, beliefs) for genes in by_lag], weights.tolist())
+    weights = softmax([-np.log([gene.dispersion for gene in genes]).mean() for genes in by_lag])
+    return mix([model_shares(genes, structure_prior) for genes in by_lag], weights.tolist())
 
 
 def mix(views: Sequence[Shares], weights: Sequence[float]) -> Shares:
@@ -61,7 +65,7 @@ def mix(views: Sequence[Shares], weights: Sequence[float]) -> Shares:
     return mixed
 
 
-def edge_probabilities(shares: Shares, beliefs: Beliefs, values: Array) -> Array:
+def edge_probabilities(shares: Shares, structure_prior: StructurePrior, values: Array) -> Array:
     """Of activation and of inhibition, (2, regulators, targets); `values` is (cells, genes)."""
     modelled = np.zeros((2, len(shares), len(shares)))
     for target, own in enumerate(shares):
@@ -69,7 +73,7 @@ def edge_probabilities(shares: Shares, beliefs: Beliefs, values: Array) -> Array
             for source, sign in zip(logic.inputs, logic.signs, strict=True):
                 modelled[int(sign < 0), source, target] += share
     together = np.corrcoef(values.T)
-    prior = expit(beliefs.log_odds) * np.array([1 + together, 1 - together]) / 2
-    left = np.array([max(UNMODELLED, beliefs.untried(g)) for g in range(len(shares))])
-    left[list(beliefs.stated)] = 0
+    prior = expit(structure_prior.log_odds) * np.array([1 + together, 1 - together]) / 2
+    left = np.array([max(UNMODELLED, structure_prior.untried(g)) for g in range(len(shares))])
+    left[list(structure_prior.stated)] = 0
     return ((1 - left) * modelled + left * prior).clip(0, 1)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from wasabi.arrays import Array
-from wasabi.snapshot.ordering import Ordering
+from wasabi.snapshot.ordering.pseudotime import Ordering
 
 TIMES = 61
 LENGTH_SCALES = (0.06, 0.12, 0.25, 0.5, 1.0)  # of the duration
@@ -17,7 +17,7 @@ SIGNAL_TO_NOISE = np.logspace(-2, 5, 15)  # ratios of variances
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class PseudoSeries:
     """Every gene on an even grid of times from 0 to 1.
 
     Attributes
@@ -67,7 +67,7 @@ class Series:
         floored = np.maximum(inputs, 1e-3 * self.scale[:, None, None])
         return np.ascontiguousarray(np.log(floored).transpose(1, 2, 0))
 
-    def misfit(self, gene: int, curves: Array, parameters: int) -> float:
+    def dispersion(self, gene: int, curves: Array, parameters: int) -> float:
         """How many times more `curves` (branches, times) miss stretches of cells than chance would.
 
         At least 1. Neighbouring residuals of an imperfect model agree, so the cells are worth
@@ -82,7 +82,7 @@ class Series:
         return max(1.0, between / freedom / (squares / counts.sum()))
 
 
-def emulate(values: Array, ordering: Ordering) -> Series:
+def emulate(values: Array, ordering: Ordering) -> PseudoSeries:
     """Bin `values` (cells, genes) along `ordering`, and fit an emulator per gene and branch."""
     bins = np.rint(ordering.time * (TIMES - 1)).astype(int)
     counts, means, curves = [], [], []
@@ -97,7 +97,7 @@ def emulate(values: Array, ordering: Ordering) -> Series:
     by_gene = (np.ascontiguousarray(np.transpose(part, (2, 0, 1))) for part in (means, curves))
     # The floor keeps a likelihood finite where the data has no noise.
     scatter += 1e-6 * len(values) * values.var(axis=0)
-    return Series(np.array(counts), next(by_gene), next(by_gene), scatter)
+    return PseudoSeries(np.array(counts), next(by_gene), next(by_gene), scatter)
 
 
 def gaussian_process(counts: Array, means: Array, scatter: Array) -> Array:

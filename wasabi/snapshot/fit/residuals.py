@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wasabi.arrays import Array
-from wasabi.snapshot.problems import Model, Sample
+from wasabi.snapshot.fit.likelihoods import LatentCells, Model
 
 STRETCHES = 10
 # The ratio below for a true model. It is under 1 because the fit picks each cell's time, and
@@ -28,14 +28,14 @@ class Residuals(NamedTuple):
     @classmethod
     def of(cls, model: Model) -> Residuals:
         """With each cell spread over the nodes as the model places it."""
-        assert isinstance(model.cells, Sample)
-        shares, curves = model.memberships(), model.problem().curves(model.fit["logs"])
+        assert isinstance(model.cells, LatentCells)
+        shares, curves = model.memberships(), model.posterior().curves(model.fit["logs"])
         counts = shares.sum(axis=0)
         first, second = (np.tensordot(model.cells.values.T**n, shares, axes=1) for n in (1, 2))
         squares = second - 2 * curves * first + curves**2 * counts
         return cls(counts, first - curves * counts, squares.clip(0))
 
-    def misfit(self) -> float:
+    def dispersion(self) -> float:
         """How many times more the curves miss stretches of cells than a true model's would."""
         stretches = np.arange(STRETCHES) * self.counts.shape[1] // STRETCHES
         counts, sums, squares = (np.add.reduceat(part, stretches, axis=-1) for part in self)

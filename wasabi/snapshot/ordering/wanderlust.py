@@ -8,8 +8,8 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import pdist, squareform
 
 from wasabi.arrays import Array
-from wasabi.snapshot.branches import Branches
-from wasabi.snapshot.diffusion import as_graph, nearest
+from wasabi.snapshot.ordering.branches import Branches
+from wasabi.snapshot.ordering.diffusion import as_graph, nearest
 
 GRAPHS = 5
 WAYPOINTS = 20

@@ -13,7 +13,7 @@ from wasabi.arrays import Array
 from wasabi.snapshot.logic import Structure
 
 if TYPE_CHECKING:
-    from wasabi.snapshot.emulators import Series
+    from wasabi.snapshot.fit.emulators import PseudoSeries
 
 KINETIC = ("alpha", "lambda", "kappa", "h")
 BIAS_SD = 0.05
@@ -67,7 +67,7 @@ class Priors:
     @classmethod
     def of(
         cls,
-        series: Series,
+        series: PseudoSeries,
         duration: float = 1.0,
         stated: Mapping[tuple[str, int, int], tuple[float, float]] | None = None,
         ties: tuple[Tie, ...] = (),

@@ -10,7 +10,7 @@ import numpy as np
 from wasabi.arrays import Array
 from wasabi.data.cells import Snapshot
 from wasabi.errors import InputError
-from wasabi.snapshot.diffusion import DiffusionMap, Indices
+from wasabi.snapshot.ordering.diffusion import DiffusionMap, Indices
 
 
 @dataclass(frozen=True, eq=False)

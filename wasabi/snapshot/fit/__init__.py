@@ -1,0 +1,1 @@
+"""Fitting and comparing ODE models of ordered cells."""
