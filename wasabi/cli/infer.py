@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 import wasabi
-from wasabi.cli import flags
+from wasabi.cli import flags, perturbations
 from wasabi.cli.summary import conclude
 
 
@@ -12,6 +12,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     flags.add_running(parser)
     flags.add_reading(parser, timed=True)
     add_method(parser)
+    perturbations.add_timing(parser, "the experiment, for every arm that does not say otherwise")
+    parser.add_argument("--design", metavar="FILE", help="what was done to each arm")
     add = parser.add_argument_group("what is known already").add_argument
     add("--rates", metavar="FILE", help="rates or half-lives per gene")
     add("--decay", metavar="FILE", help="mRNA after transcription was blocked")

@@ -13,10 +13,12 @@ import pandas as pd
 
 from wasabi.errors import InputError
 from wasabi.estimation import KnownRates, known_rates
+from wasabi.inference.arms import arm_settings, read_arms, refuse_arms
 from wasabi.inference.problem import Problem, Search
 from wasabi.inference.result import TimeCourseResult
 from wasabi.io.reading import read
 from wasabi.model.edge_prior import read_prior
+from wasabi.model.keywords import Stimulus
 from wasabi.parallel.run import Run
 from wasabi.results.provenance import checked_seed
 
@@ -40,6 +42,9 @@ def infer(
     regulators: Any = None,
     required: Any = None,
     forbidden: Any = None,
+    design: object = None,
+    stimulus: Stimulus | None = None,
+    start: float | str | None = None,
     seed: int = 0,
     jobs: int | None = None,
     scheduler: Any = None,
@@ -69,6 +74,11 @@ def infer(
         Edges to calibrate as they are, with no search (directed mode).
     regulators, required, forbidden
         The genes that may regulate, and edges that every candidate has or lacks.
+    design
+        A table with a row per arm: its label under `condition`, then any of `stimulus`,
+        `knockout`, `knockdown`, `overexpress` and `start`, written as for `predict`.
+    stimulus, start
+        As for `predict`, for every arm that does not say otherwise; ``stimulus=0`` is none.
     jobs, scheduler
         The number of cores, or a Dask client or address. Neither changes the result.
     out, overwrite
@@ -77,18 +87,26 @@ def infer(
     _check_method(method, chains)
     candidates = _count("candidates", candidates, MAX_CANDIDATES)
     chains, seed = _count("chains", chains, MAX_CHAINS), checked_seed(seed)
-    cells = read(data, **reading)
+    cells, conditions = read_arms(read(data, **reading), design, stimulus, start)
+    if method == "marginal":
+        refuse_arms(conditions, cells.timed)
     prior = read_prior(
         cells.genes, network=network, regulators=regulators, required=required, forbidden=forbidden
     )
     known = known_rates(
         cells, rates=rates, decay=decay, proteins=proteins, doubling_time=doubling_time
     )
-    problem = Problem(cells, known, prior, candidates, seed, chains)
+    problem = Problem(cells, known, prior, candidates, seed, chains, conditions)
     with Run(
         TimeCourseResult.kind,
         inputs={"cells": cells.digest(), "rates": _digest(known), "prior": prior.digest()},
-        settings={"method": method, "candidates": candidates, "chains": chains, **prior.settings()},
+        settings={
+            "method": method,
+            "candidates": candidates,
+            "chains": chains,
+            **prior.settings(),
+            **arm_settings(conditions),
+        },
         seed=seed,
         out=out,
         overwrite=overwrite,

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import networkx as nx
 import pandas as pd
 
-from wasabi.data.cells import TimeCourse
+from wasabi.data.cells import CONTROL, TimeCourse
 from wasabi.estimation import KnownRates
-from wasabi.model.condition import CONTROL, Condition
+from wasabi.model.condition import Condition
 from wasabi.model.edge_prior import EdgePrior
 
 

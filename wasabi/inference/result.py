@@ -6,7 +6,8 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from wasabi.data.cells import STIMULUS, TimeCourse
+from wasabi.data.cells import CONTROL, STIMULUS, TimeCourse
+from wasabi.model.condition import Condition
 from wasabi.results.result import Result
 
 
@@ -36,6 +37,12 @@ class TimeCourseResult(Result):
     waves: pd.DataFrame
     ranking: pd.DataFrame
     method: str
+
+    @property
+    def conditions(self) -> dict[str, Condition]:
+        """What was done to each arm, by its label; the control comes first."""
+        arms = self.provenance.get("settings", {}).get("conditions", [{"label": CONTROL}])
+        return {arm["label"]: Condition.from_json(arm) for arm in arms}
 
     @property
     def consensus(self) -> pd.DataFrame:

@@ -15,7 +15,6 @@ Schedule = Mapping[float, float]
 
 STEP_UP: Schedule = {0.0: 1.0}
 BEFORE = -math.inf
-CONTROL = "control"  # the label of an experiment's only arm
 
 
 class Change(NamedTuple):

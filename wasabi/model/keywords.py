@@ -100,12 +100,8 @@ def read_schedule(given: Stimulus | None) -> Schedule:
     """From a dose, {time: dose from then on}, or text such as "0=1,24=0"."""
     if given is None:
         return dict(STEP_UP)
-    pairs = [
-        (0, time) if dose is None else (time, dose)
-        for time, dose in (
-            given.items() if isinstance(given, Mapping) else numbered(several(given))
-        )
-    ]
+    steps = given.items() if isinstance(given, Mapping) else numbered(several(given))
+    pairs = [(0, time) if dose is None else (time, dose) for time, dose in steps]
     doses = {_number(time): _number(dose) for time, dose in pairs}
     if not all(math.isfinite(time) and dose >= 0 for time, dose in doses.items()):
         raise InputError(
