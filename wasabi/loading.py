@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 from wasabi.errors import InputError
 from wasabi.results.files import StrPath
 from wasabi.results.folder import Folder
+
+if TYPE_CHECKING:
+    from wasabi.inference.result import TimeCourseResult
+    from wasabi.snapshot.result import SnapshotResult
+
+AnyResult: TypeAlias = "TimeCourseResult | SnapshotResult"
 
 # Imported on demand, so that neither framework pays for the other's libraries.
 _CLASSES = {
@@ -16,7 +22,7 @@ _CLASSES = {
 }
 
 
-def load(path: StrPath) -> Any:
+def load(path: StrPath) -> AnyResult:
     """The `TimeCourseResult` or `SnapshotResult` in the folder `path`.
 
     Raises `InputError` if the folder is unfinished, damaged or of a newer format.

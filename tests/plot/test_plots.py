@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.path import Path
+from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
 import wasabi
@@ -22,7 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
 
 
 def texts(figure):
-    return [text.get_text() for text in figure.axes[0].texts]
+    return [text.get_text() for text in figure.findobj(Text)]
 
 
 def part(figure, name):
@@ -32,7 +33,7 @@ def part(figure, name):
 
 def test_every_plot_displays_and_changes_no_setting(result):
     page = course_page if result.kind == "time-course" else snapshot_page
-    with matplotlib.rc_context({"text.usetex": True, "figure.autolayout": True}):
+    with matplotlib.rc_context({"font.size": 14, "figure.autolayout": True}):
         before = dict(matplotlib.rcParams.copy())
         figures = [getattr(plot, name)(result) for name in ("network", *page.PLOTS)]
         assert dict(matplotlib.rcParams.copy()) == before
@@ -40,6 +41,24 @@ def test_every_plot_displays_and_changes_no_setting(result):
         assert isinstance(figure, Figure) and figure._repr_png_().startswith(b"\x89PNG")
     figures[0].savefig(io.BytesIO(), format="pdf")
     assert "$x_$" in texts(figures[0])
+
+
+def test_plots_go_on_the_users_axes_in_the_datas_units(course, snapshot):
+    figure = Figure((12, 12))
+    axes = iter(figure.subplots(3, 3).flat)
+    for draw in (plot.network, plot.waves, plot.consensus, plot.candidates):
+        ax = next(axes)
+        assert draw(course, ax=ax) is figure and ax.has_data()
+    np.testing.assert_allclose(
+        ax.collections[0].get_offsets()[:, 1], np.sort(course.ranking["fit_distance"])
+    )
+    for draw, result in ((plot.fits, course), (plot.models, snapshot), (plot.fits, snapshot)):
+        ax = next(axes)
+        assert draw(result, genes="pi", ax=ax) is figure and ax.has_data()
+    assert ax.get_xlim() == (0, 24) and len(figure.axes) == 9
+    figure.savefig(io.BytesIO(), format="png")
+    with pytest.raises(wasabi.InputError, match="has 2 panels"):
+        plot.fits(course, genes=["pi", "mute"], ax=ax)
 
 
 def test_results_need_no_matplotlib_and_plots_no_pyplot(course, tmp_path):
@@ -124,10 +143,7 @@ def test_histograms_mirror_each_other_only_if_the_network_fits(large):
     gaps = []
     for data in (cells, replace(cells, values=cells.values * 4)):
         figure = plot.fits(replace(result, data=data), genes="G1")
-        observed, simulated = (
-            [Path(outline) for outline in part(figure, name)[0].to_polygons()]
-            for name in ("observed", "simulated")
-        )
+        observed, simulated = (part(figure, name) for name in ("observed", "simulated"))
         gaps.append(
             np.abs(
                 np.subtract(*([height(p) for p in side] for side in (observed, simulated)))

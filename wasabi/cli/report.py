@@ -3,9 +3,12 @@
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import wasabi
+
+if TYPE_CHECKING:
+    from wasabi.loading import AnyResult
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,7 +23,7 @@ def run(*, folder: str, out: str | None = None, **options: Any) -> None:
     print(f"Wrote {path}")
 
 
-def after_run(result: Any, folder: str) -> None:
+def after_run(result: "AnyResult", folder: str) -> None:
     """Add the report to a folder just saved. One that is there already is of this very result."""
     path = _own_report(folder)
     try:

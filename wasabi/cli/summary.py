@@ -11,12 +11,14 @@ from wasabi.cli import report
 from wasabi.data import LIKELY
 
 if TYPE_CHECKING:
-    from wasabi.results.result import Result
+    from wasabi.loading import AnyResult
 
 _MOST_EDGES, _FEWEST_EDGES = 15, 5
 
 
-def conclude(result: Result, out: str | None, *, quiet: bool, findings: str | None = None) -> None:
+def conclude(
+    result: AnyResult, out: str | None, *, quiet: bool, findings: str | None = None
+) -> None:
     """Write the report; print the notes, `findings` or else the top edges, and the files."""
     if out is not None:
         report.after_run(result, out)
@@ -29,7 +31,7 @@ def arrow(regulator: str, target: str, sign: str) -> str:
     return f"{regulator} {'->' if sign == '+' else '-|'} {target}"
 
 
-def _notes(result: Result) -> str:
+def _notes(result: AnyResult) -> str:
     width = min(shutil.get_terminal_size((100, 0)).columns, 100)
     wrapper = textwrap.TextWrapper(
         width, "- ", "  ", break_long_words=False, break_on_hyphens=False
@@ -37,7 +39,7 @@ def _notes(result: Result) -> str:
     return "\n".join(map(wrapper.fill, result.notes))
 
 
-def top_edges(result: Result) -> str:
+def top_edges(result: AnyResult) -> str:
     edges = result.edges
     if edges.empty:
         return "The network is empty: there was no pair of genes to weigh."

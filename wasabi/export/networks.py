@@ -14,6 +14,7 @@ from wasabi.data import LIKELY
 from wasabi.data.names import listed
 from wasabi.errors import InputError
 from wasabi.export.sources import Source, whole_network
+from wasabi.loading import AnyResult
 from wasabi.results.csvfiles import write_csv
 from wasabi.results.files import StrPath, check_destination, replacing
 from wasabi.results.result import Result
@@ -75,12 +76,12 @@ def beeline(result: Result, path: StrPath, *, overwrite: bool = False) -> None:
 
 def _chosen(source: Source, cutoff: float | None, candidate: int | None) -> nx.DiGraph:
     whole = whole_network(source, candidate)
-    by_score = isinstance(source, Result) and candidate is None
+    by_score = not isinstance(source, nx.DiGraph) and candidate is None
     if cutoff is not None and not (by_score and 0 <= cutoff <= 1):
-        raise InputError("--cutoff is a score from 0 to 1, and does not apply to one candidate.")
+        raise InputError("The cutoff is a score from 0 to 1, and does not apply to one candidate.")
     if broken := [gene for gene in whole if any(letter < " " for letter in str(gene))]:
         raise InputError(f"Rename {listed(broken)}: this format has no tabs or breaks in names.")
-    if not isinstance(source, Result):
+    if isinstance(source, nx.DiGraph):
         return whole
     edges = source.edges.set_index(["regulator", "target"])
     if by_score:
@@ -97,7 +98,7 @@ def _chosen(source: Source, cutoff: float | None, candidate: int | None) -> nx.D
     return network
 
 
-def _about_genes(result: Any, network: nx.DiGraph) -> dict[str, dict[str, Any]]:
+def _about_genes(result: AnyResult, network: nx.DiGraph) -> dict[str, dict[str, Any]]:
     if result.kind != "time-course":
         best = result.best.nodes
         return {

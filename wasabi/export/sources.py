@@ -8,14 +8,15 @@ from typing import TypeAlias
 import networkx as nx
 
 from wasabi.errors import InputError
+from wasabi.loading import AnyResult
 from wasabi.results.result import Result
 
-Source: TypeAlias = Result | nx.DiGraph
+Source: TypeAlias = "AnyResult | nx.DiGraph"
 
 
 def whole_network(source: Source, candidate: int | None) -> nx.DiGraph:
     """A graph as it is, or a result's candidate, counted from 1; by default the best."""
-    if not isinstance(source, Source):
+    if not isinstance(source, Result | nx.DiGraph):
         raise InputError(
             "Give a result, as from wasabi.infer or wasabi.load, or one of its graphs."
         )
@@ -23,5 +24,5 @@ def whole_network(source: Source, candidate: int | None) -> nx.DiGraph:
     if candidate is None:
         return networks[0]
     if not (isinstance(candidate, Integral) and 1 <= candidate <= len(networks)):
-        raise InputError(f"--candidate must be from 1 to {len(networks)}, not {candidate!r}.")
+        raise InputError(f"The candidate must be from 1 to {len(networks)}, not {candidate!r}.")
     return networks[candidate - 1]

@@ -1,7 +1,7 @@
 """The result of inference from a time course."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ class TimeCourseResult(Result):
         "joint" or "marginal".
     """
 
-    kind: ClassVar[str] = "time-course"
+    kind: ClassVar[Literal["time-course"]] = "time-course"
 
     data: TimeCourse
     genes: pd.DataFrame

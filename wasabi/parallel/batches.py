@@ -66,7 +66,7 @@ class SharedNames:
     """Names the shared objects in use. `publish(name, shared)` makes one available to workers."""
 
     def __init__(
-        self, publish: Callable[[str, object], None], withdraw: Callable[[str], None]
+        self, publish: Callable[[str, object], object], withdraw: Callable[[str], None]
     ) -> None:
         self._publish, self._withdraw = publish, withdraw
         self._kept: dict[str, object] = {}

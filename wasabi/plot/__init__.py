@@ -1,7 +1,8 @@
 """The report's plots, as matplotlib figures that leave pyplot and rcParams alone.
 
 Each takes a result. `network` and `fits` take either kind; `waves`, `consensus` and `candidates`
-a time course's; `embedding`, `models` and `posteriors` a snapshot's.
+a time course's; `embedding`, `models` and `posteriors` a snapshot's. Each draws on `ax` if that is
+given: one Axes, or one for each panel.
 """
 
 from wasabi.plot.comparison import fits

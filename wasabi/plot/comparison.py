@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from matplotlib.figure import Figure
 
+from wasabi.loading import AnyResult
 from wasabi.plot import distributions, trajectories
 from wasabi.plot.genes import Genes, require
+from wasabi.plot.panels import GivenAxes
 
 
-def fits(result: Any, *, genes: Genes = None) -> Figure:
+def fits(result: AnyResult, *, genes: Genes = None, ax: GivenAxes = None) -> Figure:
     """A panel for each of the `genes` named, or else for those that fit worst, worst first.
 
     Of a time course, up to 100 genes: the observed and simulated distributions at each time.
     Of a snapshot, up to 48: the cells along pseudotime, and the model's curve on each branch.
     """
     require(result)
-    return (distributions if result.kind == "time-course" else trajectories).draw(result, genes)
+    if result.kind == "time-course":
+        return distributions.draw(result, genes, ax)
+    return trajectories.draw(result, genes, ax)

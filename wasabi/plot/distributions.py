@@ -2,33 +2,32 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
+from wasabi.arrays import Array
 from wasabi.data.cells import TimeCourse
 from wasabi.model.clock import network_step
 from wasabi.model.network import genes_of
 from wasabi.model.simulation import follow
 from wasabi.plot import style
-from wasabi.plot.canvas import WIDTH, Canvas, panels
 from wasabi.plot.genes import Genes, choose
+from wasabi.plot.panels import WIDTH, GivenAxes, key, panels, title
 
 if TYPE_CHECKING:
     from wasabi.inference.result import TimeCourseResult
 
-Array = NDArray[np.floating]
 MOST_GENES, MOST_TIMES = 100, 16
 _BINS = 14
 _GENE_CELL_STEPS = 5e7  # about a tenth of a second of simulation
-_HEIGHT, _PLOT, _MARGIN = 124.0, 80.0, 34.0
-_MOST_TIME_LABELS = 500
 
 
-def draw(result: TimeCourseResult, genes: Genes) -> Figure:
+def draw(result: TimeCourseResult, genes: Genes, ax: GivenAxes) -> Figure:
     data, table = result.data, result.genes
     worst_first = table["fit_distance"].sort_values(ascending=False, kind="stable").index
     shown = choose(result, genes, worst_first, MOST_GENES)
@@ -38,40 +37,42 @@ def draw(result: TimeCourseResult, genes: Genes) -> Figure:
     cells = int(np.clip(_GENE_CELL_STEPS / (len(table) * max(steps, 1)), 256, 1024))
     simulated = dict(zip(genes_of(result.best), follow(result.best, times, cells, 0), strict=True))
     members = [np.flatnonzero(data.time_index == index) for index in picked]
-    width = WIDTH / min(4, WIDTH // (_MARGIN + 8 + 22 * len(picked)))
-    canvas, corners = panels(len(shown), width, _HEIGHT)
-    slot = (width - _MARGIN - 8) / len(picked)
-    offsets = _MARGIN + slot * (np.arange(len(picked)) + 0.5)
-    outlines: tuple[list[Array], list[Array]] = ([], [])
-    means: tuple[list[Array], list[Array]] = ([], [])
-    for gene, (x, y) in zip(shown, corners, strict=True):
+    legend = [
+        key("observed (left)", style.GREY),
+        key("its mean", style.INK, "."),
+        key("simulated (right)", style.MODEL),
+        key("its mean", style.MODEL_LINE, "", "solid"),
+    ]
+    width = WIDTH / min(4, WIDTH // (54 + 22 * len(picked)))
+    figure, every = panels(ax, len(shown), width, 134, legend)
+    for gene, axes in zip(shown, every, strict=True):
         column = data.values[:, data.genes.index(gene)]
-        samples = ([column[rows] for rows in members], list(simulated[gene][picked]))
-        edges = _bin_edges(np.concatenate(samples[0]), np.concatenate(samples[1]), data.counted)
-        levels = y + 18 + np.linspace(_PLOT, 0, len(edges))
-        counts = np.array([[_shares(sample, edges) for sample in own] for own in samples])
-        # Square roots, or the many zeros would hide all the rest.
-        lengths = np.sqrt(counts / counts.max(axis=(0, 2), keepdims=True)) * min(0.46 * slot, 20)
-        for side, own in enumerate(samples):
-            outlines[side].extend(_histograms((2 * side - 1) * lengths[side], levels, x + offsets))
-            heights = np.interp([sample.mean() for sample in own], edges, levels)
-            means[side].append(np.c_[x + offsets, heights])
-        _label(canvas, gene, table.loc[gene], x, y, width)
-        _value_ticks(canvas, data, edges, levels, x + _MARGIN - 2)
-    canvas.polygons(outlines[0], style.GREY, gid="observed")
-    canvas.polygons(outlines[1], style.MODEL, gid="simulated")
-    canvas.lines(means[1], "#a86a00", 1)
-    across, down = np.concatenate(means[0]).T
-    canvas.dots(across, down, style.INK, size=3.2)
-    _time_ticks(canvas, times[picked], corners, offsets, slot)
-    canvas.key(
-        [
-            ("observed (left)", style.GREY, "s"),
-            ("its mean", style.INK, "."),
-            ("simulated (right); line: its mean", style.MODEL, "s"),
-        ]
-    )
-    return canvas.figure
+        _mirror(axes, data, [column[rows] for rows in members], list(simulated[gene][picked]))
+        axes.set_xticks(range(len(picked)), [style.number(time) for time in times[picked]])
+        axes.set(xlim=(-0.5, len(picked) - 0.5), xlabel="time")
+        title(axes, gene, f"{table.loc[gene, 'fit_distance']:.2f}")
+    return figure
+
+
+def _mirror(axes: Axes, data: TimeCourse, observed: list[Array], simulated: list[Array]) -> None:
+    """A pair of histograms at x = 0, 1, ..., on a y scale that gives all bins one height."""
+    edges = _bin_edges(np.concatenate(observed), np.concatenate(simulated), data.counted)
+    levels = np.arange(len(edges), dtype=float)
+    scale = partial(np.interp, xp=edges, fp=levels), partial(np.interp, xp=levels, fp=edges)
+    axes.set_yscale("function", functions=scale)
+    axes.set_ylim(edges[0], edges[-1])
+    counts = np.array([[_shares(sample, edges) for sample in own] for own in (observed, simulated)])
+    # Square roots, or the many zeros would hide all the rest.
+    left, right = 0.46 * np.sqrt(counts / counts.max(axis=(0, 2), keepdims=True))
+    for name, lengths, colour in (
+        ("observed", -left, style.GREY),
+        ("simulated", right, style.MODEL),
+    ):
+        bars = PolyCollection(_histograms(lengths, edges), facecolors=colour, gid=name)
+        axes.add_collection(bars, autolim=False)
+    axes.plot([sample.mean() for sample in simulated], color=style.MODEL_LINE, linewidth=1)
+    axes.plot([sample.mean() for sample in observed], ".", color=style.INK, markersize=4)
+    _value_ticks(axes, data, edges[-1])
 
 
 def _bin_edges(observed: Array, simulated: Array, counted: bool) -> Array:
@@ -89,42 +90,20 @@ def _shares(sample: Array, edges: Array) -> Array:
     return np.bincount(bins, minlength=len(edges) - 1) / len(sample)
 
 
-def _histograms(lengths: Array, levels: Array, centres: Array) -> list[Array]:
+def _histograms(lengths: Array, levels: Array) -> list[Array]:
     """The outline of each time's bars, whose `lengths` are (times, bins)."""
     outlines = []
-    for own, centre in zip(lengths, centres, strict=True):
+    for centre, own in enumerate(lengths):
         first, last = np.flatnonzero(own)[[0, -1]]
         x = centre + np.r_[0, np.repeat(own[first : last + 1], 2), 0]
-        outlines.append(np.c_[x, np.repeat(levels[first : last + 2], 2)].round(1))
+        outlines.append(np.c_[x, np.repeat(levels[first : last + 2], 2)])
     return outlines
 
 
-def _label(canvas: Canvas, gene: str, row: pd.Series, x: float, y: float, width: float) -> None:
-    canvas.text(x + _MARGIN, y + 8, style.short(gene), 8.5, weight="bold")
-    roomy = style.text_width(style.short(gene) + row["status"], 8.5) < width - _MARGIN - 30
-    status = f"{row['status']}, " if roomy and row["status"] != "regulated" else ""
-    canvas.note(x + width - 8, y + 8, f"{status}{row['fit_distance']:.2f}", "right")
-
-
-def _value_ticks(canvas: Canvas, data: TimeCourse, edges: Array, levels: Array, x: float) -> None:
+def _value_ticks(axes: Axes, data: TimeCourse, top: float) -> None:
     """Zero, and a round value near the top, in the data's own units."""
-    power = 10 ** np.floor(np.log10(edges[-1]))
-    high = power * max(step for step in (1, 2, 3, 5) if step * power <= edges[-1])
-    for value, label in zip((0, high), data.units.from_linear([0, high]), strict=True):
-        text = (
-            "none"
-            if label and not value
-            else "Ct " * (data.units.scale == "ct") + style.number(label, 2)
-        )
-        canvas.note(x, float(np.interp(value, edges, levels)), text, "right", 7)
-
-
-def _time_ticks(
-    canvas: Canvas, times: Array, corners: list[tuple[float, float]], offsets: Array, slot: float
-) -> None:
-    labels = [style.number(time) for time in times]
-    longest = max(style.text_width(label, 7) for label in labels)
-    every = max(int(np.ceil(longest / slot)), -(-len(corners) * len(times) // _MOST_TIME_LABELS))
-    for x, y in corners:
-        for label, offset in list(zip(labels, offsets, strict=True))[::every]:
-            canvas.note(x + offset, y + _PLOT + 26, label, "center", 7)
+    power = 10 ** np.floor(np.log10(top))
+    high = power * max(step for step in (1, 2, 3, 5) if step * power <= top)
+    nothing, much = data.units.from_linear([0, high])
+    prefix = "Ct " * (data.units.scale == "ct")
+    axes.set_yticks([0, high], ["none" if nothing else "0", prefix + style.number(much, 2)])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,19 +11,20 @@ from wasabi.data import LIKELY
 from wasabi.data.cells import STIMULUS
 from wasabi.data.names import match_name
 from wasabi.errors import InputError
+from wasabi.loading import AnyResult
 from wasabi.results.result import Result
 
 Genes = str | Iterable[str] | None
 
 
-def require(result: Any, kind: str | None = None) -> None:
+def require(result: object, kind: str | None = None) -> None:
     if not isinstance(result, Result):
         raise InputError("Give a result, as from wasabi.infer or wasabi.load.")
     if kind not in (None, result.kind):
         raise InputError(f"This plot is of a {kind} result, not of a {result.kind} one.")
 
 
-def choose(result: Any, genes: Genes, ranked: Iterable[str], most: int) -> list[str]:
+def choose(result: AnyResult, genes: Genes, ranked: Iterable[str], most: int) -> list[str]:
     """All the `genes` that the user named, or else the first `most` of `ranked`."""
     if genes is None:
         return list(ranked)[:most]
@@ -35,13 +35,13 @@ def choose(result: Any, genes: Genes, ranked: Iterable[str], most: int) -> list[
     return names
 
 
-def by_confidence(result: Any) -> list[str]:
+def by_confidence(result: AnyResult) -> list[str]:
     """Every gene, in the order in which they appear down the ranked edges."""
     ends = pd.unique(result.edges[["regulator", "target"]].to_numpy().ravel())
     return [gene for gene in dict.fromkeys([*ends, *result.data.genes]) if gene != STIMULUS]
 
 
-def statuses(result: Any) -> pd.Series:
+def statuses(result: AnyResult) -> pd.Series:
     """By gene: "regulated", "partly explained", "unexplained", "flat", "constant" or "silent".
 
     A gene is "uncertain" if it has a regulator in the best network, but none that is likely.
@@ -62,7 +62,7 @@ def statuses(result: Any) -> pd.Series:
     return status.mask(~explained & status.isin(["regulated", "partly explained"]), "uncertain")
 
 
-def response_times(result: Any) -> pd.Series:
+def response_times(result: AnyResult) -> pd.Series:
     """By gene, the time of its first promoter wave; NaN if it has none.
 
     A snapshot has no waves: there it is when a gene has first gone half as far as it ever goes.

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from itertools import cycle, pairwise
 from statistics import fmean
-from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -14,8 +13,9 @@ import pandas as pd
 from wasabi.data import LIKELY
 from wasabi.data.cells import STIMULUS
 from wasabi.errors import InputError
-from wasabi.plot.canvas import WIDTH
+from wasabi.loading import AnyResult
 from wasabi.plot.genes import Genes, by_confidence, choose, require, response_times
+from wasabi.plot.panels import WIDTH
 from wasabi.plot.style import short, text_width
 
 MOST_GENES, MOST_EDGES = 150, 500
@@ -55,7 +55,7 @@ class Layout:
         return [*(gene for column in self.columns for gene in column), *self.idle]
 
 
-def arrange(result: Any, cutoff: float = LIKELY, genes: Genes = None) -> Layout:
+def arrange(result: AnyResult, cutoff: float = LIKELY, genes: Genes = None) -> Layout:
     """Lay out the edges that score above `cutoff`."""
     require(result)
     if not 0 <= cutoff <= 1:

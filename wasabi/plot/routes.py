@@ -14,11 +14,11 @@ from wasabi.data import LIKELY
 from wasabi.plot.layout import Layout
 
 Point = tuple[float, float]
-_HEAD, _CLEARANCE, _STUB = 5.0, 2.8, 15.0  # points
+_HEAD, _CLEARANCE, _STUB, _RING = 5.0, 2.8, 15.0, 2.6  # points
 
 
 @dataclass(frozen=True)
-class Grid:
+class Spacing:
     """Sizes in points: of a gene's box, and between the centres of columns and of rows."""
 
     box_width: float
@@ -27,7 +27,7 @@ class Grid:
     row_pitch: float
 
 
-def route(layout: Layout, centres: dict[str, Point], grid: Grid) -> list[Path]:
+def route(layout: Layout, centres: dict[str, Point], spacing: Spacing) -> list[Path]:
     """A path per edge, which ends in an arrowhead or, if it inhibits, in a bar."""
     edges = list(layout.edges.itertuples())
     column = {gene: n for n, genes in enumerate(layout.columns) for gene in genes}
@@ -45,31 +45,37 @@ def route(layout: Layout, centres: dict[str, Point], grid: Grid) -> list[Path]:
             ]
             ways.append(
                 _way(
-                    centres[edge.regulator], (x, y), crossed, lanes[edge.regulator, edge.sign], grid
+                    centres[edge.regulator],
+                    (x, y),
+                    crossed,
+                    lanes[edge.regulator, edge.sign],
+                    spacing,
                 )
             )
         else:
-            ways.append([(x - grid.box_width, y - grid.row_pitch / 4), (x - grid.box_width / 2, y)])
-    _spread_ends(edges, ways, grid)
+            ways.append(
+                [(x - spacing.box_width, y - spacing.row_pitch / 4), (x - spacing.box_width / 2, y)]
+            )
+    _spread_ends(edges, ways, spacing)
     paths = []
     for edge, way in zip(edges, ways, strict=True):
         if edge.regulator == edge.target:
-            paths.append(_loop(centres[edge.target], edge.sign, grid))
+            paths.append(_loop(centres[edge.target], edge.sign, spacing))
         elif edge.regulator in column:
-            paths.append(_path(way, centres[edge.target], edge.sign, grid))
+            paths.append(_path(way, centres[edge.target], edge.sign, spacing))
         else:
-            paths.append(stub(way[-1], edge.sign))
+            paths.append(_stub(way[-1], edge.sign))
     return paths
 
 
 def _way(
-    start: Point, end: Point, crossed: list[tuple[Point, int]], lane: float, grid: Grid
+    start: Point, end: Point, crossed: list[tuple[Point, int]], lane: float, spacing: Spacing
 ) -> list[Point]:
     """The side of each box, and between them both ends of a gap in each column that is crossed.
 
     Those columns are given by their top box and their number of boxes.
     """
-    half = grid.box_width / 2
+    half = spacing.box_width / 2
     if start[0] == end[0]:  # Downwards on the right, upwards on the left.
         side = half if end[1] > start[1] else -half
         return [(start[0] + side, start[1]), (end[0] + side, end[1])]
@@ -77,13 +83,13 @@ def _way(
     points = [(start[0] + ahead * half, start[1])]
     for done, ((x, top), boxes) in enumerate(crossed[::ahead]):
         wanted = points[-1][1] + (end[1] - points[-1][1]) / (len(crossed) - done + 1)
-        gap = min(max((wanted - top) // grid.row_pitch, -1), boxes - 1) + 0.5
-        y = top + gap * grid.row_pitch + lane * 0.6 * (grid.row_pitch - grid.box_height)
+        gap = min(max((wanted - top) // spacing.row_pitch, -1), boxes - 1) + 0.5
+        y = top + gap * spacing.row_pitch + lane * 0.6 * (spacing.row_pitch - spacing.box_height)
         points += [(x - ahead * half, y), (x + ahead * half, y)]
     return [*points, (end[0] - ahead * half, end[1])]
 
 
-def _spread_ends(edges: list[Any], ways: list[list[Point]], grid: Grid) -> None:
+def _spread_ends(edges: list[Any], ways: list[list[Point]], spacing: Spacing) -> None:
     """Share out each side of a box between the edges that end there, and one place for leaving.
 
     Likely edges take the middle, so that they are centred while the others are hidden.
@@ -96,7 +102,7 @@ def _spread_ends(edges: list[Any], ways: list[list[Point]], grid: Grid) -> None:
                 sides[way[end]].setdefault(place, []).append((way, end))
                 if edge.score > LIKELY:
                     likely.add((way[end], place))
-    reach = 0.42 * grid.box_height
+    reach = 0.42 * spacing.box_height
     for (x, y), places in sides.items():
         heading = {
             place: np.mean([_slope(way[end], way[-2 if end else 1]) for way, end in ends])
@@ -117,12 +123,12 @@ def _slope(here: Point, there: Point) -> float:
     return float(np.arctan2(there[1] - here[1], abs(there[0] - here[0])))
 
 
-def _path(way: list[Point], target: Point, sign: str, grid: Grid) -> Path:
+def _path(way: list[Point], target: Point, sign: str, spacing: Spacing) -> Path:
     x, y = way[-1]
     inwards = 1.0 if target[0] > x else -1.0
     tip, neck = (x - _CLEARANCE * inwards, y), (x - (_CLEARANCE + _HEAD) * inwards, y)
     if way[0][0] == x:
-        room = grid.column_pitch - grid.box_width
+        room = spacing.column_pitch - spacing.box_width
         bulge = neck[0] - inwards * min(10 + 0.12 * abs(y - way[0][1]), 0.6 * room)
         curves = [(bulge, way[0][1]), (bulge, y), neck]
     else:
@@ -132,25 +138,21 @@ def _path(way: list[Point], target: Point, sign: str, grid: Grid) -> Path:
     return _with_head([way[0], *curves], tip, sign)
 
 
-def _loop(centre: Point, sign: str, grid: Grid) -> Path:
+def _loop(centre: Point, sign: str, spacing: Spacing) -> Path:
     """A gene's edge to itself, above its box."""
-    x, y = centre[0] + grid.box_width / 2 - 4, centre[1] - grid.box_height / 2
+    x, y = centre[0] + spacing.box_width / 2 - 4, centre[1] - spacing.box_height / 2
     return _with_head(
         [(x, y), (x + 1, y - 10), (x - 8, y - 12), (x - 12, y - 6)], (x - 14.5, y - 2.5), sign
     )
 
 
-def arrow(end: Point, sign: str, length: float = _STUB) -> Path:
-    """A straight edge from the left, of a box whose side is at `end`."""
+def _stub(end: Point, sign: str) -> Path:
+    """A short edge from a ring, which stands for the stimulus, to a box whose side is at `end`."""
     x, y = end[0] - _CLEARANCE, end[1]
-    line = [(at, y) for at in np.linspace(x - length, x - _HEAD, 4)]
-    return _with_head(line, (x, y), sign)
-
-
-def stub(end: Point, sign: str) -> Path:
-    """A short edge from a ring, which stands for the stimulus."""
-    ring = Path.circle((end[0] - _CLEARANCE - _STUB, end[1]), 2.6)
-    return Path.make_compound_path(ring, arrow(end, sign, _STUB - 2.6))
+    line = [(at, y) for at in np.linspace(x - _STUB + _RING, x - _HEAD, 4)]
+    return Path.make_compound_path(
+        Path.circle((x - _STUB, y), _RING), _with_head(line, (x, y), sign)
+    )
 
 
 def _with_head(curves: list[Point], tip: Point, sign: str) -> Path:

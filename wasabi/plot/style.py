@@ -8,7 +8,7 @@ import numpy as np
 
 INK, MUTED, GREY, RULE, WASH, PAPER = "#1f2933", "#5f6b76", "#a9b2ba", "#d9dee3", "#f3f5f7", "white"
 BLUE, VERMILION, GREEN, AMBER = "#0072b2", "#d55e00", "#009e73", "#e69f00"
-MODEL = "#f2c366"  # what the model gives, where grey is what was observed
+MODEL, MODEL_LINE = "#f2c366", "#a86a00"  # what the model gives, where grey is what was observed
 SIGN_COLOURS = {"+": BLUE, "-": VERMILION}
 SIGN_WORDS = {"+": "activates", "-": "inhibits"}
 

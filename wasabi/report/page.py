@@ -11,6 +11,7 @@ import pandas as pd
 from wasabi import plot
 from wasabi.data import LIKELY
 from wasabi.data.names import amount
+from wasabi.loading import AnyResult
 from wasabi.plot import graph, style
 from wasabi.plot.genes import require, statuses
 from wasabi.plot.layout import Layout, arrange
@@ -27,7 +28,7 @@ _KINDS = {"time-course": time_course, "snapshot": snapshot}
 _STATUS_WORDS = {"regulated": "regulator found", **graph.STATUS_WORDS}
 
 
-def write_report(result: Any, path: StrPath, *, overwrite: bool = False) -> None:
+def write_report(result: AnyResult, path: StrPath, *, overwrite: bool = False) -> None:
     """Write a result's report to `path`, as one HTML file that needs no network or other file."""
     require(result)
     check_destination(path, overwrite)
@@ -36,7 +37,7 @@ def write_report(result: Any, path: StrPath, *, overwrite: bool = False) -> None
         draft.write_text(page, encoding="utf-8", errors="replace")
 
 
-def _render(result: Any) -> str:
+def _render(result: AnyResult) -> str:
     kind, layout = _KINDS[result.kind], arrange(result, LOWEST_SCORE)
     with page_style():
         figures = {name: inline(getattr(plot, name)(result), name) for name in kind.PLOTS}
@@ -57,7 +58,7 @@ def _render(result: Any) -> str:
     )
 
 
-def _network(result: Any, layout: Layout) -> dict[str, Any]:
+def _network(result: AnyResult, layout: Layout) -> dict[str, Any]:
     scores, status = result.edges["score"], statuses(result)
     within_reach = int((scores > LOWEST_SCORE).sum())
     listed = result.edges.head(min(within_reach, MOST_ROWS))

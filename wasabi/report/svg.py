@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 _DOTS_PER_INCH = 160  # of the clouds of cells, which are images
 # Matplotlib numbers its groups anew in each figure, and an id must be unique in a page.
-_NUMBERED = re.compile(r'<g id="\w+_\d+">')
+_NUMBERED = re.compile(r'(?<=<g) id="[\w.]+_\d+"(?=[^<>]*>)')
 _FONT = re.compile(r"font-family: [^;\"<>]*;? ?(?=[^<>]*>)")
 
 
@@ -36,4 +36,4 @@ def inline(figure: Figure, name: str) -> Markup:
     with matplotlib.rc_context({"svg.hashsalt": name}):
         figure.savefig(buffer, format="svg", dpi=_DOTS_PER_INCH, metadata=metadata)
     text = buffer.getvalue()
-    return Markup(_FONT.sub("", _NUMBERED.sub("<g>", text[text.index("<svg") :])))
+    return Markup(_FONT.sub("", _NUMBERED.sub("", text[text.index("<svg") :])))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import networkx as nx
 import numpy as np
@@ -50,7 +50,7 @@ class SnapshotResult(Result):
         The ties in force, such as "alpha,lambda:A,B".
     """
 
-    kind: ClassVar[str] = "snapshot"
+    kind: ClassVar[Literal["snapshot"]] = "snapshot"
 
     data: Snapshot
     cells: pd.DataFrame
