@@ -54,7 +54,7 @@ TEXTS = {
     "saved index": lambda t: t.drop(columns="cell").iloc[::-1].to_csv(),
     "R's row names": lambda t: t.set_index("cell").to_csv(index_label=False),
     "numbered cells": lambda t: csv(t.assign(cell=t.index * 7, Nummer=t.index + 1)),
-    "numbered anew at each time": lambda t: csv(t.assign(k=t.index % 20, batch=t.index % 2)),
+    "numbered anew at each time": lambda t: csv(t.assign(k=t.index % 20, plate=t.index % 2)),
     "capital time": lambda t: csv(t.rename(columns={"time": "TIME"})),
     "minutes": lambda t: csv(t.assign(time=t["time"] * 60).rename(columns={"time": "Time (min)"})),
     "labels": lambda t: csv(labelled(t)),

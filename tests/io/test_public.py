@@ -11,7 +11,7 @@ from wasabi.io.tables import read_edges, read_pseudotime, read_rates
     ("name", "keywords", "shape", "last", "counted"),
     [
         ("bargaje2017/ct.csv", {"time": "h", "values": "ct"}, (1896, 96), 120, False),
-        ("stumpf2017", {"values": "ct"}, (672, 96), 168, False),
+        ("stumpf2017", {"values": "ct"}, (638, 96), 168, False),
         ("kameneva2021/data.h5ad", {}, (1800, 97), 80, True),
         ("semrau2017/cells.csv", {}, (2449, 41), 96, True),
         ("t2ec_zreika2022/cells.csv", {}, (514, 83), 48, False),

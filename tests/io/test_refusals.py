@@ -100,7 +100,6 @@ def test_damaged_file(name, content, cause, tmp_path):
     [
         ({"values": "tpm"}, "--values must be"),
         ({"top": 0}, "--top must be"),
-        ({"top": 2, "genes": ["T"]}, "not both"),
         ({"genes": ["Sox3", "Oct4"]}, "nearest are 'Sox2'"),
         ({"genes": "absent.txt"}, "does not exist"),
         ({"where": "line"}, "COLUMN=VALUE"),

@@ -98,7 +98,9 @@ def test_what_was_read_can_be_read_saved_and_narrowed(reader, transcriptome):
     for again in [reader(data), reader(data.to_anndata()), data.from_saved(data.to_saved())]:
         assert again.digest() == data.digest()
     genes = data.genes[:2]
-    assert reader(data, genes=genes).digest() == reader(transcriptome, genes=genes).digest()
+    narrowed, direct = reader(data, genes=genes), reader(transcriptome, genes=genes)
+    assert narrowed.to_frame().equals(direct.to_frame())
+    assert sorted(narrowed.depth) == sorted(direct.depth)
 
 
 def test_counts_layer(transcriptome):

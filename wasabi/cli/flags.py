@@ -15,13 +15,23 @@ def add_reading(parser: ArgumentParser, *, timed: bool, selecting: bool = True) 
     add("--values", metavar="SCALE", help="counts, molecules, ct, log2 or log1p")
     add("--detection-limit", metavar="X", type=float, help="values at or beyond X are not detected")
     if selecting:
-        add("--genes", metavar="FILE", help="use only the genes listed here")
+        add("--genes", metavar="FILE", help="use the genes listed here, or highly_variable")
         add("--top", metavar="N", type=int, help="use only the N genes that change most")
+        add("--exclude", metavar="PATTERN", action="append", help="genes to leave out, as 'mt-*'")
+    add("--gene-names", metavar="COLUMN", help="the column of var that holds the symbols")
     add("--where", metavar="COLUMN=A[,B]", action="append", help="use only these cells; repeatable")
     add("--cell-table", metavar="FILE", help="times or annotations, a row per cell")
     add("--genes-in", metavar="rows|columns", help="which way round the table is")
     add("--layer", metavar="NAME", help="the layer of an .h5ad file to read, or X, or raw")
     add("--sheet", metavar="NAME", help="the sheet of an Excel file to read")
+    add = parser.add_argument_group("what is known about the cells").add_argument
+    add("--depth", metavar="COLUMN", help="each cell's total count (default: total_counts)")
+    add("--batch", metavar="COLUMN", help="libraries or replicates (default: batch)")
+    add("--covariates", metavar="A,B", action="append", help="nuisances, such as cycle scores")
+    if timed:
+        add("--groups", metavar="COLUMN", help="cell types, for the checks and the fates")
+        add("--condition", metavar="COLUMN", help="each cell's arm (default: knockout, condition)")
+        add("--pool", metavar="COLUMN", action="append", help="treat this column's labels as one")
 
 
 def add_running(parser: ArgumentParser, *, needs_folder: bool = True) -> None:

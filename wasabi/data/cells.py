@@ -241,7 +241,7 @@ class TimeCourse(CellData):
         With `annotations`, the cells' names are the index, and their annotations, batch and
         depth stand before the genes.
         """
-        about = self._obs() if annotations else pd.DataFrame(self._design())
+        about = self._obs() if annotations else pd.DataFrame(self.design())
         genes = pd.DataFrame(self.values, columns=list(self.genes))
         frame = pd.concat([about.reset_index(drop=True), genes], axis=1)
         return frame.set_axis(pd.Index(self.cells, name="cell")) if annotations else frame
@@ -258,12 +258,13 @@ class TimeCourse(CellData):
         arms = [] if self.arms is None else [self.arm_kind, self.arms.tolist()]
         return self._digest([self.genes, bool(self.counted), *arms], self.times, self.background)
 
-    def _design(self) -> dict[str, Any]:
+    def design(self) -> dict[str, Any]:
+        """The times and the arms, where there are any, under the headings that they are read by."""
         arms = {} if self.arms is None else {self.arm_kind or "condition": self.arms}
         return ({"time": self.times} if self.timed else {}) | arms
 
     def _obs(self) -> pd.DataFrame:
-        design = self._design()
+        design = self.design()
         obs = super()._obs().assign(**design)
         return obs[[*design, *obs.columns.drop(list(design))]]
 

@@ -87,7 +87,8 @@ def infer(
     _check_method(method, chains)
     candidates = _count("candidates", candidates, MAX_CANDIDATES)
     chains, seed = _count("chains", chains, MAX_CHAINS), checked_seed(seed)
-    cells, conditions = read_arms(read(data, **reading), design, stimulus, start)
+    cells = read(data, regulators=regulators, **reading)
+    cells, conditions = read_arms(cells, design, stimulus, start)
     if method == "marginal":
         refuse_arms(conditions, cells.timed)
     prior = read_prior(

@@ -6,12 +6,14 @@ import json
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from wasabi.data.cells import BACKGROUND
 from wasabi.data.names import listed, match_name
 from wasabi.errors import InputError
 from wasabi.io.files import explained
@@ -22,6 +24,8 @@ from wasabi.io.scales import are_counts
 
 if TYPE_CHECKING:
     from anndata import AnnData
+
+_EMBEDDINGS = ("x_embedding", "x_umap", "x_tsne", "x_draw_graph_fa", "x_phate", "x_pca")
 
 
 class _OnDisk:
@@ -71,7 +75,7 @@ def from_anndata(adata: AnnData, options: Options) -> Matrix:
         stores |= {
             name: _OnDisk(store.group) for name, store in stores.items() if hasattr(store, "group")
         }
-    return _chosen(stores, var, adata.obs, options)
+    return _described(_chosen(stores, var, adata.obs, options), adata.obsm, adata.uns)
 
 
 @contextmanager
@@ -104,7 +108,21 @@ def from_h5ad(path: Path, options: Options) -> Iterator[Matrix]:
         stores = {
             name: node if hasattr(node, "shape") else _OnDisk(node) for name, node in nodes.items()
         }
-        yield _chosen(stores, var, read_elem(file["obs"]), options)
+        matrix = _chosen(stores, var, read_elem(file["obs"]), options)
+        uns = {"iroot": read_elem(file["uns/iroot"])} if "uns/iroot" in file else {}
+        yield _described(matrix, file.get("obsm", {}), uns)
+
+
+def _described(matrix: Matrix, obsm: Mapping[str, Any], uns: Mapping[str, Any]) -> Matrix:
+    drawn = [name for key in _EMBEDDINGS for name in obsm if name.lower() == key]
+    for name in drawn[:1]:
+        if len(getattr(obsm[name], "shape", ())) == 2 and obsm[name].shape[1] > 1:
+            matrix.known["embedding"] = np.array(np.asarray(obsm[name])[:, :2], dtype=float)
+    if BACKGROUND in obsm:
+        matrix.known["background"] = np.array(obsm[BACKGROUND], dtype=float)
+    if isinstance(root := uns.get("iroot"), Integral) and 0 <= int(root) < len(matrix):
+        matrix.root = matrix.annotations.index[int(root)]
+    return matrix
 
 
 def gene_table(path: Path) -> pd.DataFrame:

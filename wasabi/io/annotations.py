@@ -15,7 +15,7 @@ from wasabi.io.matrix import Matrix, as_text, dense
 from wasabi.io.numerals import is_number
 from wasabi.io.options import Options
 from wasabi.io.sheets import Sheet
-from wasabi.io.times import is_time_column
+from wasabi.io.times import is_time_column, is_time_label
 
 _FEWEST_NUMBERED = 10  # fewer counts than this could be consecutive by chance
 
@@ -108,21 +108,39 @@ def _spellings(label: str, present: list[str], column: str) -> list[str]:
     return same or [match_name(label, present, f"{column} called")]
 
 
-def time_column(matrix: Matrix, name: str | None) -> str:
-    """The annotation that holds the times."""
+def time_column(matrix: Matrix, name: str | None) -> str | None:
+    """The annotation that holds the times, if one is named or has a usual heading."""
     columns = list(matrix.annotations)
-    if name is not None and columns:
+    if name is not None:
+        if not columns:
+            raise no_time_column(matrix)
         return match_name(name, columns, "time column")
     found = [column for column in columns if is_time_column(column)]
     found = [column for column in found if column.lower() == "time"] or found
     found = found or [column for column in columns if column == "PseudoTime"]  # BEELINE's name
-    if len(found) == 1 and name is None:
-        return found[0]
     if len(found) > 1:
         raise InputError(f"{listed(found)} could each be the time column: choose with --time.")
-    likely = [gene for gene in matrix.genes if heading(gene) in ("h", "t", "d", "hr", "hrs", "tp")]
-    among = f" (perhaps {listed(columns + likely)})" if columns or likely else ""
-    raise InputError(
-        f"There is no time column{f' {name!r}' if name else ''}: name it with --time COLUMN"
-        f"{among}, give --cell-table FILE or one file per time, or use `wasabi snapshot`."
+    return found[0] if found else None
+
+
+def possible_times(matrix: Matrix) -> list[str]:
+    """The columns that could hold times, by a short heading or by labels such as `day 2`."""
+    short = ("h", "d", "hr", "hrs", "tp", "day", "days", "hour", "hours", "week", "stage", "age")
+    found = [gene for gene in matrix.genes if gene in (*short, "t")]
+    for name, column in matrix.annotations.items():
+        labels = column.unique()
+        timed = "time" in heading(name) and "pseudo" not in heading(name)
+        worded = all(is_time_label(label) and not is_number(label) for label in labels)
+        if len(labels) > 1 and (heading(name) in short or timed or worded):
+            found.append(name)
+    return found
+
+
+def no_time_column(matrix: Matrix) -> InputError:
+    """The refusal of cells without times."""
+    likely = possible_times(matrix) or list(matrix.annotations)
+    among = f" (perhaps {listed(likely)})" if likely else ""
+    return InputError(
+        f"There is no time column: name it with --time COLUMN{among}, give --cell-table FILE or "
+        "one file per time, or use `wasabi snapshot`. A screen at one time needs --condition."
     )

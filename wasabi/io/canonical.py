@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,9 @@ from wasabi.errors import InputError
 from wasabi.io.limits import check_size
 from wasabi.io.matrix import Matrix
 from wasabi.io.scales import Values, are_counts
-from wasabi.io.selection import check_values
+from wasabi.io.sums import check_values
+
+Data = TypeVar("Data", TimeCourse, Snapshot)
 
 _LARGEST_VALUE = 1e18  # its square still fits the kernels' single precision
 
@@ -35,12 +38,12 @@ def check_genes(genes: Sequence[str]) -> None:
         )
 
 
-def check_times(times: Values, follow_up: bool = False) -> None:
-    """Refuse times that are not those of a time course; a follow-up to one may have just one."""
+def check_times(times: Values, single: bool = False) -> None:
+    """Refuse times that are not those of a time course; `single` allows just one."""
     if not np.isfinite(times).all():
         raise InputError("Some cells have no time: give each its time, or remove them.")
     distinct, sizes = np.unique(times, return_counts=True)
-    if len(distinct) < 2 and not follow_up:
+    if len(distinct) < 2 and not single:
         raise InputError(
             "The cells are from a single time point, and a time course needs at least two: "
             "add the others, or use `wasabi snapshot`."
@@ -50,59 +53,38 @@ def check_times(times: Values, follow_up: bool = False) -> None:
             f"Only one cell has the time {distinct[sizes.argmin()]:g}: mend or remove it, or use "
             "`wasabi snapshot` if these are pseudotimes."
         )
-    if distinct[-1] <= 0:
+    if distinct[-1] <= 0 and len(distinct) > 1:
         raise InputError("No time is after the stimulus: count time from the stimulus, as 0.")
 
 
 def canonical_course(course: TimeCourse, follow_up: bool = False) -> TimeCourse:
     """The same cells, checked, with genes by name and cells by time and then by value."""
-    times = np.asarray(course.times, dtype=float)
-    values = _checked_values(course, len(times), signed=False)
-    check_times(times, follow_up)
-    depth = None if course.depth is None else np.asarray(course.depth, dtype=float)
-    if depth is not None and (
-        depth.shape != times.shape or not np.all((depth > 0) & (depth < np.inf))
-    ):
-        raise InputError("The depth must be one positive number per cell.")
-    genes, values = _by_gene_name(course.genes, values)
-    order = _by_value(values, np.arange(len(times)) if depth is None else np.argsort(depth))
-    order = order[np.argsort(times[order], kind="stable")]
-    notes = [*course.notes, *_flat_gene_notes(genes, values), *_stimulus_notes(times)]
-    return replace(
+    course = _checked(course, signed=False)
+    times = np.asarray(course.times, dtype=float) + 0.0
+    check_times(times, follow_up or (course.arms is not None and len(set(course.arms)) > 1))
+    notes = _stimulus_notes(times) if course.timed else []
+    course = replace(
         course,
-        values=values,
-        genes=genes,
-        times=times + 0.0,
-        counted=bool(course.counted) and are_counts(values),
-        depth=depth,
-        notes=tuple(dict.fromkeys(notes)),
-    ).subset(order)
+        times=times,
+        counted=bool(course.counted) and are_counts(course.values),
+        notes=tuple(dict.fromkeys([*course.notes, *notes])),
+    )
+    groups = course.annotations.get(course.groups)
+    rest = [course.depth, course.arms, course.batches, course.covariates, course.background, groups]
+    return course.subset(_order(times, course.values, *rest, course.cells))
 
 
 def canonical_snapshot(snapshot: Snapshot) -> Snapshot:
     """The same cells, checked, with genes by name and cells by value and then by name."""
-    cells = np.array([str(cell) for cell in snapshot.cells], dtype=object)
-    values = _checked_values(snapshot, len(cells), signed=True)
-    if twice := repeated(cells):
+    snapshot = _checked(snapshot, signed=True)
+    if twice := repeated(snapshot.cells):
         raise InputError(f"Duplicate cell names: {listed(twice)}. Give each cell its own name.")
-    annotations = snapshot.annotations
-    if annotations.columns.empty:
-        annotations = pd.DataFrame(index=cells)
-    if len(annotations) != len(cells):
-        raise InputError("The annotations must have one row per cell.")
-    genes, values = _by_gene_name(snapshot.genes, values)
-    order = _by_value(values, np.argsort(cells))
-    return replace(
-        snapshot,
-        values=values,
-        genes=genes,
-        annotations=annotations.sort_index(axis=1),
-        notes=tuple(dict.fromkeys([*snapshot.notes, *_flat_gene_notes(genes, values)])),
-    ).subset(order)
+    return snapshot.subset(_order(snapshot.values, snapshot.cells))
 
 
-def _checked_values(data: TimeCourse | Snapshot, cells: int, signed: bool) -> Values:
-    values, genes = np.asarray(data.values, dtype=float), list(data.genes)
+def _checked(data: Data, signed: bool) -> Data:
+    """The data with genes and annotations by name, if all their parts fit together."""
+    values, genes, cells = np.asarray(data.values, dtype=float), list(data.genes), len(data.cells)
     check_size(cells, len(genes))
     check_genes(genes)
     if not cells or values.shape != (cells, len(genes)):
@@ -110,6 +92,9 @@ def _checked_values(data: TimeCourse | Snapshot, cells: int, signed: bool) -> Va
             f"The values have the shape {values.shape} for {cells} cells and {len(genes)} genes: "
             "give a row per cell and a column per gene."
         )
+    for name in (*data.per_cell, "annotations", "covariates"):
+        if getattr(data, name) is not None and len(getattr(data, name)) != cells:
+            raise InputError(f"The {name} must have one row per cell.")
     rows = Matrix(values, genes, pd.DataFrame(index=range(cells)), named=False)
     check_values(values, rows, genes, signed=signed)
     if (huge := values.max(axis=0) > _LARGEST_VALUE).any():
@@ -117,20 +102,36 @@ def _checked_values(data: TimeCourse | Snapshot, cells: int, signed: bool) -> Va
             f"Values above {_LARGEST_VALUE:g} in {listed(np.array(genes)[huge])} cannot be "
             "expression: correct them, or divide the table by a constant."
         )
-    return values
-
-
-def _by_gene_name(genes: Sequence[str], values: Values) -> tuple[tuple[str, ...], Values]:
+    depth = None if data.depth is None else np.asarray(data.depth, dtype=float)
+    if depth is not None and (depth.ndim != 1 or not np.all((depth > 0) & (depth < np.inf))):
+        raise InputError("The depth must be one positive number per cell.")
     order = sorted(range(len(genes)), key=genes.__getitem__)
-    values = values.take(order, axis=1)
+    names, values = tuple(str(genes[position]) for position in order), values.take(order, axis=1)
     values += 0.0  # -0.0 equals 0.0, but would sort and hash apart from it
-    return tuple(str(genes[position]) for position in order), values
+    return replace(
+        data,
+        values=values,
+        genes=names,
+        depth=depth,
+        annotations=data.annotations.sort_index(axis=1),
+        notes=tuple(dict.fromkeys([*data.notes, *_flat_gene_notes(names, values)])),
+    )
 
 
-def _by_value(values: Values, ties: NDArray[np.intp]) -> NDArray[np.intp]:
-    """The order of the rows as strings of big-endian bytes: one sort, however many the genes."""
-    rows = np.ascontiguousarray(values, dtype=">f8").view(f"S{8 * values.shape[1]}").ravel()
-    return ties[np.argsort(rows[ties], kind="stable")]
+def _order(*keys: Any) -> NDArray[np.intp]:
+    """The order of the cells by the first key, then the next; a key may have many columns."""
+    arrays = [np.asarray(key) for key in keys if key is not None]
+    arrays = [array.astype(str) if array.dtype == object else array for array in arrays]
+    # As strings of big-endian bytes, rows need one sort, however many the genes.
+    columns = [
+        np.ascontiguousarray(key, ">f8").view(f"S{8 * key.shape[1]}")[:, 0] if key.ndim > 1 else key
+        for key in arrays
+        if key.size
+    ]
+    order = np.arange(len(columns[0]))
+    for column in reversed(columns):
+        order = order[np.argsort(column[order], kind="stable")]
+    return order
 
 
 def _flat_gene_notes(genes: Sequence[str], values: Values) -> list[str]:

@@ -27,6 +27,12 @@ class Matrix:
         Whether those names are the source's own, not row numbers.
     rows : (cells,), optional
         The rows of `store` that are kept, ascending; by default all.
+    known
+        Arrays with a row per kept cell, by the field of a data set that each is, as `embedding`.
+    marks, aliases
+        The genes that each true-or-false column of `var` marks; the gene of each identifier.
+    root
+        The cell that the source names as the start of a trajectory.
     remedy
         Where else the source may hold counts, to end a refusal with.
     """
@@ -38,6 +44,10 @@ class Matrix:
     rows: NDArray[np.intp] | None = None
     notes: list[str] = field(default_factory=list)
     sources: dict[str, str] = field(default_factory=dict)
+    known: dict[str, Any] = field(default_factory=dict)
+    marks: dict[str, list[str]] = field(default_factory=dict)
+    aliases: dict[str, str] = field(default_factory=dict)
+    root: str | None = None
     remedy: str = ""
 
     def __len__(self) -> int:
@@ -46,7 +56,8 @@ class Matrix:
     def keep_cells(self, kept: NDArray[np.bool_]) -> Matrix:
         """The same store, with only these cells."""
         rows = np.flatnonzero(kept) if self.rows is None else self.rows[kept]
-        return replace(self, rows=rows, annotations=self.annotations[kept])
+        known = {name: array[kept] for name, array in self.known.items()}
+        return replace(self, rows=rows, annotations=self.annotations[kept], known=known)
 
     def tiles(self) -> Iterator[tuple[slice, slice, Any]]:
         """Pieces small enough to make dense, with the cells and genes that each covers."""
@@ -68,16 +79,12 @@ class Matrix:
                 tile = tile if whole else tile[rows[first:last] - start]
                 yield slice(first, last), slice(0, width), tile
 
-    def take(self, genes: NDArray[np.intp]) -> NDArray[np.float64]:
-        """The dense values of some genes, in the order given: (cells, genes)."""
-        values = np.empty((len(self), len(genes)))
+    def columns(self, genes: NDArray[np.intp]) -> Iterator[tuple[slice, NDArray[np.intp], Any]]:
+        """The tiles cut to some genes, with their cells and the positions in `genes` they hold."""
         for cells, covered, tile in self.tiles():
-            inside = (covered.start <= genes) & (genes < covered.stop)
-            if inside.all():
-                values[cells] = dense(tile[:, genes - covered.start])
-            elif inside.any():
-                values[cells, inside] = dense(tile[:, genes[inside] - covered.start])
-        return values
+            inside = np.flatnonzero((covered.start <= genes) & (genes < covered.stop))
+            if inside.size:
+                yield cells, inside, tile[:, genes[inside] - covered.start]
 
     def sample(self) -> NDArray[np.float64]:
         """Values to judge the scale by: all of a small table, a large piece of any other."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral, Real
@@ -12,14 +13,20 @@ from wasabi.data.names import listed
 from wasabi.data.units import SCALES
 from wasabi.errors import InputError
 
-Where = Mapping[str, Any] | Iterable[str] | str
+Names = Iterable[str] | str
+Where = Mapping[str, Any] | Names
 
 
 @dataclass(frozen=True)
 class Options:
-    """The keywords of `read`, checked; `keep` names more columns that are not genes.
+    """The keywords of `read` and `read_snapshot`, checked.
 
-    A `follow_up` to an inference need not have all the `genes`, nor more than one time.
+    Attributes
+    ----------
+    follow_up
+        Whether the cells follow an inference, and so need not have all `genes`, nor two times.
+    detect
+        Whether columns are given roles by their headings; not so in data that were read before.
     """
 
     time: str | None = None
@@ -27,13 +34,23 @@ class Options:
     detection_limit: float | None = None
     genes: list[str] | None = None
     top: int | None = None
+    exclude: tuple[str, ...] = ()
+    regulators: list[str] | None = None
+    gene_names: str | None = None
     where: dict[str, list[str]] = field(default_factory=dict)
     cell_table: Any = None
     genes_in: str | None = None
     layer: str | None = None
     sheet: str | None = None
+    depth: str | None = None
+    batch: str | None = None
+    covariates: tuple[str, ...] = ()
+    groups: str | None = None
+    condition: str | None = None
+    pool: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     follow_up: bool = False
+    detect: bool = True
 
     def __post_init__(self) -> None:
         if self.values not in (None, *SCALES):
@@ -42,11 +59,14 @@ class Options:
             raise InputError(f"--genes-in must be 'rows' or 'columns', not {self.genes_in!r}.")
         if self.top is not None and (not isinstance(self.top, Integral) or self.top < 1):
             raise InputError(f"--top must be a whole number of at least 1, not {self.top!r}.")
-        if self.top is not None and self.genes is not None:
-            raise InputError("Give either --genes or --top, not both.")
         limit = self.detection_limit
         if limit is not None and not (isinstance(limit, Real) and math.isfinite(limit)):
             raise InputError(f"--detection-limit must be a number, not {limit!r}.")
+        for name in ("time", "depth", "batch", "groups", "condition", "gene_names"):
+            if not isinstance(getattr(self, name), str | None):
+                raise InputError(f"--{name.replace('_', '-')} takes the name of one column.")
+        if both := {self.condition, self.batch}.intersection(self.pool):
+            raise InputError(f"{both.pop()!r} cannot be both pooled and used: drop one flag.")
 
     @property
     def selects_genes(self) -> bool:
@@ -56,19 +76,21 @@ class Options:
     @property
     def annotation_names(self) -> set[str]:
         """The columns that the user has named as something other than genes."""
-        return {name for name in (self.time, *self.where, *self.keep) if name}
+        single = (self.time, self.depth, self.batch, self.groups, self.condition)
+        names = (*single, *self.where, *self.covariates, *self.pool, *self.keep)
+        return {name for name in names if name}
 
     def kept_genes(self, available: int) -> int:
         """How many of the available genes will be kept, at most."""
-        return min(available, len(self.genes) if self.genes else self.top or available)
+        return min(available, self.top or len(self.genes or ()) or available)
 
 
 def parse_where(where: Where | None) -> dict[str, list[str]]:
     """The accepted labels by column, from a mapping or from texts such as `line=E14,R1`."""
     if isinstance(where, Mapping):
-        return {str(column): _labels(labels) for column, labels in where.items()}
+        return {str(column): as_list(labels) for column, labels in where.items()}
     accepted: dict[str, list[str]] = {}
-    for condition in _labels(where or []):
+    for condition in as_list(where):
         column, equals, labels = condition.partition("=")
         if not equals:
             raise InputError(f"--where takes COLUMN=VALUE or COLUMN=A,B, not {condition!r}.")
@@ -76,6 +98,14 @@ def parse_where(where: Where | None) -> dict[str, list[str]]:
     return accepted
 
 
-def _labels(labels: Any) -> list[str]:
-    several = isinstance(labels, Iterable) and not isinstance(labels, str)
-    return [str(label) for label in labels] if several else [str(labels)]
+def parse_names(names: Names | None) -> tuple[str, ...]:
+    """Names from a list, or from texts such as `A,B`; the comma in a pattern's `{1,2}` stays."""
+    parts = (part.strip() for text in as_list(names) for part in re.split(r",(?!\d*})", text))
+    return tuple(filter(None, parts))
+
+
+def as_list(labels: Any) -> list[str]:
+    """None, one label or several, as text."""
+    if isinstance(labels, Iterable) and not isinstance(labels, str):
+        return [str(label) for label in labels]
+    return [] if labels is None else [str(labels)]

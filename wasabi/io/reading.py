@@ -6,25 +6,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from wasabi.data.cells import DEPTH, Snapshot, TimeCourse
-from wasabi.data.names import amount, listed
+from wasabi.data.cells import Snapshot, TimeCourse
 from wasabi.errors import InputError
-from wasabi.io import scales, selection
-from wasabi.io.annotations import joined_with, selected, time_column
-from wasabi.io.canonical import canonical_course, canonical_snapshot, check_genes, check_times
-from wasabi.io.limits import check_size
+from wasabi.io.annotations import joined_with, selected
+from wasabi.io.building import build_course, build_snapshot
+from wasabi.io.canonical import canonical_course, canonical_snapshot
 from wasabi.io.matrix import Matrix, as_text
-from wasabi.io.numerals import to_value
-from wasabi.io.options import Options, Where, parse_where
-from wasabi.io.scales import Conversion, Values
+from wasabi.io.options import Names, Options, Where, parse_names, parse_where
 from wasabi.io.sheets import read_sheet
 from wasabi.io.sources import opened
-from wasabi.io.tables import gene_names, read_gene_list
-from wasabi.io.times import to_hours
+from wasabi.io.tables import gene_names as names_in
 
 
 def read(
@@ -40,6 +33,15 @@ def read(
     genes_in: str | None = None,
     layer: str | None = None,
     sheet: str | None = None,
+    gene_names: str | None = None,
+    exclude: Names | None = None,
+    regulators: Any = None,
+    depth: str | None = None,
+    batch: str | None = None,
+    covariates: Names | None = None,
+    groups: str | None = None,
+    condition: str | None = None,
+    pool: Names | None = None,
 ) -> TimeCourse:
     """Read cells sampled at known times, with genes and cells in an order of their own.
 
@@ -58,7 +60,8 @@ def read(
     genes
         The genes to keep: names, or a file of them.
     top
-        Keep this many genes, those that change most over time.
+        Keep this many genes, those that change most over time and between arms. Perturbed genes
+        are among them, and so are `genes`, unless those are more and so are chosen from.
     where
         The cells to keep, by their annotations: `{"line": ["E14", "R1"]}` or `"line=E14,R1"`.
     cell_table
@@ -69,25 +72,24 @@ def read(
         The matrix of an AnnData to read: a layer, "X" or "raw".
     sheet
         The sheet of a workbook to read.
+    gene_names
+        The column of an AnnData's `var` that holds the symbols.
+    exclude
+        Genes to leave out: names, wildcards such as "Rp[sl]*", or expressions such as "^mt-".
+    regulators
+        Genes for which `top` keeps room, if they change.
+    depth, batch, covariates, groups
+        The columns of each cell's total count, its library, known nuisances, and its type.
+    condition, pool
+        The column of each cell's arm; columns whose labels are to be treated as one.
     """
-    options = Options(
-        time=time,
-        values=values,
-        detection_limit=detection_limit,
-        genes=None if genes is None else gene_names(genes),
-        top=top,
-        where=parse_where(where),
-        cell_table=cell_table,
-        genes_in=genes_in,
-        layer=layer,
-        sheet=sheet,
-    )
-    if isinstance(source, TimeCourse):
-        return _reread_course(canonical_course(source), options)
+    options = _options(locals())
     if isinstance(source, Snapshot):
         raise InputError("A snapshot has no times: pass it to `infer_snapshot`.")
+    if isinstance(source, TimeCourse):
+        return _reread_course(canonical_course(source), options)
     with opened(source, options, timed=True) as matrix:
-        course = _course(matrix, options)
+        course = build_course(matrix, options)
     return replace(course, sources=matrix.sources)
 
 
@@ -103,7 +105,14 @@ def read_snapshot(
     genes_in: str | None = None,
     layer: str | None = None,
     sheet: str | None = None,
-    keep: Sequence[str] = (),
+    gene_names: str | None = None,
+    exclude: Names | None = None,
+    regulators: Any = None,
+    depth: str | None = None,
+    batch: str | None = None,
+    covariates: Names | None = None,
+    groups: str | None = None,
+    keep: Names = (),
 ) -> Snapshot:
     """Read cells caught at unknown stages, with genes and cells in an order of their own.
 
@@ -111,154 +120,81 @@ def read_snapshot(
     `values` names one to convert from, `top` keeps the most variable genes, and `keep` names
     columns of numbers that are annotations and not genes.
     """
-    options = Options(
-        values=values,
-        detection_limit=detection_limit,
-        genes=None if genes is None else gene_names(genes),
-        top=top,
-        where=parse_where(where),
-        cell_table=cell_table,
-        genes_in=genes_in,
-        layer=layer,
-        sheet=sheet,
-        keep=(keep,) if isinstance(keep, str) else tuple(keep or ()),
-    )
+    options = _options(locals())
     if isinstance(source, Snapshot):
         return _reread_snapshot(canonical_snapshot(source), options)
-    source = source.to_frame() if isinstance(source, TimeCourse) else source
+    source = source.to_frame(annotations=True) if isinstance(source, TimeCourse) else source
     with opened(source, options, timed=False) as matrix:
-        snapshot = _snapshot(matrix, options)
+        snapshot = build_snapshot(matrix, options)
     return replace(snapshot, sources=matrix.sources)
 
 
 def read_follow_up(
-    source: Any, genes: Sequence[str], *, timed: bool, where: Where | None = None, **reading: Any
+    source: Any, genes: Sequence[str], *, timed: bool, **reading: Any
 ) -> TimeCourse | Snapshot:
     """Cells of a later experiment, which may hold other genes than `genes` and a single time."""
-    options = Options(genes=list(genes), where=parse_where(where), follow_up=True, **reading)
-    if isinstance(source, TimeCourse) and timed and not options.where:
-        return canonical_course(source, follow_up=True)
+    options = replace(_options(reading), genes=list(genes), follow_up=True)
+    if isinstance(source, TimeCourse) and timed:
+        course = canonical_course(source, follow_up=True)
+        return _reread_course(course, replace(options, genes=None))
     source = source.to_frame() if isinstance(source, TimeCourse | Snapshot) else source
     with opened(source, options, timed=timed) as matrix:
-        return _course(matrix, options) if timed else _snapshot(matrix, options)
+        return build_course(matrix, options) if timed else build_snapshot(matrix, options)
+
+
+def _options(keywords: dict[str, Any]) -> Options:
+    parsers: dict[str, Any] = {"genes": names_in, "regulators": names_in, "where": parse_where}
+    parsers |= dict.fromkeys(["exclude", "covariates", "pool", "keep"], parse_names)
+    given = {name: value for name, value in keywords.items() if value is not None}
+    given.pop("source", None)
+    if "top" not in given:
+        given.pop("regulators", None)
+    return Options(**given | {name: parsers[name](given[name]) for name in parsers.keys() & given})
 
 
 def _reread_course(course: TimeCourse, options: Options) -> TimeCourse:
-    """A time course can still be narrowed, but its values are already linear."""
+    """A time course can still be narrowed and its columns given roles, but its values are final."""
     if options.values not in (None, course.units.scale) or options.detection_limit is not None:
         raise InputError("These cells are already read: give the scale and limit to `read` itself.")
-    if not (options.selects_genes or options.where):
+    if not _changes(replace(options, values=None)):
         return course
     scale = "counts" if course.counted else "molecules"
-    options = Options(values=scale, genes=options.genes, top=options.top, where=options.where)
-    numbers = pd.DataFrame({"time": course.times, DEPTH: course.depth}).dropna(axis=1)
-    matrix = Matrix(
-        course.values, list(course.genes), numbers.apply(as_text), notes=[*course.notes]
-    )
-    narrowed = _course(selected(matrix, options.where), options)
-    return replace(narrowed, units=course.units, sources=course.sources)
+    options = replace(options, values=scale, time="time" if course.timed else None, detect=False)
+    again = build_course(_as_matrix(course, options), options)
+    kind = course.arm_kind if again.arms is not None and not options.condition else again.arm_kind
+    kept: dict[str, Any] = {name: getattr(course, name) for name in ("units", "time_unit")}
+    groups = again.groups or course.groups
+    return replace(again, sources=course.sources, arm_kind=kind, groups=groups, **kept)
 
 
 def _reread_snapshot(snapshot: Snapshot, options: Options) -> Snapshot:
-    converts = options.values is not None or options.detection_limit is not None
-    if not (converts or options.selects_genes or options.where or options.cell_table is not None):
+    if not _changes(options):
         return snapshot
-    annotations = snapshot.annotations.astype(str)
-    matrix = Matrix(snapshot.values, list(snapshot.genes), annotations, notes=[*snapshot.notes])
+    options = replace(options, detect=False)
+    again = build_snapshot(replace(_as_matrix(snapshot, options), root=snapshot.root), options)
+    converts = options.values is not None or options.detection_limit is not None
+    units, groups = again.units if converts else snapshot.units, again.groups or snapshot.groups
+    return replace(again, sources=snapshot.sources, units=units, groups=groups)
+
+
+def _changes(options: Options) -> bool:
+    """Whether any keyword could change data that were read before."""
+    unused = replace(options, time=None, genes_in=None, layer=None, sheet=None, cell_table=None)
+    unused = replace(unused, keep=(), regulators=None, gene_names=None, follow_up=False)
+    return options.cell_table is not None or unused != Options()
+
+
+def _as_matrix(data: TimeCourse | Snapshot, options: Options) -> Matrix:
+    columns = dict(data.annotations.items())
+    if isinstance(data, TimeCourse):
+        columns = {name: pd.Series(column) for name, column in data.design().items()} | columns
+    text = {name: as_text(column) for name, column in columns.items()}
+    annotations = pd.DataFrame(text, index=data.annotations.index, dtype=object)
+    names = {*data.per_cell, "covariates"} - {"values", "times"}
+    known = {name: getattr(data, name) for name in names if getattr(data, name) is not None}
+    # The first note is the summary, which is written anew.
+    notes = [note for note in data.notes if not note.startswith("Read ")]
+    matrix = Matrix(data.values, list(data.genes), annotations, notes=notes, known=known)
     if options.cell_table is not None:
         matrix = joined_with(matrix, read_sheet(options.cell_table))
-    narrowed = _snapshot(selected(matrix, options.where), options)
-    units = narrowed.units if converts else snapshot.units
-    return replace(narrowed, sources=snapshot.sources, units=units)
-
-
-def _course(matrix: Matrix, options: Options) -> TimeCourse:
-    column = time_column(matrix, options.time)
-    times, time_notes = to_hours(matrix.annotations[column], column)
-    check_times(times, options.follow_up)
-    wanted = _wanted_genes(matrix, options)
-    sample = matrix.sample()
-    if options.values in (None, "counts"):
-        scales.refuse_transformed(sample, matrix.remedy)
-    convert = scales.conversion_for(sample, options.values, options.detection_limit)
-    counts = options.values not in ("molecules", "ct") and scales.are_counts(convert(sample))
-    notes = [*matrix.notes, *_annotation_notes(matrix, column), *time_notes, convert.note]
-    depth = _depth(matrix, convert, options) if counts else None
-    if depth is not None:
-        notes.append("Each cell's depth is its total count over all genes, before selection.")
-        if (empty := depth == 0).any():
-            notes.append(f"Cells without a single count were left out: {empty.sum():,}.")
-            matrix, times, depth = matrix.keep_cells(~empty), times[~empty], depth[~empty]
-            check_times(times, options.follow_up)
-    if options.top is not None:
-        scores = selection.change_over_time(matrix, convert, times, depth)
-        wanted = selection.best(scores, matrix.genes, options.top)
-        notes.append(f"Kept the {len(wanted)} of {len(scores):,} genes that change most over time.")
-    genes, values = _linear(matrix, wanted, convert, signed=False)
-    counted = counts and scales.are_counts(values)
-    units = convert.units
-    if units.scale == "counts" and not counted:
-        units = replace(units, scale="molecules")
-    summary = (
-        f"Read {len(times):,} cells and {amount(len(genes), 'gene')} at "
-        f"{amount(len(set(times)), 'time')}, as {'counts' if counted else 'continuous amounts'}."
-    )
-    told = tuple(filter(None, [summary, *notes]))
-    course = TimeCourse(values, genes, times, counted, depth=depth, notes=told, units=units)
-    return canonical_course(course, options.follow_up)
-
-
-def _snapshot(matrix: Matrix, options: Options) -> Snapshot:
-    wanted = _wanted_genes(matrix, options)
-    sample = matrix.sample()
-    if options.values is None:
-        scales.refuse_ct(sample, matrix.remedy)
-    elif options.values == "counts":
-        scales.refuse_transformed(sample, matrix.remedy)
-    convert = scales.conversion_for(sample, options.values, options.detection_limit)
-    notes = [*matrix.notes, *_annotation_notes(matrix, None), convert.note]
-    if options.top is not None:
-        scores = selection.variability(matrix, convert, scales.are_counts(convert(sample)))
-        wanted = selection.best(scores, matrix.genes, options.top)
-        notes.append(f"Kept the {len(wanted)} most variable of {len(scores):,} genes.")
-    if not matrix.named:
-        notes.append("The cells have no names, so they are called by their row, from 0.")
-    genes, values = _linear(matrix, wanted, convert, signed=True)
-    summary = f"Read {len(matrix):,} cells and {amount(len(genes), 'gene')}."
-    told = tuple(filter(None, [summary, *notes]))
-    cells = tuple(matrix.annotations.index)
-    snapshot = Snapshot(values, genes, cells, matrix.annotations, notes=told, units=convert.units)
-    return canonical_snapshot(snapshot)
-
-
-def _wanted_genes(matrix: Matrix, options: Options) -> NDArray[np.intp]:
-    """The positions of the genes still in play, once their names and number are checked."""
-    check_size(len(matrix), options.kept_genes(len(matrix.genes)))
-    chosen, strict = set(matrix.genes), not options.follow_up
-    if options.genes:
-        chosen = set(read_gene_list(options.genes, matrix.genes, strict=strict))
-    wanted = np.flatnonzero([gene in chosen for gene in matrix.genes])
-    check_genes([matrix.genes[position] for position in wanted])
-    return wanted
-
-
-def _depth(matrix: Matrix, convert: Conversion, options: Options) -> Values | None:
-    if DEPTH in matrix.annotations:
-        return np.array([to_value(field) for field in matrix.annotations[DEPTH]], dtype=float)
-    if options.selects_genes and len(matrix.genes) >= selection.TRANSCRIPTOME_GENES:
-        return selection.totals(matrix, convert)
-    return None
-
-
-def _linear(
-    matrix: Matrix, wanted: NDArray[np.intp], convert: Conversion, signed: bool
-) -> tuple[tuple[str, ...], Values]:
-    genes = [matrix.genes[position] for position in wanted]
-    values = convert(matrix.take(wanted))
-    selection.check_values(values, matrix, genes, signed=signed)
-    return tuple(genes), values
-
-
-def _annotation_notes(matrix: Matrix, time: str | None) -> list[str]:
-    names = sorted(set(matrix.annotations) - {time, DEPTH})
-    return [f"Annotations of the cells, not genes: {listed(names, most=30)}."] if names else []
+    return selected(matrix, options.where)

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from wasabi.data.units import Units
 from wasabi.errors import InputError
+from wasabi.io.matrix import Matrix
+from wasabi.io.options import Options
 
 Values = NDArray[np.float64]
 
@@ -49,6 +51,20 @@ def are_counts(values: Values) -> bool:
     # In pieces that stay in the cache, and so that the first fraction ends the search.
     pieces = np.array_split(values.ravel("K"), 1 + values.size // 50_000)
     return all((piece == np.abs(np.rint(piece))).all() for piece in pieces)
+
+
+def judged(matrix: Matrix, options: Options, *, linear: bool) -> tuple[Conversion, bool]:
+    """How the values are converted, and whether they then are counts.
+
+    Without a named scale, values must look `linear` if that is asked, and never like Ct.
+    """
+    sample = matrix.sample()
+    if options.values == "counts" or (options.values is None and linear):
+        refuse_transformed(sample, matrix.remedy)
+    elif options.values is None:
+        refuse_ct(sample, matrix.remedy)
+    convert = conversion_for(sample, options.values, options.detection_limit)
+    return convert, options.values not in ("molecules", "ct") and are_counts(convert(sample))
 
 
 def conversion_for(sample: Values, scale: str | None, limit: float | None) -> Conversion:

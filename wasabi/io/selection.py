@@ -1,108 +1,127 @@
-"""Choosing genes from a matrix that may be too large to make dense."""
+"""Choosing the genes to fit: by name, by pattern, and by how much they change."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from typing import Any
+import fnmatch
+import re
+from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
 
+from wasabi.arrays import Array, Indices, Mask
+from wasabi.data.names import amount, listed, match_names
 from wasabi.errors import InputError
-from wasabi.io.matrix import Matrix, dense, is_sparse
-from wasabi.io.scales import Conversion, Values
+from wasabi.io.limits import MAX_GENES
+from wasabi.io.matrix import Matrix
+from wasabi.io.options import Options
+from wasabi.io.tables import read_gene_list
 
-# The total of a smaller panel follows the response itself, and is no measure of depth.
-TRANSCRIPTOME_GENES = 500
-
-
-def check_values(
-    values: Values, matrix: Matrix, genes: list[str], *, signed: bool, first_cell: int = 0
-) -> None:
-    """Refuse missing, infinite and, unless `signed`, negative values, saying where one is."""
-    faulty = ~np.isfinite(values) if signed else ~((values >= 0) & (values < np.inf))
-    if not faulty.any():
-        return
-    row, column = np.unravel_index(faulty.argmax(), faulty.shape)
-    value = values[row, column]
-    if np.isnan(value):
-        problem = "a missing value"
-        remedy = "write 0 for not detected (for Ct, give --detection-limit), or remove the cell"
-    elif np.isinf(value):
-        problem = "an infinite or undetermined value"
-        remedy = "put a number there, or give --values ct if these are Ct"
-    else:
-        problem = f"a negative value ({value:g})"
-        remedy = "give counts or amounts, not scaled or corrected values"
-    place = matrix.describe_cell(first_cell + int(row))
-    raise InputError(f"Gene {genes[column]!r} has {problem} in {place}: {remedy}.")
+# These follow the handling of each sample, and are so abundant that this looks like change.
+# The kinases Rps6ka1 and so on are not among them.
+_MITOCHONDRIAL_OR_RIBOSOMAL = re.compile(
+    r"mt[-:_.].+|rp[sl]p?\d+[a-z]?\d?(-?(ps|rs|p)\d*|[xy]\d?)?(?<!rps6k)|rpsa", re.IGNORECASE
+)
+_REGULATORS_SHARE = 1 / 3  # of the top genes, so that the targets have causes among them
 
 
-def _linear_tiles(
-    matrix: Matrix, convert: Conversion, signed: bool
-) -> Iterator[tuple[slice, slice, Any]]:
-    """The tiles converted and checked, and still sparse if zeros stay zeros."""
-    keeps_zeros = convert(np.zeros(1))[0] == 0
-    for cells, genes, tile in matrix.tiles():
-        tile = _mapped(tile if keeps_zeros else dense(tile), convert)
-        entries = tile.data if is_sparse(tile) else tile
-        if not np.isfinite(entries.sum()) or (not signed and entries.min(initial=0) < 0):
-            names, first = matrix.genes[genes], cells.start or 0
-            check_values(dense(tile), matrix, names, signed=signed, first_cell=first)
-        yield cells, genes, tile
+def technical(genes: Iterable[str]) -> Mask:
+    """Which genes are mitochondrial or ribosomal, by their symbols."""
+    return np.array([bool(_MITOCHONDRIAL_OR_RIBOSOMAL.fullmatch(gene)) for gene in genes])
 
 
-def _mapped(tile: Any, function: Callable[[Values], Values]) -> Any:
-    """A function that keeps zeros, applied to each value."""
-    if not is_sparse(tile):
-        return function(dense(tile))
-    entries = function(tile.data.astype(float, copy=False))
-    return type(tile)((entries, tile.indices, tile.indptr), shape=tile.shape)
+def among(genes: list[str], names: Iterable[str]) -> Mask:
+    """Which genes are among the names."""
+    named = set(match_names(names, genes).values())
+    return np.array([gene in named for gene in genes])
 
 
-def totals(matrix: Matrix, convert: Conversion) -> Values:
-    """Each cell's total over all genes: (cells,)."""
-    total = np.zeros(len(matrix))
-    for cells, _, tile in _linear_tiles(matrix, convert, signed=False):
-        total[cells] += tile @ np.ones(tile.shape[1])
-    return total
+def excluded(matrix: Matrix, options: Options, notes: list[str]) -> Mask:
+    """Which genes match one of the patterns to exclude."""
+    found = np.zeros(len(matrix.genes), dtype=bool)
+    for pattern in options.exclude:
+        matches = _matching(pattern, matrix.genes)
+        names = np.array(matrix.genes)[matches]
+        notes.append(f"--exclude {pattern} left out {listed(sorted(names)) or 'no gene'}.")
+        found |= matches
+    return found
 
 
-def change_over_time(
-    matrix: Matrix, convert: Conversion, times: Values, depth: Values | None
-) -> Values:
-    """The share of each gene's variance that lies between time points: (genes,).
+def _matching(pattern: str, genes: list[str]) -> Mask:
+    """A pattern is a name, one with wildcards (`Rp[sl]*`), or a regular expression (`^mt-`)."""
+    is_expression = re.search(r"[\^$|\\]|\.[*+]", pattern)
+    try:
+        expression = pattern if is_expression else "^" + fnmatch.translate(pattern)
+        search = re.compile(expression, re.IGNORECASE).search
+    except re.error as error:
+        raise InputError(f"--exclude {pattern} is not a valid pattern: {error}.") from error
+    found = np.array([bool(search(gene)) for gene in genes])
+    if found.any() or is_expression or pattern.endswith("*"):
+        return found
+    starting = _matching(f"{pattern}*", genes)
+    if starting.any() and pattern[-1].isalnum():
+        raise InputError(
+            f"No gene is called {pattern!r}: write --exclude '{pattern}*' for all that start so."
+        )
+    return starting
 
-    It is taken of counts per depth, so that deeper samples do not pass for change; without a
-    depth, of square roots, so that a few large bursts do not hide it.
+
+def listed_genes(matrix: Matrix, options: Options, notes: list[str]) -> Mask | None:
+    """The genes that `--genes` names, or that a column of `var` marks; None for no list."""
+    names, marks = options.genes, matrix.marks
+    if not options.selects_genes and len(matrix.genes) > MAX_GENES and "highly_variable" in marks:
+        names = ["highly_variable"]
+    if names is None:
+        return None
+    chosen = np.zeros(len(matrix.genes), dtype=bool)
+    for column in (name for name in names if name in marks):
+        chosen |= among(matrix.genes, marks[column])
+        notes.append(f"var[{column!r}] marks {amount(len(marks[column]), 'gene')}.")
+    if names := [matrix.aliases.get(name, name) for name in names if name not in marks]:
+        catalogue = options.follow_up or len(names) > (options.top or len(names))
+        chosen |= among(matrix.genes, read_gene_list(names, matrix.genes, strict=not catalogue))
+    return chosen
+
+
+def top_genes(
+    genes: list[str],
+    scores: Array,
+    changing: Mask,
+    *,
+    allowed: Mask,
+    named: Mask | None,
+    perturbed: Mask,
+    options: Options,
+) -> Indices:
+    """The positions of `options.top` genes, or more if more than that were perturbed or named.
+
+    Perturbed genes come first. A list that fits is kept whole, and a longer one is chosen from.
+    Then come the allowed regulators that are `changing`, and then the highest scores.
     """
-    _, groups, sizes = np.unique(times, return_inverse=True, return_counts=True)
-    weights = np.ones(len(matrix)) if depth is None else 1 / depth
-    sums, squares = np.zeros((len(sizes), len(matrix.genes))), np.zeros(len(matrix.genes))
-    for cells, genes, tile in _linear_tiles(matrix, convert, signed=False):
-        tile = _mapped(tile, np.sqrt) if depth is None else tile
-        membership = groups[cells] == np.arange(len(sizes))[:, None]
-        sums[:, genes] += (membership * weights[cells]) @ tile
-        squares[genes] += weights[cells] ** 2 @ _mapped(tile, np.square)
-    level = sums.sum(axis=0) ** 2 / len(matrix)
-    between = (sums**2 / sizes[:, None]).sum(axis=0) - level
-    return _ratio(between, squares - level, floor=1e-9 * squares)
+    count = options.top or 0
+    kept, candidates = perturbed & allowed, allowed & ~technical(genes)
+    if named is not None and named.sum() > count:
+        candidates &= named
+    elif named is not None:
+        kept |= named & allowed
+    ranked = best(scores, genes)
+    if options.regulators is not None:
+        regulators = among(genes, options.regulators)
+        room = min(round(_REGULATORS_SHARE * count) - (kept & regulators).sum(), count - kept.sum())
+        kept[ranked[(regulators & changing & candidates & ~kept)[ranked]][: max(room, 0)]] = True
+    kept[ranked[(candidates & ~kept)[ranked]][: max(count - kept.sum(), 0)]] = True
+    return np.flatnonzero(kept)
 
 
-def variability(matrix: Matrix, convert: Conversion, counted: bool) -> Values:
-    """Each gene's variance; for counts, over the mean, which counting noise alone would give."""
-    sums, squares = np.zeros((2, len(matrix.genes)))
-    for _, genes, tile in _linear_tiles(matrix, convert, signed=True):
-        sums[genes] += np.ones(tile.shape[0]) @ tile
-        squares[genes] += np.ones(tile.shape[0]) @ _mapped(tile, np.square)
-    spread = squares - sums**2 / len(matrix)
-    return _ratio(spread, sums, floor=0.0) if counted else spread
+def perturbed_genes(genes: list[str], labels: Iterable[str]) -> Mask:
+    """The genes in labels of arms, such as `Gata1`, `Gata1+Spi1`, `sgGata1_2` or `Gata1 KO`."""
+    parts = {part.strip() for label in labels for part in re.split(r"[+|,;]", label)}
+    names = set(match_names(parts, genes))
+    for part in parts - names:
+        bare = re.sub(r"^(sg|sh|si)[-_]?|([-_ .]?(sg|g)|[-_ .])\d+$|[-_ ](ko|kd|oe)$", "", part)
+        names |= {bare, *re.split(r"[_ ]", part), re.sub(r"(?i)[-_ ](ko|kd|oe)$", "", part)}
+    return among(genes, names)
 
 
-def _ratio(above: Values, below: Values, floor: Values | float) -> Values:
-    return np.divide(above, below, out=np.zeros_like(above), where=below > floor)
-
-
-def best(scores: Values, genes: list[str], count: int) -> NDArray[np.intp]:
-    """The positions of the highest scores; names break ties, and rounding error makes none."""
-    return np.lexsort([np.array(genes), -scores.astype(np.float32)])[:count]
+def best(scores: Array, genes: list[str]) -> Indices:
+    """The positions from the highest score down; names break ties, and rounding makes none."""
+    return np.lexsort([np.array(genes), -scores.astype(np.float32)])

@@ -123,6 +123,12 @@ def _amount(number: str) -> Fraction:
     return Fraction(re.sub("[,p]", ".", number))
 
 
+def are_hours(labels: Iterable[str], column: str) -> bool:
+    """Whether `to_hours` gives hours, because the labels or their column have a unit."""
+    parsed = filter(None, map(_parse, set(labels)))
+    return split_unit(column)[1] is not None or any(has_unit for _, has_unit in parsed)
+
+
 def is_time_label(label: str) -> bool:
     """Whether a label can be read as a time."""
     return _parse(label) is not None

@@ -1,0 +1,224 @@
+"""From a matrix to a data set: its scale, the cells and genes to keep, and the columns' roles."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wasabi.arrays import Array, Indices, Mask
+from wasabi.data.cells import DEPTH, Snapshot, TimeCourse
+from wasabi.data.names import amount, listed
+from wasabi.io import background, design, scales, selection
+from wasabi.io.annotations import no_time_column, possible_times, time_column
+from wasabi.io.canonical import canonical_course, canonical_snapshot, check_genes, check_times
+from wasabi.io.limits import check_size
+from wasabi.io.matrix import Matrix, dense
+from wasabi.io.options import Options
+from wasabi.io.sums import Linear, check_values
+from wasabi.io.times import are_hours, to_hours
+
+# The total of a smaller panel follows the response itself, and is no measure of depth.
+_TRANSCRIPTOME_GENES = 500
+# A well has failed if it detects less than this share of the usual number of genes. Counts get
+# more room, because depth explains a shallow cell. With few genes, chance could do the same.
+_FAILED_SHARE, _FAILED_SHARE_OF_COUNTS, _FEWEST_USUAL = 1 / 9, 1 / 20, 12
+
+
+def build_course(matrix: Matrix, options: Options) -> TimeCourse:
+    """The time course, or the screen, that a matrix holds."""
+    column = time_column(matrix, options.time)
+    hours = column is not None and are_hours(matrix.annotations[column], column)
+    matrix, kind = _with_arms(_with_times(matrix, column), options)
+    arms = matrix.known.get("arms", np.zeros(0))
+    screen = len(set(arms)) > 1
+    if column is None and (possible_times(matrix) or not screen):
+        raise no_time_column(matrix)
+    if column is None:
+        matrix.notes.append("There is no time column: the arms are compared at one time.")
+    check_times(matrix.known["times"], screen or options.follow_up)
+    fields, counted = _fields(matrix, options, timed=True)
+    if fields["units"].scale == "counts" and not counted:
+        fields["units"] = replace(fields["units"], scale="molecules")
+    when = f" at {amount(len(set(fields['times'])), 'time')}" if column else ""
+    summary = f"{when}, as {'counts' if counted else 'continuous amounts'}"
+    fields["notes"] = (_summary(fields, summary), *fields["notes"])
+    fields |= {"timed": column is not None, "time_unit": "h" if hours else None}
+    course = TimeCourse(**fields, counted=counted, arm_kind=kind)
+    return canonical_course(course, options.follow_up)
+
+
+def build_snapshot(matrix: Matrix, options: Options) -> Snapshot:
+    """The snapshot that a matrix holds."""
+    matrix.known.pop("background", None)
+    if not matrix.named:
+        matrix.notes.append("The cells have no names, so they are called by their row, from 0.")
+    fields, _ = _fields(matrix, options, timed=False)
+    fields["notes"] = (_summary(fields, ""), *fields["notes"])
+    root = matrix.root if matrix.root in fields["cells"] else None
+    return canonical_snapshot(Snapshot(**fields, root=root))
+
+
+def _summary(fields: dict[str, Any], more: str) -> str:
+    return f"Read {len(fields['cells']):,} cells and {amount(len(fields['genes']), 'gene')}{more}."
+
+
+def _with_times(matrix: Matrix, column: str | None) -> Matrix:
+    if column is None:
+        return replace(matrix, known=matrix.known | {"times": np.zeros(len(matrix))})
+    times, notes = to_hours(matrix.annotations[column], column)
+    matrix.notes += notes
+    annotations = matrix.annotations.drop(columns=column)
+    return replace(matrix, annotations=annotations, known=matrix.known | {"times": times})
+
+
+def _with_arms(matrix: Matrix, options: Options) -> tuple[Matrix, str | None]:
+    """The cells with their arms, and the kind of perturbation that these are."""
+    annotations, known = matrix.annotations, matrix.known
+    column = design.arm_column(annotations, known["times"], options)
+    for name in options.pool:
+        labels = annotations[design.named_column(annotations, name, "--pool")]
+        matrix.notes.append(f"The labels of {labels.name!r} were pooled.")
+        for field in {"arms", "batches"}.intersection(known):
+            if np.array_equal(known[field], labels):
+                del known[field]
+    if column is None:
+        return matrix, None
+    known["arms"] = annotations[column].to_numpy(str)
+    matrix = _without(matrix, design.unassigned(annotations[column]), f"no label in {column!r}")
+    arms = sorted(set(matrix.known["arms"]))
+    matrix.notes.append(f"The arms are in {column!r}: {listed(arms)}.")
+    return matrix, design.arm_kind(column)
+
+
+def _without(matrix: Matrix, lost: Mask, reason: str) -> Matrix:
+    if not lost.any():
+        return matrix
+    matrix.notes.append(f"Left out {amount(int(lost.sum()), 'cell')} with {reason}.")
+    return matrix.keep_cells(~lost)
+
+
+def _fields(matrix: Matrix, options: Options, timed: bool) -> tuple[dict[str, Any], bool]:
+    """What both kinds of data set hold, by field, and whether the values are counts."""
+    notes = matrix.notes
+    allowed = ~selection.excluded(matrix, options, notes)
+    named = selection.listed_genes(matrix, options, notes)
+    wanted = np.flatnonzero(allowed if named is None else allowed & named)
+    check_size(len(matrix), min(len(wanted), options.top or len(wanted)))
+    if options.top is None:
+        check_genes([matrix.genes[position] for position in wanted])
+    if names := sorted(set(matrix.annotations) - {DEPTH}):
+        notes.append(f"Annotations of the cells, not genes: {listed(names, most=30)}.")
+
+    convert, counts = scales.judged(matrix, options, linear=timed)
+    notes.append(convert.note)
+    whole = counts and len(matrix.genes) >= _TRANSCRIPTOME_GENES
+    whole = whole and (named is not None or options.top is not None)
+    linear = Linear(matrix, convert, signed=not timed, strict=whole or options.top is not None)
+    matrix = _with_depth(linear, options, counts=counts, whole=whole)
+    linear = replace(linear, matrix=matrix)
+    roles = _roles(matrix, options)
+
+    outside = np.zeros(0, dtype=np.intp)
+    others = allowed.sum() - len(wanted) >= background.FEWEST_GENES
+    if options.top is not None or (timed and others):
+        wanted, outside = _chosen(linear, options, allowed, named, counts)
+    genes = [matrix.genes[position] for position in wanted]
+    check_size(len(matrix), len(genes))
+    values, levels = _taken(linear, wanted, outside)
+    check_values(values, matrix, genes, signed=not timed)
+    if outside.size:
+        roles["background"] = background.principal_components(levels)
+        notes.append(f"{len(outside)} genes that are not fitted describe each cell's state.")
+    annotations = matrix.annotations.drop(columns=DEPTH, errors="ignore")
+    fields = {"values": values, "genes": tuple(genes), "units": convert.units}
+    fields |= {"cells": tuple(annotations.index), "annotations": annotations}
+    fields["notes"] = tuple(filter(None, notes))
+    return matrix.known | roles | fields, counts and scales.are_counts(values)
+
+
+def _with_depth(linear: Linear, options: Options, *, counts: bool, whole: bool) -> Matrix:
+    """The cells that were measured, with their depth; `whole` says that all genes are at hand."""
+    matrix = linear.matrix
+    totals, detected = linear.by_cell()
+    column = design.depth_column(matrix.annotations, totals if counts else None, options)
+    if column is not None:
+        matrix.known["depth"] = design.numbers(matrix.annotations[column], "--depth")
+        matrix.notes += [f"Each cell's depth is its {column!r}."] * (column != DEPTH)
+    elif whole and "depth" not in matrix.known:
+        matrix.known["depth"] = totals
+        matrix.notes.append("Each cell's depth is its total count over all genes.")
+    times = matrix.known.get("times", np.zeros(len(matrix)))
+    at_its_time = pd.Series(detected).groupby(times).transform("median").to_numpy()
+    usual = np.minimum(np.median(detected), 2 * at_its_time)
+    share = _FAILED_SHARE_OF_COUNTS if counts else _FAILED_SHARE
+    failed = (detected < share * usual) & (usual >= _FEWEST_USUAL) & options.detect
+    return _without(matrix, failed | (matrix.known.get("depth", 1) == 0), "almost no gene detected")
+
+
+def _roles(matrix: Matrix, options: Options) -> dict[str, Any]:
+    """The batches, covariates and groups, where there are any."""
+    annotations, roles = matrix.annotations, dict[str, Any]()
+    times = matrix.known.get("times", np.zeros(len(matrix)))
+    if (batches := design.batches(annotations, times, options)) is not None:
+        roles["batches"] = batches
+        matrix.notes.append(f"The batches are {listed(sorted(set(batches)))}.")
+    if options.covariates:
+        roles["covariates"] = design.covariates(annotations, options)
+    if options.groups is not None:
+        roles["groups"] = design.named_column(annotations, options.groups, "--groups")
+    return roles
+
+
+def _chosen(
+    linear: Linear, options: Options, allowed: Mask, named: Mask | None, counts: bool
+) -> tuple[Indices, Indices]:
+    """The positions of the genes to fit, and of those that give the background."""
+    matrix, timed = linear.matrix, "times" in linear.matrix.known
+    genes, depth, arms = matrix.genes, matrix.known.get("depth"), matrix.known.get("arms")
+    samples = pd.DataFrame({"time": matrix.known.get("times", 0), "arm": arms}, range(len(matrix)))
+    groups = samples.groupby(["time", "arm"], dropna=False).ngroup().to_numpy()
+    # Without a depth, square roots keep a few large bursts from hiding the change.
+    sums = linear.by_gene(groups, depth, roots=timed and depth is None)
+    if options.top is None:
+        wanted = np.flatnonzero(allowed if named is None else allowed & named)
+    else:
+        scores = sums.change if timed else sums.dispersion if counts else sums.spread
+        wanted = selection.top_genes(
+            genes,
+            scores,
+            sums.changes if timed else scores > np.median(scores),
+            allowed=allowed,
+            named=named,
+            perturbed=selection.perturbed_genes(genes, () if arms is None else set(arms)),
+            options=options,
+        )
+        how = "change most" if timed else "vary most"
+        matrix.notes.append(f"Kept the {len(wanted)} of {len(genes):,} genes that {how}.")
+    outside = allowed & timed & ("background" not in matrix.known)
+    outside[wanted] = False
+    return wanted, background.background_genes(genes, outside, sums)
+
+
+def _taken(linear: Linear, wanted: Indices, outside: Indices) -> tuple[Array, np.ndarray]:
+    """The linear values of the wanted genes, and the logged levels of those outside."""
+    matrix, convert = linear.matrix, linear.convert
+    depth = matrix.known.get("depth", np.ones(len(matrix)))
+    factors = np.median(depth) / depth
+    values = np.empty((len(matrix), len(wanted)))
+    levels = np.empty((len(matrix), len(outside)), dtype=np.uint8)
+    for cells, positions, tile in matrix.columns(np.concatenate([wanted, outside])):
+        piece, split = convert(dense(tile)), np.searchsorted(positions, len(wanted))
+        values[cells, _span(positions[:split])] = piece[:, :split]
+        logged = background.log_levels(piece[:, split:], factors[cells, None])
+        levels[cells, _span(positions[split:] - len(wanted))] = logged
+    return values, levels
+
+
+def _span(positions: Indices) -> slice | Indices:
+    """Rising positions as a slice where they have no gaps, which is far faster to fill."""
+    if positions.size and positions[-1] - positions[0] == positions.size - 1:
+        return slice(positions[0], positions[-1] + 1)
+    return positions
