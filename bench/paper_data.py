@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import wasabi
 from bench.public import data_folder
-from wasabi.estimation.means import tamed
+from wasabi.estimation.moments import winsorised
 from wasabi.inference.fit import gene_distances
 from wasabi.model.distance import Marginals
 
@@ -37,7 +37,7 @@ def main():
         result = infer(name, candidates=options.candidates, jobs=options.jobs)
         seconds = time.perf_counter() - start
         # Another seed than the one that ranked the candidates, which flatters the winner.
-        observed = Marginals(replace(result.data, values=tamed(result.data.values)))
+        observed = Marginals(replace(result.data, values=winsorised(result.data.values)))
         fit = gene_distances(result.best, observed, seed=1, cells=2048).mean()
         print(
             f"{name}: {len(result.genes)} genes, {result.best.number_of_edges()} edges, "

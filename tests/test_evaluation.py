@@ -2,24 +2,15 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import average_precision_score
 
 import wasabi
-from wasabi.evaluation import average_precision, quality
+from wasabi.evaluation import quality
 
 TRUTH = [("stimulus", "A", "+"), ("A", "B", "-"), ("B", "B", "+")]
 
 
 def scored(*rows):
     return pd.DataFrame(rows, columns=["regulator", "target", "sign", "score"])
-
-
-def test_average_precision_agrees_with_scikit_learn_on_ties():
-    random = np.random.default_rng(0)
-    for levels in (1, 3, 1000):
-        score, is_true = random.integers(levels, size=200) / levels, random.random(200) < 0.2
-        expected = average_precision_score(is_true, score)
-        assert average_precision(score, is_true) == pytest.approx(expected)
 
 
 def test_a_constant_score_gives_the_share_of_true_pairs():

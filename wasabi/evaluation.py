@@ -46,6 +46,8 @@ def evaluate(result: Any, truth: Any) -> Evaluation:
     are weighed. A pair that `result` does not list scores 0. True edges of genes that a result
     or graph does not hold are left out.
     """
+    from sklearn.metrics import average_precision_score
+
     found = _scored(result)
     graph = result.best if isinstance(result, Result) else result
     genes = list(map(str, graph)) if isinstance(graph, nx.DiGraph) else None
@@ -71,18 +73,11 @@ def evaluate(result: Any, truth: Any) -> Evaluation:
     called = score > LIKELY
     right = (called & is_true & ~opposed).sum()
     return Evaluation(
-        average_precision(score, is_true),
+        float(average_precision_score(is_true, score)),
         float(is_true.mean()),
         float(right / called.sum()) if called.any() else np.nan,
         float(right / is_true.sum()),
     )
-
-
-def average_precision(score: NDArray[np.float64], is_true: NDArray[np.bool_]) -> float:
-    """The mean, over true pairs, of the precision among all pairs that score at least as much."""
-    own = score[is_true]
-    true_above = len(own) - np.searchsorted(np.sort(own), own)
-    return float((true_above / (len(score) - np.searchsorted(np.sort(score), own))).mean())
 
 
 def quality(candidate: nx.DiGraph, truth: Any) -> float:

@@ -1,6 +1,7 @@
 """Rates from the user's tables, against traces solved by SciPy."""
 
 import random
+import threading
 
 import numpy as np
 import pandas as pd
@@ -111,6 +112,20 @@ def test_the_optimiser_converges_and_leaves_no_trace(capsys):
     assert random.getstate() == before[0]
     assert (np.random.get_state()[1] == before[1]).all()  # noqa: NPY002
     assert capsys.readouterr().out == ""
+
+
+def test_the_optimiser_lets_other_threads_print(capsys):
+    def cost(point):
+        other = threading.Thread(target=print, args=("heard",))
+        other.start()
+        other.join()
+        calls.append(point)
+        return float(point[0] ** 2)
+
+    calls = []
+    minimise(cost, [[1]], (-3, 3), step=0.5, rounds=1, seed=0)
+    assert len(calls) > 1
+    assert capsys.readouterr().out == "heard\n" * len(calls)
 
 
 def test_the_optimiser_reports_an_undefined_cost():

@@ -5,15 +5,13 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from wasabi.estimation.feedback import _Binned, feedback_exponent
-from wasabi.estimation.means import tamed
+from wasabi.estimation.moments import Moments, moments, winsorised
 from wasabi.estimation.noise import noise_sd
 from wasabi.estimation.promoter import (
-    Moments,
     Noise,
     beta_shapes,
     bootstrapped,
     estimate_promoter,
-    moments,
 )
 
 D0 = np.full(3, 0.2)
@@ -31,7 +29,7 @@ def two_state(shapes, ceiling, cells=4000, sd=0.0, depths=(1, 1, 1)):
 
 
 def promoter_of(samples, noise=COUNTS):
-    samples = np.split(tamed(np.concatenate(samples)[:, None]), 3)
+    samples = np.split(winsorised(np.concatenate(samples)[:, None]), 3)
     resampled = Moments(*(each[0] for each in bootstrapped(samples, 0)))
     largest = max(sample.max() for sample in samples)
     observed = moments([sample[:, 0] for sample in samples])
@@ -41,10 +39,10 @@ def promoter_of(samples, noise=COUNTS):
 def test_moments_give_the_beta_shapes_only_once_noise_is_taken_off():
     depths = np.array([1.0, 2.0, 0.5])
     observed = moments(two_state([(0.8, 3.0)] * 3, 12, 60_000, sd=0.4, depths=depths))
-    kon, koff = beta_shapes(*observed.of_mrna(Noise(True, 0.4, depths)), 12)
+    kon, koff = beta_shapes(*Noise(True, 0.4, depths).removed(observed), 12)
     assert kon == pytest.approx(0.8, rel=0.08)
     assert koff == pytest.approx(3.0, rel=0.08)
-    raw, _ = beta_shapes(*observed.of_mrna(Noise(False, 0.0, depths)), 12)
+    raw, _ = beta_shapes(*Noise(False, 0.0, depths).removed(observed), 12)
     assert (raw < 0.5).all()
 
 

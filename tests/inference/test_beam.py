@@ -1,24 +1,38 @@
 from itertools import product
 
-from wasabi.inference.beam import Proposal, grow
+import pytest
 
-WAVES = [(3, 1, 8), (), (20, 10), (0.5, 0.25)]
+from wasabi.inference.marginal.beam import edge_probabilities, grow
+from wasabi.inference.marginal.schedule import WaveStep
+from wasabi.model.edge_prior import EdgePrior
+
+DISTANCES = {"X": {"a": 3, "b": 1, "c": 8}, "Y": {"a": 20, "b": 10}, "Z": {"a": 0.5, "c": 0.25}}
+STEPS = [WaveStep(g, 1.0, tuple(((r, 1),) for r in own)) for g, own in DISTANCES.items()]
 
 
-class Sums:
-    """A candidate picks one number from each wave, and costs their sum."""
+def calibrate_all(tasks):
+    return [(DISTANCES[task.gene][task.option[0][0]], [1.0], 1.0, 1.0) for task in tasks]
 
-    def propose(self, candidates, wave):
-        return (Proposal(sum(c) + number, c, number) for c in candidates for number in wave)
 
-    def extend(self, proposal):
-        return (*proposal.parent, proposal.change)
+def distances(**limits):
+    found, _ = grow(STEPS, calibrate_all, **limits)
+    return [tuple(fit.distance for fit in fits.values()) for fits in found]
 
 
 def test_the_beam_keeps_the_cheapest_in_order():
-    everything = sorted(product(*filter(None, WAVES)), key=sum)
-    assert grow(Sums(), [()], WAVES, width=5) == everything[:5]
+    everything = sorted(product(*(own.values() for own in DISTANCES.values())), key=sum)
+    assert distances(width=5) == everything[:5]
 
 
-def test_proposals_far_behind_are_pruned():
-    assert grow(Sums(), [()], WAVES, width=5, tolerance=1) == [(1, 10, 0.25), (1, 10, 0.5)]
+def test_networks_far_behind_are_pruned():
+    assert distances(width=5, tolerance=1) == [(1, 10, 0.25), (1, 10, 0.5)]
+
+
+def test_an_edge_gets_a_chance_at_each_wave():
+    tie = {(("A", 1),): 0.2, (("stimulus", -1),): 0.2}
+    prior = EdgePrior.flat("AB")
+    once, activation = edge_probabilities([("B", tie)], prior)
+    twice, _ = edge_probabilities([("B", tie)] * 2, prior)
+    assert activation[1, [0, prior.stimulus]].tolist() == [1, 0]
+    assert twice == pytest.approx(1 - (1 - once) ** 2)
+    assert 0.2 < once[1, 0] == once[1, prior.stimulus] <= 0.5

@@ -3,13 +3,11 @@ import sys
 
 import numpy as np
 import pytest
-from scipy.optimize import isotonic_regression
 from scipy.special import expit
 
 from wasabi import TimeCourse
 from wasabi.examples import PAPER_TIMES
 from wasabi.waves import Windows, find_waves
-from wasabi.waves.shapes import rising_fit
 
 EVEN = np.arange(0.0, 121, 6)
 
@@ -91,14 +89,6 @@ def test_the_papers_setting_gives_the_papers_windows():
     assert (windows.lag, windows.self_activated_lag) == ((-20, 30), (-30, 50))
     assert windows.lags_at(10) == (-28, 38)
     assert Windows.scaled(25, np.array([0.0, 24, 48])).possibly_early == 24
-
-
-def test_rising_fit_agrees_with_scipy():
-    random = np.random.default_rng(0)
-    for _ in range(20):
-        trace, error = random.normal(size=9).cumsum(), random.uniform(0.1, 2, 9)
-        expected = isotonic_regression(trace, weights=error**-2).x
-        assert rising_fit(trace, error) == pytest.approx(expected)
 
 
 def test_waves_import_nothing_heavy():

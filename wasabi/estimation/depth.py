@@ -7,7 +7,7 @@ import numpy as np
 
 from wasabi.arrays import Array
 from wasabi.data.cells import TimeCourse
-from wasabi.estimation.means import tamed
+from wasabi.estimation.moments import winsorised
 from wasabi.model.network import Profile, new_network
 
 _FEWEST_GENES = 6  # with fewer, one regulator's targets would pass for depth
@@ -30,7 +30,7 @@ def estimate_depth(data: TimeCourse) -> Depth:
         factors = np.clip(data.depth / data.depth.mean(), *_RANGE)
         spread = sum(len(rows) * np.log(factors[rows]).var() for rows in cells) / len(factors)
         return Depth(factors, float(np.sqrt(spread)))
-    values = tamed(data.values[:, np.ptp(data.values, axis=0) > 0])
+    values = winsorised(data.values[:, np.ptp(data.values, axis=0) > 0])
     departures = [_departures(values[rows]) for rows in cells]
     variance = _shared_variance(departures)
     factors = np.ones(len(values))

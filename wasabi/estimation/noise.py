@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from wasabi.arrays import Array
-from wasabi.estimation.promoter import Noise, moments, switching_rates, transcription_rate
+from wasabi.estimation.moments import moments
+from wasabi.estimation.promoter import Noise, switching_rates, transcription_rate
 from wasabi.model.distance import kantorovich
 
 _TRIALS = (0.0, 0.3, 0.6, 0.9, 1.2)

@@ -1,16 +1,15 @@
 """Minimising a cost with spotpy, which no other module imports."""
 
-import io
 import math
 import random
+import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from wasabi.arrays import Array
 
@@ -57,7 +56,7 @@ class _Setup:
     """What spotpy asks of a model. Its parameters are a table, as its own objects take 5 ms."""
 
     cost: Callable[[Array], float]
-    table: Any
+    table: NDArray[np.void]
     best: Array
     least: float = math.inf
 
@@ -71,27 +70,39 @@ class _Setup:
             self.best, self.least = point, value
         return value
 
-    def parameters(self) -> Any:
+    def parameters(self) -> NDArray[np.void]:
         self.table["random"] = self.best
         return self.table
 
-    def simulation(self, point: Any) -> float:
+    def simulation(self, point: Iterable[float]) -> float:
         return self.visit(np.array(list(point)))
 
     def evaluation(self) -> None:
         return None
 
-    def objectivefunction(self, simulation: float, evaluation: None, params: Any) -> float:
+    def objectivefunction(self, simulation: float, evaluation: None, params: object) -> float:
         return -simulation
 
 
 @contextmanager
 def _contained() -> Iterator[None]:
     """Undo what spotpy does to the process: it prints, and reseeds both global generators."""
-    with _LOCK, redirect_stdout(io.StringIO()):
+    caller = threading.get_ident()
+
+    def print_for_others(*words: object) -> None:
+        if threading.get_ident() != caller:
+            print(*words)
+
+    # Redirecting sys.stdout would swallow what other threads print.
+    modules = [vars(sys.modules[f"spotpy.algorithms.{name}"]) for name in ("mle", "_algorithm")]
+    with _LOCK:
         states = random.getstate(), np.random.get_state()  # noqa: NPY002
+        for names in modules:
+            names["print"] = print_for_others
         try:
             yield
         finally:
+            for names in modules:
+                del names["print"]
             random.setstate(states[0])
             np.random.set_state(states[1])  # noqa: NPY002

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wasabi.arrays import Array
+from wasabi.estimation.moments import Moments
 
 BOOTSTRAPS = 1000
 _BATCH = 100
@@ -27,23 +28,11 @@ class Noise(NamedTuple):
     sd: float
     depth: Array
 
-
-class Moments(NamedTuple):
-    """The mean, the mean square, and the share of cells above 0."""
-
-    mean: Array
-    square: Array
-    detected: Array
-
-    def of_mrna(self, noise: Noise) -> tuple[Array, Array]:
+    def removed(self, found: Moments) -> tuple[Array, Array]:
         """The mean and variance of the mRNA, less the noise of measuring it."""
-        mean = self.mean / noise.depth
-        square = (self.square - noise.counted * self.mean) / np.exp(noise.sd**2) / noise.depth**2
+        mean = found.mean / self.depth
+        square = (found.square - self.counted * found.mean) / np.exp(self.sd**2) / self.depth**2
         return mean, np.maximum(square - mean**2, 1e-4 * mean**2 + 1e-30)
-
-    def without_zeros(self) -> Moments:
-        share = np.maximum(self.detected, 1e-12)
-        return Moments(self.mean / share, self.square / share, np.ones_like(share))
 
 
 class Promoter(NamedTuple):
@@ -56,11 +45,6 @@ class Promoter(NamedTuple):
     kon_max: float
     koff_min: float
     koff_max: float
-
-
-def moments(samples: Sequence[Array]) -> Moments:
-    """Of one gene's values at each time, as (times,)."""
-    return Moments(*np.array([[s.mean(), (s**2).mean(), (s > 0).mean()] for s in samples]).T)
 
 
 def bootstrapped(samples: Sequence[Array], seed: int) -> Moments:
@@ -92,7 +76,7 @@ def transcription_rate(
     observed: Moments, largest: float, d0: Array, noise: Noise, fastest: float
 ) -> float:
     """s0, from the `largest` value; lowered where koff would then exceed half of `fastest`."""
-    mean, variance = observed.of_mrna(noise)
+    mean, variance = noise.removed(observed)
     peak = int(np.argmax(mean * d0))
     least = max(mean[peak], 1e-6) * d0[peak] / _FULLEST
     trials = np.geomspace(least, max(least, largest * (d0 / noise.depth).max()), 48)
@@ -104,7 +88,7 @@ def switching_rates(
     found: Moments, s0: float, d0: Array, noise: Noise, fastest: float
 ) -> tuple[Array, Array]:
     """kon and koff, slowed together where one is too fast, which keeps the mean."""
-    mean, variance = found.of_mrna(noise)
+    mean, variance = noise.removed(found)
     kon, koff = (shape * d0 for shape in beta_shapes(mean, variance, s0 / d0))
     slowing = np.minimum(1, (1 - _MARGIN) * fastest / np.maximum(kon, koff))
     return kon * slowing, koff * slowing
@@ -132,7 +116,8 @@ def estimate_promoter(
     # A sample of zeros does not show that the gene is off, only that it is low.
     kon = np.maximum(odds, _FAINTEST * odds.max()) * koff
     kon_trials, koff_trials = switching_rates(resampled, s0, d0, noise, fastest)
-    kon_active, _ = switching_rates(resampled.without_zeros(), s0, d0, noise, fastest)
+    without_zeros = Moments(*(each / np.maximum(resampled.detected, 1e-12) for each in resampled))
+    kon_active, _ = switching_rates(without_zeros, s0, d0, noise, fastest)
     kon_min = float(np.clip(kon.min() / 2, usual / 100, usual))
     koff_min = float((1 - _MARGIN) * slowest)
     kon_max = min(_upper_bound(kon_active, kon_trials, kon_min), fastest)

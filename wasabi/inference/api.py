@@ -153,9 +153,7 @@ def _result(problem: Problem, search: Search, method: str) -> TimeCourseResult:
     best = search.candidates[0]
     notes = [*problem.data.notes, *problem.known.notes, *problem.prior.notes, *search.notes]
     return TimeCourseResult(
-        edges=search.edges.sort_values(
-            ["score", "regulator", "target"], ascending=[False, True, True], ignore_index=True
-        ),
+        edges=search.edges,
         candidates=search.candidates,
         notes=notes,
         data=problem.data,

@@ -34,7 +34,7 @@ class Search:
         Best first, each with every gene and a `graph["weight"]`, which `infer` scales to sum to 1.
         Each has its fit distances, from `measure_fits`.
     edges
-        `regulator`, `target`, `sign`, `score`, then any other columns; `infer` sorts the rows.
+        The table of `edge_table`.
     genes
         Indexed by gene: its rates, `class` and `status`. `infer` adds `fit_distance`.
     waves

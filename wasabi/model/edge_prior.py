@@ -50,7 +50,8 @@ class EdgePrior:
     @classmethod
     def flat(cls, genes: Sequence[str]) -> EdgePrior:
         """No knowledge."""
-        return cls(tuple(genes), *(np.zeros((len(genes), len(genes) + 1)) for _ in _MATRICES))
+        shape = len(genes), len(genes) + 1
+        return cls(tuple(genes), np.zeros(shape), np.zeros(shape), np.zeros(shape), np.zeros(shape))
 
     @classmethod
     def from_lists(
@@ -165,7 +166,7 @@ class EdgePrior:
 
     def trust_notes(self, trust: Trust) -> list[str]:
         """A sentence on what the list turned out to be worth, if there was one."""
-        if not (listed := np.count_nonzero(self.support)):
+        if not (listed := int(np.count_nonzero(self.support))):
             return []
         start = f"The edge prior lists {amount(listed, 'edge')} among these genes"
         if (fold := np.exp(trust.slope)) < _NOTABLE_FOLD:
@@ -217,7 +218,7 @@ class EdgePrior:
     @cached_property
     def _covered(self) -> Mask:
         """The open edges that the list speaks of. Few lists would hold a loop or the stimulus."""
-        between_genes = ~np.eye(*self.support.shape, dtype=bool)
+        between_genes = ~np.eye(len(self.genes), len(self.regulators), dtype=np.bool_)
         between_genes[:, self.stimulus] = False
         return np.asarray((between_genes | (self.support > 0)) & np.isfinite(self.log_odds))
 

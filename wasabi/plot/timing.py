@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from wasabi.estimation.means import time_means
+from wasabi.estimation.moments import time_means
 from wasabi.plot import style
 from wasabi.plot.genes import Genes, by_confidence, choose, require
 from wasabi.plot.panels import WIDTH, key, margin, message, name_rows, panels

@@ -12,7 +12,7 @@ from wasabi.arrays import Array
 from wasabi.data.cells import Snapshot, TimeCourse
 from wasabi.data.names import match_name, match_names
 from wasabi.errors import InputError
-from wasabi.estimation.means import tamed
+from wasabi.estimation.moments import winsorised
 from wasabi.io.reading import read_follow_up
 from wasabi.io.times import is_time_column, to_hours
 from wasabi.model.condition import Condition
@@ -142,7 +142,7 @@ def _readings(
 
 def _means(values: Array, index: NDArray[np.intp]) -> tuple[Array, Array]:
     """Means (genes, readings) and their sampling variances."""
-    values = tamed(values)
+    values = winsorised(values)
     samples = [values[index == reading] for reading in range(index.max() + 1)]
     means = np.column_stack([sample.mean(axis=0) for sample in samples])
     return means, np.column_stack([sample.var(axis=0) / len(sample) for sample in samples])

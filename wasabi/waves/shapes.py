@@ -5,7 +5,7 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from wasabi.arrays import Array
-from wasabi.estimation.means import Means
+from wasabi.estimation.moments import Means
 
 SMALLEST_WAVE = 0.2  # of the trace's range
 _REVERSAL_Z = 3.3  # standard errors
@@ -54,17 +54,6 @@ def legs(trace: Array, error: Array) -> list[tuple[int, int, int]]:
     first = turns[0][1] if turns else (1 if high > low else -1)
     bounds = [0, *(position for position, _ in turns[1:]), len(level) - 1]
     return [(a, b, first * (-1) ** number) for number, (a, b) in enumerate(pairwise(bounds))]
-
-
-def rising_fit(trace: Array, error: Array) -> Array:
-    """The closest trace that never falls (isotonic regression, by its max-min formula)."""
-    weight = (error.min() / error) ** 2
-    total, mass = (np.concatenate([[0], terms.cumsum()]) for terms in (weight * trace, weight))
-    # Row j, column k: the mean of positions j to k.
-    ordered = np.tri(len(trace), dtype=bool).T
-    pooled = (total[1:] - total[:-1, None]) / np.where(ordered, mass[1:] - mass[:-1, None], 1)
-    onward = np.minimum.accumulate(pooled[:, ::-1], axis=1)[:, ::-1]
-    return np.asarray(np.where(ordered, onward, -np.inf).max(axis=0))
 
 
 def crossing(times: Array, rising: Array, share: float = 0.5) -> float:

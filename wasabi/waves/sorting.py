@@ -11,10 +11,10 @@ import pandas as pd
 
 from wasabi.arrays import Array
 from wasabi.data.cells import TimeCourse
-from wasabi.estimation.means import Means, time_means
+from wasabi.estimation.moments import Means, time_means
 from wasabi.estimation.protein import fine_times, mean_protein
 from wasabi.model.network import Profile, Rate, rate_at
-from wasabi.waves.shapes import SMALLEST_WAVE, broken_lines, crossing, legs, rising_fit
+from wasabi.waves.shapes import SMALLEST_WAVE, broken_lines, crossing, legs
 from wasabi.waves.windows import Windows
 
 Rates = Sequence[Rate] | Array
@@ -43,6 +43,11 @@ class Waves(NamedTuple):
     table: pd.DataFrame
     classes: pd.Series
     windows: Windows
+
+    def order(self) -> list[str]:
+        """The genes by their first promoter wave, and then the flat ones."""
+        changing = self.table.dropna(subset="promoter_time")["gene"]
+        return list(dict.fromkeys([*changing, *self.classes.index]))
 
 
 class _Wave(NamedTuple):
@@ -104,10 +109,13 @@ def _promoter_waves(
     times: Array, trace: Means, line: Array, d0: Array
 ) -> tuple[list[_Wave], Array]:
     """The waves, and the trace made monotone within each."""
+    from scipy.optimize import isotonic_regression
+
+    weights = (trace.error.min() / trace.error) ** 2
     waves, previous, fitted = [], -np.inf, np.empty_like(line)
     for first, last, direction in legs(line, trace.error):
         span = slice(first, last + 1)
-        rising = rising_fit(direction * trace.mean[span], trace.error[span])
+        rising = isotonic_regression(direction * trace.mean[span], weights=weights[span]).x
         fitted[span] = direction * rising
         onset, half = (crossing(times[span], rising, share) for share in (_ONSET, 0.5))
         # The mRNA trails its promoter by one lifetime, but starts to move as soon as it does.

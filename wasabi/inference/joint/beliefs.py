@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wasabi.arrays import Array
-from wasabi.estimation.means import Means
+from wasabi.estimation.moments import Means
 from wasabi.inference.joint import wiring as at
 from wasabi.inference.joint.classes import RESIZING
 from wasabi.inference.joint.setting import Setting

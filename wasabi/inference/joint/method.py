@@ -10,6 +10,7 @@ from wasabi.data.cells import STIMULUS, TimeCourse
 from wasabi.data.names import amount, listed
 from wasabi.estimation.depth import Depth, estimate_depth, network_measured_like
 from wasabi.inference.fit import measure_fits
+from wasabi.inference.genes import gene_notes, gene_table
 from wasabi.inference.joint.candidates import calibrate_candidates, refit_seconds
 from wasabi.inference.joint.draws import draw_networks
 from wasabi.inference.joint.graphs import steady_gene
@@ -19,14 +20,13 @@ from wasabi.inference.joint.setting import Rules, Setting, refuse_crowded_target
 from wasabi.inference.joint.sweeps import SWEEPS, run_chains, sweep_seconds
 from wasabi.inference.joint.timeline import timeline
 from wasabi.inference.problem import Problem, Search
-from wasabi.inference.tables import edge_table, gene_notes, gene_table
 from wasabi.model.distance import Marginals
 from wasabi.parallel.run import Run
+from wasabi.results.edges import candidate_columns, edge_table
 from wasabi.waves import find_waves
 
 CANDIDATES = 20
 _PARAMETERS = ("d0", "d1", "burst_size", "kon_min", "kon_max")
-_EDGE_COLUMNS = ["regulator", "target", "sign", "score"]
 _POORLY_EXPLAINED = 0.35  # share of the genes
 _FEW_GENES = 12  # up to here, twice the chains cost under a second
 
@@ -45,7 +45,8 @@ def search(problem: Problem, run: Run) -> Search:
         setting = Setting(cells, line, rules, known.dilution * line.unit, problem.seed)
         candidates, edges = _explore(problem, setting, unwired, run)
     else:
-        candidates, edges = [unwired], pd.DataFrame(columns=_EDGE_COLUMNS)
+        candidates, none = [unwired], np.zeros((0, 1))
+        edges = edge_table((), none, none, none > 0, consensus=none, theta=none)
         measure_fits(candidates, Marginals(data), problem.seed, run)
 
     best = candidates[0]
@@ -54,7 +55,7 @@ def search(problem: Problem, run: Run) -> Search:
     waves = find_waves(data, d0, d1, s1=s1, proteins=known.proteins, depth=factors)
     genes = gene_table(data, best, waves, _PARAMETERS)
     notes = [*_assumptions(problem, genes[varying], depth), *gene_notes(data, best, genes)]
-    return Search(candidates, edge_table(edges, candidates), genes, waves.table, notes)
+    return Search(candidates, edges, genes, waves.table, notes)
 
 
 def _explore(
@@ -67,11 +68,9 @@ def _explore(
     drawn = draw_networks(options, chains[0].order, problem.candidates or CANDIDATES, problem.seed)
     candidates = calibrate_candidates(problem, setting, shared, chains, drawn, unwired, run)
     chance, lean = edge_probabilities(setting, shared, options)
-    targets, regulators = weighed = np.nonzero(setting.rules.activates | setting.rules.inhibits)
-    names = np.array([*setting.cells.genes, STIMULUS], object)
-    signs = np.array(["-", "+"], object)[(lean[weighed] >= 0).astype(int)]
-    columns = (names[regulators], names[targets], signs, chance[weighed])
-    return candidates, pd.DataFrame(dict(zip(_EDGE_COLUMNS, columns, strict=True)))
+    genes, weighed = setting.cells.genes, setting.rules.activates | setting.rules.inhibits
+    columns = candidate_columns(genes, candidates)
+    return candidates, edge_table(genes, chance, (lean >= 0).astype(float), weighed, **columns)
 
 
 def _unwired(data: TimeCourse, depth: Depth) -> nx.DiGraph:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from wasabi.arrays import Array
 from wasabi.data.cells import TimeCourse
-from wasabi.estimation.means import tamed
+from wasabi.estimation.moments import winsorised
 from wasabi.inference.joint.bursts import LOWEST_ACTIVITY, burst_likelihood, shrunk_bursts
 from wasabi.inference.joint.classes import classify
 from wasabi.inference.joint.outcomes import Depths, Outcomes, detection_limit, pool_cells
@@ -69,7 +69,7 @@ def observe(data: TimeCourse, varying: NDArray[np.bool_], depth: Array) -> Obser
     def per_time(x: Array) -> Array:
         return np.asarray(np.add.reduceat(x, bounds[:-1], axis=-1))
 
-    values, depths = np.ascontiguousarray(tamed(data.values[:, varying]).T), Depths.of(depth)
+    values, depths = np.ascontiguousarray(winsorised(data.values[:, varying]).T), Depths.of(depth)
     mean = per_time(values) / per_time(depth)
     outcomes: list[Outcomes] = []
     likelihoods, variance = [], np.empty_like(mean)

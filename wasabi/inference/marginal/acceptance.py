@@ -1,71 +1,54 @@
 """Yardsticks for a fit distance: repeated directed runs, and the genes without any edge."""
 
-from typing import NamedTuple
-
 import networkx as nx
 import numpy as np
 
-from wasabi.inference.beam import grow
 from wasabi.inference.fit import gene_distances
-from wasabi.inference.marginal.calibration import Setting, Task, calibrate, seconds_per_task
-from wasabi.inference.marginal.objective import EMPTY, MarginalObjective
-from wasabi.inference.marginal.schedule import Step, schedule
-from wasabi.inference.marginal.wiring import Wiring, build
+from wasabi.inference.marginal.beam import grow
+from wasabi.inference.marginal.calibration import (
+    Calibration,
+    FitInputs,
+    calibrate,
+    fitted,
+    seconds_per_task,
+)
+from wasabi.inference.marginal.networks import build
+from wasabi.inference.marginal.schedule import WaveStep, schedule
 from wasabi.model.edge_prior import EdgePrior
 from wasabi.model.streams import stream_key
 from wasabi.parallel.run import Run
 from wasabi.waves import Waves
 
-ACCEPTED_SHARE = 0.95
+_ACCEPTED_SHARE = 0.95
 FIT_CELLS = 2048  # enough that the simulation adds little to the sampling error of the data
 
 
-class _Shared(NamedTuple):
-    setting: Setting
-    steps: list[Step]
-
-
-def directed_distances(
-    setting: Setting, waves: Waves, network: nx.DiGraph, runs: int, run: Run
-) -> list[float]:
-    """The fit distances of `network`'s edges, calibrated anew with each of `runs` seeds."""
+def acceptance_threshold(
+    inputs: FitInputs, waves: Waves, network: nx.DiGraph, runs: int, run: Run
+) -> float:
+    """The fit distance that `network`'s edges stay within in 95% of `runs` new calibrations."""
     edges = {(r, t): 1 if sign == "+" else -1 for r, t, sign in network.edges(data="sign")}
-    prior = EdgePrior.from_lists(setting.marginals.genes, edges, regulators=[])
-    steps = schedule(waves, prior, (), setting.marginals.times[-1])
-    return run.map(
-        _directed_run,
-        _Shared(setting, steps),
-        range(runs),
-        label="repeating directed runs",
-        seconds=runs * len(steps) * seconds_per_task(setting.clock),
-    )
+    prior = EdgePrior.from_lists(inputs.marginals.genes, edges, regulators=[])
+    steps = schedule(waves, prior, (), inputs.marginals.times[-1])
+    seconds = runs * len(steps) * seconds_per_task(inputs.clock)
+    label = "repeating directed runs"
+    distances = run.map(_directed_run, (inputs, steps), range(runs), label=label, seconds=seconds)
+    return float(np.quantile(distances, _ACCEPTED_SHARE))
 
 
-def acceptance_threshold(distances: list[float]) -> float:
-    """The fit distance that 95% of the directed runs stay within."""
-    return float(np.quantile(distances, ACCEPTED_SHARE))
-
-
-def unregulated_at_best(setting: Setting, run: Run) -> nx.DiGraph:
+def unregulated_at_best(inputs: FitInputs, run: Run) -> nx.DiGraph:
     """The genes without any edge, each at the constant level that fits it best."""
-    genes, last = setting.marginals.genes, setting.marginals.times[-1]
-    found = run.map(
-        calibrate,
-        setting,
-        [Task(gene, last, (), ()) for gene in genes],
-        label="calibrating",
-        seconds=len(genes) * seconds_per_task(setting.clock) / 2,
-    )
-    wirings = {
-        gene: Wiring((), own[2], own[3], last) for gene, own in zip(genes, found, strict=True)
-    }
-    return build(setting.base, wirings)
+    genes, last = inputs.marginals.genes, inputs.marginals.times[-1]
+    tasks = [Calibration(gene, last, (), ()) for gene in genes]
+    seconds = len(genes) * seconds_per_task(inputs.clock) / 2
+    found = run.map(calibrate, inputs, tasks, label="calibrating", seconds=seconds)
+    return build(inputs.base, dict(zip(genes, map(fitted, tasks, found), strict=True)))
 
 
-def _directed_run(shared: _Shared, number: int) -> float:
-    setting = shared.setting._replace(seed=stream_key(shared.setting.seed, "directed", number))
-    objective = MarginalObjective(lambda tasks: [calibrate(setting, task) for task in tasks], 1)
-    (candidate,) = grow(objective, [EMPTY], shared.steps, width=1)
-    network = build(setting.base, candidate.wirings, setting.marginals.genes)
-    unseen = stream_key(setting.seed, "fit")
-    return float(gene_distances(network, setting.marginals, unseen, FIT_CELLS).mean())
+def _directed_run(shared: tuple[FitInputs, list[WaveStep]], number: int) -> float:
+    inputs, steps = shared
+    inputs = inputs._replace(seed=stream_key(inputs.seed, "directed", number))
+    (fits,), _ = grow(steps, lambda tasks: [calibrate(inputs, task) for task in tasks])
+    network = build(inputs.base, fits, inputs.marginals.genes)
+    unseen = stream_key(inputs.seed, "fit")
+    return float(gene_distances(network, inputs.marginals, unseen, FIT_CELLS).mean())

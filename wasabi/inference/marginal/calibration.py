@@ -11,8 +11,8 @@ import numpy as np
 from wasabi.arrays import Array, Floats
 from wasabi.data.cells import STIMULUS
 from wasabi.estimation.optimiser import minimise
+from wasabi.inference.marginal.networks import GeneFit, ancestry, build
 from wasabi.inference.marginal.schedule import Option
-from wasabi.inference.marginal.wiring import Wiring, ancestry, build
 from wasabi.model.clock import Clock
 from wasabi.model.distance import Marginals, mean_of_worst
 from wasabi.model.measurement import Instrument
@@ -28,7 +28,7 @@ _THETA_RANGE, _SHIFT_RANGE = (math.log(0.05), math.log(14.0)), (-8.0, 8.0)
 _STEP = 0.25  # in log theta, and in the shift of log beta
 
 
-class Setting(NamedTuple):
+class FitInputs(NamedTuple):
     """What all calibrations of a search share.
 
     `base` is the network without edges, and `proteins` the mean of each protein over the clock's
@@ -42,13 +42,25 @@ class Setting(NamedTuple):
     seed: int
 
 
-class Task(NamedTuple):
-    """Add the edges of `option` to `gene`, below the wired genes of `ancestry`."""
+class Calibration(NamedTuple):
+    """Add the edges of `option` to `gene`, below the fitted genes of `ancestry`."""
 
     gene: str
     end: float
     option: Option
-    ancestry: tuple[tuple[str, Wiring], ...]
+    ancestry: tuple[tuple[str, GeneFit], ...]
+
+
+Calibrated = tuple[float, list[float], float, float]
+"""What a worker sends back: the fit distance, the thetas (old edges first) and the two betas."""
+
+
+def fitted(task: Calibration, found: Calibrated) -> GeneFit:
+    """The outcome of a calibration, with its regulators' names."""
+    distance, thetas, beta_on, beta_off = found
+    old = dict(task.ancestry).get(task.gene)
+    names = [name for name, _ in (*(old.thetas if old else ()), *task.option)]
+    return GeneFit(tuple(zip(names, thetas, strict=True)), beta_on, beta_off, task.end, distance)
 
 
 def seconds_per_task(clock: Clock) -> float:
@@ -56,9 +68,9 @@ def seconds_per_task(clock: Clock) -> float:
     return 35 * (2e-4 + 1e-9 * CELLS * clock.steps)
 
 
-def calibrate(setting: Setting, task: Task) -> tuple[float, list[float], float, float]:
-    """The gene's fit distance up to `task.end`, its thetas (old edges first), and its betas."""
-    trial = _Trial(setting, task)
+def calibrate(inputs: FitInputs, task: Calibration) -> Calibrated:
+    """Fit the gene to the samples up to `task.end`."""
+    trial = _Trial(inputs, task)
 
     def cost(point: Array) -> float:
         trial.tune(point)
@@ -72,7 +84,7 @@ def calibrate(setting: Setting, task: Task) -> tuple[float, list[float], float, 
         step=_STEP,
         rounds=len(sizes) + 1,
         # One seed for all of a gene's options, so that chance favours none of them.
-        seed=stream_key(setting.seed, task.gene, "walk"),
+        seed=stream_key(inputs.seed, task.gene, "walk"),
     )
     return least, *trial.tune(best)
 
@@ -83,30 +95,30 @@ class _Trial:
     A point holds the log size of each theta, and then a shift of the resting level (log odds).
     """
 
-    def __init__(self, setting: Setting, task: Task) -> None:
-        self._gene, self._marginals, self._option = task.gene, setting.marginals, task.option
-        self._node, clock = setting.base.nodes[task.gene], setting.clock
-        wirings = dict(task.ancestry)
-        self._old = wirings[task.gene].thetas if task.gene in wirings else ()
+    def __init__(self, inputs: FitInputs, task: Calibration) -> None:
+        self._gene, self._marginals, self._option = task.gene, inputs.marginals, task.option
+        self._node, clock = inputs.base.nodes[task.gene], inputs.clock
+        fits = dict(task.ancestry)
+        self._old = fits[task.gene].thetas if task.gene in fits else ()
         thetas = (*self._old, *task.option)
         self._regulators = [name for name, _ in thetas]
         self._signs = np.sign([theta for _, theta in thetas])
 
-        network = build(setting.base, wirings | {task.gene: Wiring(thetas, 1.0, 1.0, task.end)})
+        network = build(inputs.base, fits | {task.gene: GeneFit(thetas, 1.0, 1.0, task.end)})
         loop = nx.ancestors(network, task.gene) & nx.descendants(network, task.gene)
-        self._stepper = Stepper(network, clock, setting.seed, [task.gene, *sorted(loop)])
-        self._stops = clock.index(setting.marginals.times)
-        self._depth = rate_at(network.graph.get("depth", 1.0), setting.marginals.times)[:, None]
-        self._judged = int(np.searchsorted(setting.marginals.times, task.end, "right"))
-        self._instrument = Instrument(network, [task.gene], len(self._stops) * CELLS, setting.seed)
+        self._stepper = Stepper(network, clock, inputs.seed, [task.gene, *sorted(loop)])
+        self._stops = clock.index(inputs.marginals.times)
+        self._depth = rate_at(network.graph.get("depth", 1.0), inputs.marginals.times)[:, None]
+        self._judged = int(np.searchsorted(inputs.marginals.times, task.end, "right"))
+        self._instrument = Instrument(network, [task.gene], len(self._stops) * CELLS, inputs.seed)
 
         sources = [name for name in self._regulators if name != STIMULUS]
         needed = sorted({*sources, *self._stepper.inputs})
-        proteins = _protein_paths(build(setting.base, wirings, needed), needed, setting)
+        proteins = _protein_paths(build(inputs.base, fits, needed), needed, inputs)
         self._inputs = proteins[[needed.index(name) for name in self._stepper.inputs]]
         for name, paths in zip(self._stepper.inputs, self._inputs, strict=True):
-            above = [wiring.until for _, wiring in ancestry(wirings, [name])]
-            _steer(paths, setting.proteins[name], int(clock.index(min(above, default=np.inf))))
+            above = [fit.until for _, fit in ancestry(fits, [name])]
+            _steer(paths, inputs.proteins[name], int(clock.index(min(above, default=np.inf))))
         self._at_rest = {
             name: (proteins[needed.index(name), clock.index(0.0)], network.edges[name, task.gene])
             for name in sources
@@ -188,11 +200,11 @@ def _steer(paths: Floats, expected: Array, start: int) -> None:
         paths[start:] *= (ratio / ratio[0]).astype(np.float32)[:, None]
 
 
-def _protein_paths(network: nx.DiGraph, genes: list[str], setting: Setting) -> Floats:
+def _protein_paths(network: nx.DiGraph, genes: list[str], inputs: FitInputs) -> Floats:
     """The proteins (genes, steps + 1, cells) of some genes of a network."""
-    steps = setting.clock.steps
+    steps = inputs.clock.steps
     if not genes:
         return np.empty((0, steps + 1, CELLS), np.float32)
-    stepper = Stepper(network, setting.clock, setting.seed)
+    stepper = Stepper(network, inputs.clock, inputs.seed)
     paths = stepper.run(stepper.initial_state(CELLS), protein_at=np.arange(steps + 1))
     return paths.protein[[stepper.genes.index(gene) for gene in genes]]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ Option = tuple[tuple[str, int], ...]
 """The (regulator, sign) of each edge to add to a gene. The empty option adds none."""
 
 
-class Step(NamedTuple):
+class WaveStep(NamedTuple):
     """Give `gene` the edges of one of `options`, judged on the samples up to the time `end`."""
 
     gene: str
@@ -27,9 +27,19 @@ class Step(NamedTuple):
 
 def schedule(
     waves: Waves, prior: EdgePrior, self_activating: Collection[str], last: float
-) -> list[Step]:
+) -> list[WaveStep]:
     """The steps of the search: flat genes, early genes, the other waves in order, readouts."""
     return list(_Planner(waves, prior, self_activating).steps(last))
+
+
+class _WaveRow(NamedTuple):
+    gene: str
+    wave: int
+    direction: str
+    end: float
+    promoter_time: float
+    protein_time: float
+    protein_direction: str
 
 
 class _Planner:
@@ -37,7 +47,7 @@ class _Planner:
         self._classes, self._windows, self._prior = waves.classes, waves.windows, prior
         self._self_activating = self_activating
         self._directed = prior.directed
-        rows = list(waves.table.itertuples())
+        rows = list(map(_WaveRow._make, waves.table[list(_WaveRow._fields)].to_numpy()))
         self._waiting = sorted(
             (row for row in rows if not np.isnan(row.promoter_time)),
             key=lambda row: self._classes[row.gene] == "readout",
@@ -45,12 +55,12 @@ class _Planner:
         # The protein waves that the network gives so far: at first, those without a promoter wave.
         self._causes = [row for row in rows if self._classes[row.gene] == "flat"]
         self._placed = {STIMULUS, *self._classes.index[self._classes == "flat"]}
-        self._wired: set[tuple[str, str]] = set()
+        self._added: set[tuple[str, str]] = set()
 
-    def steps(self, last: float) -> Iterator[Step]:
+    def steps(self, last: float) -> Iterator[WaveStep]:
         last_wave = {row.gene: row.wave for row in self._waiting}
         for gene in self._classes.index[self._classes == "flat"]:
-            yield Step(gene, last, ((),))
+            yield WaveStep(gene, last, ((),))
         while self._waiting:
             ready = (n for n, wave in enumerate(self._waiting) if self._is_ready(wave))
             wave = self._waiting.pop(next(ready, 0))
@@ -59,35 +69,37 @@ class _Planner:
             yield from required
             options = self._options(wave)
             if len(options) > 1 or not required:
-                yield Step(wave.gene, end, options)
+                yield WaveStep(wave.gene, end, options)
             self._placed.add(wave.gene)
             if self._classes[wave.gene] != "readout":
                 self._causes.append(wave)
         for gene in self._classes.index:
             yield from self._required_steps(gene, last, self._placed)
 
-    def _is_ready(self, wave: Any) -> bool:
+    def _is_ready(self, wave: _WaveRow) -> bool:
         """A wave waits for its gene's earlier ones, and for a required cause of its own."""
         if wave.wave > 1 and any(w.gene == wave.gene and w.wave < wave.wave for w in self._waiting):
             return False
-        needed = set(self._unwired(wave.gene)) - {wave.gene}
+        needed = set(self._missing(wave.gene)) - {wave.gene}
         if not needed or needed & self._placed:
             return True
         low, high = self._windows.lags_at(wave.promoter_time)
         lags = (wave.promoter_time - w.protein_time for w in self._waiting if w.gene in needed)
         return not self._directed and not any(low <= lag <= high for lag in lags)
 
-    def _unwired(self, gene: str) -> list[str]:
-        return [name for name in self._prior.required_of(gene) if (name, gene) not in self._wired]
+    def _missing(self, gene: str) -> list[str]:
+        return [name for name in self._prior.required_of(gene) if (name, gene) not in self._added]
 
-    def _required_steps(self, gene: str, end: float, available: set[str]) -> Iterator[Step]:
+    def _required_steps(self, gene: str, end: float, available: set[str]) -> Iterator[WaveStep]:
         # The stimulus comes first, and a gene's own protein last.
-        for name in sorted(self._unwired(gene), key=lambda name: (name != STIMULUS, name == gene)):
+        for name in sorted(self._missing(gene), key=lambda name: (name != STIMULUS, name == gene)):
             if name in available:
-                self._wired.add((name, gene))
-                yield Step(gene, end, tuple(((name, s),) for s in self._prior.signs(name, gene)))
+                self._added.add((name, gene))
+                yield WaveStep(
+                    gene, end, tuple(((name, s),) for s in self._prior.signs(name, gene))
+                )
 
-    def _options(self, wave: Any) -> tuple[Option, ...]:
+    def _options(self, wave: _WaveRow) -> tuple[Option, ...]:
         gene, sign = wave.gene, 1 if wave.direction == "+" else -1
         stimulus = [(STIMULUS, sign)] if self._is_open(STIMULUS, gene, sign) else []
         looped = wave.wave == 1 and gene in self._self_activating and self._is_open(gene, gene, 1)
@@ -109,15 +121,13 @@ class _Planner:
         ]
         if looped:
             # A loop amplifies another cause, which may be an edge that is already required.
-            first = (
-                0
-                if any((name, gene) in self._wired for name in self._prior.required_of(gene))
-                else 1
-            )
-            options += [(*option, (gene, 1)) for option in options[first:]]
+            caused = any(target == gene for _, target in self._added)
+            options += [(*option, (gene, 1)) for option in options if option or caused]
         return tuple(options)
 
-    def _possible_causes(self, wave: Any, sign: int) -> Iterator[tuple[float, tuple[str, int]]]:
+    def _possible_causes(
+        self, wave: _WaveRow, sign: int
+    ) -> Iterator[tuple[float, tuple[str, int]]]:
         """The delay after each protein wave, and the edge by which it would give this wave."""
         for cause in self._causes:
             effect = sign if cause.protein_direction == "+" else -sign

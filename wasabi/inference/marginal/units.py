@@ -10,7 +10,9 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 
+from wasabi.arrays import Array
 from wasabi.inference.problem import Problem
 from wasabi.model.network import Rate
 
@@ -46,6 +48,15 @@ def restore_unit(network: nx.DiGraph, unit: float) -> None:
         network.graph["depth"] = _scaled(network.graph["depth"], unit, 1.0)
     for node in network.nodes.values():
         node.update({name: _scaled(node[name], unit, 1 / unit) for name in _RATES if name in node})
+
+
+def waves_in_unit(table: pd.DataFrame, times: Array, unit: float) -> pd.DataFrame:
+    """The waves in the unit of the data, whose sampling `times` bound them."""
+    table = table.copy()
+    table[["start", "end", "promoter_time", "protein_time"]] *= unit
+    for bound in ("start", "end"):
+        table[bound] = times[np.abs(table[bound].to_numpy()[:, None] - times).argmin(axis=1)]
+    return table
 
 
 def _scaled(rate: Rate, time_factor: float, factor: float) -> Rate:

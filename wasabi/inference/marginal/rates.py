@@ -1,5 +1,6 @@
 """Decay rates for every gene, and the time step and burn-in that they call for."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,11 @@ from wasabi.arrays import Array
 from wasabi.data.cells import TimeCourse
 from wasabi.errors import InputError
 from wasabi.estimation import KnownRates
-from wasabi.estimation.means import time_means
-from wasabi.model.network import Rate, highest, rate_at
+from wasabi.estimation.lifetimes import UsualRates, usual_rates
+from wasabi.estimation.moments import time_means
+from wasabi.model.network import Rate, highest
 from wasabi.waves import find_waves
 
-_PROTEIN_TO_MRNA_LIFETIME = 4.0
 _MRNA_LIFETIMES = (5.0, 50.0)  # that an experiment is taken to last
 _PROTEINS_PER_MRNA = 100.0  # cancels out, as thresholds follow the protein's range
 _FIRST_SHARE, _FALLING_QUANTILE = 0.1, 0.75
@@ -21,39 +22,34 @@ _FASTEST = 2.0  # times the usual rates; more would shorten the time step
 _MAX_STEPS = 20_000
 
 
-class Lifetimes(NamedTuple):
-    """Rates in the order of the genes; `usual_d0` and `usual_d1` stand in for unknown ones."""
+class GeneRates(NamedTuple):
+    """Rates in the order of the genes; the `usual` ones stand in for unknown ones."""
 
     d0: list[Rate]
     d1: list[Rate]
     s1: list[Rate]
-    usual_d0: float
-    usual_d1: float
+    usual: UsualRates
     dt: float
     burn_in: float
 
 
-def lifetimes(data: TimeCourse, known: KnownRates, depth: Array | None) -> Lifetimes:
+def gene_rates(data: TimeCourse, known: KnownRates, depth: Array | None) -> GeneRates:
     """Give genes without rates those of the others or, failing that, the data's own time scale."""
-    times = data.sampling_times
+    times, falling = data.sampling_times, _falling_rates(data, depth)
     # Silent and constant genes have no say in what all genes share.
     varying = {gene for gene, span in zip(data.genes, np.ptp(data.values, 0), strict=True) if span}
     given_d0, given_d1 = (
         {gene: rate for gene, rate in rates.items() if gene in varying}
         for rates in (known.d0, known.d1)
     )
-    known_d0, known_d1 = (
-        [float(rate_at(rate, times).mean()) for rate in rates.values()]
-        for rates in (given_d0, given_d1)
+    implied = None if given_d0 else _implied_decay(data, depth, falling)
+    usual_d0, usual_d1 = usual = usual_rates(
+        times, replace(known, d0=given_d0, d1=given_d1), implied
     )
-    falling = _falling_rates(data, depth)
-    usual_d0 = float(np.median(known_d0)) if known_d0 else _implied_decay(data, depth, falling)
-    usual_d1 = float(np.median(known_d1)) if known_d1 else usual_d0 / _PROTEIN_TO_MRNA_LIFETIME
-    usual_d0, usual_d1 = max(usual_d0, known.dilution), max(usual_d1, known.dilution)
     # A gene that is seen to fall faster than the usual d0 allows has a shorter life.
     speed = dict(zip(data.genes, np.clip(falling / usual_d0, 1, _FASTEST).tolist(), strict=True))
     d0 = [given_d0.get(gene, usual_d0 * speed[gene]) for gene in data.genes]
-    d1 = [given_d1.get(gene, usual_d1 * (1 if known_d1 else speed[gene])) for gene in data.genes]
+    d1 = [given_d1.get(gene, usual_d1 * (1 if given_d1 else speed[gene])) for gene in data.genes]
     s1 = [
         known.s1.get(gene, _PROTEINS_PER_MRNA * highest(rate))
         for gene, rate in zip(data.genes, d1, strict=True)
@@ -67,7 +63,7 @@ def lifetimes(data: TimeCourse, known: KnownRates, depth: Array | None) -> Lifet
             f"The fastest molecule would decay {fastest * times[-1]:,.0f} times over in this "
             "experiment; check that the rates and the times share one unit."
         )
-    return Lifetimes(d0, d1, s1, usual_d0, usual_d1, dt, float(burn_in))
+    return GeneRates(d0, d1, s1, usual, dt, float(burn_in))
 
 
 def _implied_decay(data: TimeCourse, depth: Array | None, falling: Array) -> float:

@@ -1,6 +1,5 @@
-"""What either method reports about the edges and the genes."""
+"""What either method reports about the genes."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import networkx as nx
@@ -18,18 +17,6 @@ _REASONS = {
     "partly explained": "Changing in ways that their regulators explain only in part",
 }
 _NAMES_SHOWN = 10
-
-
-def edge_table(weighed: pd.DataFrame, candidates: Sequence[nx.DiGraph]) -> pd.DataFrame:
-    """`weighed` (regulator, target, sign, score), with each edge's `consensus` and best `theta`."""
-    counts = Counter(pair for network in candidates for pair in network.edges)
-    thetas = nx.get_edge_attributes(candidates[0], "theta")
-    found = pd.DataFrame(
-        [(*pair, count / len(candidates), thetas.get(pair)) for pair, count in counts.items()],
-        columns=["regulator", "target", "consensus", "theta"],
-    ).astype({"regulator": str, "target": str, "consensus": float, "theta": float})
-    weighed = weighed.astype({"regulator": str, "target": str, "sign": str, "score": float})
-    return weighed.merge(found, how="left", on=["regulator", "target"]).fillna({"consensus": 0.0})
 
 
 def gene_table(

@@ -1,0 +1,108 @@
+"""The beam search: wave by wave, keep the networks with the least sum of fit distances."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from wasabi.arrays import Array
+from wasabi.inference.marginal.calibration import Calibrated, Calibration, fitted
+from wasabi.inference.marginal.networks import GeneFit, ancestry
+from wasabi.inference.marginal.schedule import Option, WaveStep
+from wasabi.model.edge_prior import EdgePrior
+
+SHARPNESS = 4.0  # an option's odds fall as this power of its fit distance
+_EDGE_GAIN = 0.9  # an edge must bring the distance below this share of what it is without
+_LOOP_ODDS = 0.25  # before the data: self-activation can absorb almost any misfit
+_SHORTLIST = 2  # proposals calibrated for each place in the beam
+
+Comparison = tuple[str, dict[Option, float]]
+"""A gene, and its fit distance with each option for one of its waves."""
+
+
+class _Candidate(NamedTuple):
+    """The genes placed so far, and the sum of their distances."""
+
+    fits: Mapping[str, GeneFit]
+    cost: float
+
+    def cost_with(self, gene: str, distance: float) -> float:
+        return self.cost - (self.fits[gene].distance if gene in self.fits else 0.0) + distance
+
+    def lacks(self, gene: str, option: Option) -> bool:
+        return gene not in self.fits or not dict(self.fits[gene].thetas).keys() & dict(option)
+
+
+def grow(
+    steps: Iterable[WaveStep],
+    calibrate_all: Callable[[list[Calibration]], Sequence[Calibrated]],
+    width: int = 1,
+    tolerance: float = math.inf,
+) -> tuple[list[Mapping[str, GeneFit]], list[Comparison]]:
+    """The best `width` networks, best first, and how the options compared on the leading one.
+
+    A network that costs over `tolerance` more than the best is pruned. Every option is tried on
+    the leader, and the promising ones on the others.
+    """
+    done: dict[Calibration, GeneFit] = {}
+
+    def fit(step: WaveStep, pairs: list[tuple[_Candidate, Option]]) -> list[GeneFit]:
+        """Calibrate each option on its candidate, once for all with the same ancestors."""
+        tasks = [
+            Calibration(step.gene, step.end, option, ancestry(c.fits, [step.gene, *dict(option)]))
+            for c, option in pairs
+        ]
+        new = [task for task in dict.fromkeys(tasks) if task not in done]
+        done.update(zip(new, map(fitted, new, calibrate_all(new)), strict=True))
+        return [done[task] for task in tasks]
+
+    beam, comparisons = [_Candidate({}, 0.0)], []
+    for step in steps:
+        gene, leader = step.gene, beam[0]
+        options = [option for option in step.options if leader.lacks(gene, option)]
+        found = fit(step, [(leader, option) for option in options])
+        distances = {option: own.distance for option, own in zip(options, found, strict=True)}
+        comparisons.append((gene, distances))
+        # An edge that the leader has already may be just what another candidate lacks.
+        expected = dict.fromkeys(step.options, min(distances.values())) | distances
+        worthwhile = [o for o in step.options if o not in distances or _earns_place(o, distances)]
+        pairs = heapq.nsmallest(
+            _SHORTLIST * width,
+            ((c, option) for c in beam for option in worthwhile if c.lacks(gene, option)),
+            key=lambda pair: pair[0].cost_with(gene, expected[pair[1]]),
+        )
+        grown = (
+            _Candidate({**parent.fits, gene: own}, parent.cost_with(gene, own.distance))
+            for (parent, _), own in zip(pairs, fit(step, pairs), strict=True)
+        )
+        beam = heapq.nsmallest(width, grown, key=lambda candidate: candidate.cost)
+        beam = [candidate for candidate in beam if candidate.cost <= beam[0].cost + tolerance]
+    return [candidate.fits for candidate in beam], comparisons
+
+
+def edge_probabilities(comparisons: Iterable[Comparison], prior: EdgePrior) -> tuple[Array, Array]:
+    """Each edge's probability, and that of its sign being +, as (targets, regulators)."""
+    chance = {sign: np.zeros_like(prior.log_odds) for sign in (1, -1)}
+    for gene, distances in comparisons:
+        odds = {
+            option: (max(distance, 1e-6) / _EDGE_GAIN ** len(option)) ** -SHARPNESS
+            * (_LOOP_ODDS if (gene, 1) in option else 1.0)
+            for option, distance in distances.items()
+        }
+        # An edge may explain this wave or an earlier one.
+        left = (1 - chance[1] - chance[-1]) / sum(odds.values())
+        for option, own in odds.items():
+            for regulator, sign in option:
+                chance[sign][prior.at(regulator, gene)] += own * left[prior.at(regulator, gene)]
+    total = chance[1] + chance[-1]
+    return np.minimum(total, 1.0), chance[1] / np.maximum(total, 1e-300)
+
+
+def _earns_place(option: Option, distances: Mapping[Option, float]) -> bool:
+    """Whether the option fits better than it does without its last edge."""
+    simpler = distances.get(option[:-1]) if option else None
+    return simpler is None or distances[option] < _EDGE_GAIN * simpler
