@@ -1,4 +1,6 @@
 import sys
+from itertools import groupby
+from xml.etree import ElementTree
 
 import anndata
 import networkx as nx
@@ -41,12 +43,22 @@ def test_sif_reads_back_and_keeps_lone_genes(result, tmp_path):
     assert "steady" in (tmp_path / "net.sif").read_text("utf-8").splitlines()
 
 
-def test_beeline_has_every_pair_and_no_formula(result, tmp_path):
+def test_beeline_has_every_pair_of_genes_and_no_formula(result, tmp_path):
     export.beeline(result, tmp_path / "rankedEdges.csv")
     table = pd.read_csv(tmp_path / "rankedEdges.csv", sep="\t")
+    pairs = result.edges[result.edges["regulator"].isin(result.data.genes)]
     assert list(table) == ["Gene1", "Gene2", "EdgeWeight"]
-    assert table["Gene2"].tolist() == result.edges["target"].replace("=1+1", "'=1+1").tolist()
-    np.testing.assert_allclose(table["EdgeWeight"], result.edges["score"], atol=1e-12)
+    assert "stimulus" not in set(table["Gene1"])
+    assert table["Gene2"].tolist() == pairs["target"].replace("=1+1", "'=1+1").tolist()
+    np.testing.assert_allclose(table["EdgeWeight"], pairs["score"], atol=1e-12)
+
+
+def test_graphml_gives_the_networks_attributes_before_its_nodes(result, tmp_path):
+    export.graphml(result, tmp_path / "net.graphml", candidate=1)
+    graph = ElementTree.parse(tmp_path / "net.graphml").find("{*}graph")
+    tags = [element.tag.rpartition("}")[2] for element in graph]
+    assert [tag for tag, _ in groupby(tags)] == ["data", "node", "edge"]
+    assert nx.read_graphml(tmp_path / "net.graphml").graph["weight"] == result.best.graph["weight"]
 
 
 def test_cells_of_a_time_course_are_those_of_simulate(course, tmp_path):

@@ -27,7 +27,9 @@ def texts(figure):
 
 
 def part(figure, name):
-    (collection,) = (each for each in figure.axes[0].collections if each.get_gid() == name)
+    (collection,) = (
+        each for each in figure.axes[0].collections if name in (each.get_gid(), each.get_label())
+    )
     return collection.get_paths()
 
 

@@ -59,7 +59,7 @@ def test_awkward_names_stay_text(visit, result, awkward, tmp_path):
         assert page.locator("#card b").text_content() == name
     assert page.locator("script").count() == 2
     ids = page.locator("[id]").evaluate_all("all => all.map(each => each.id)")
-    assert len(ids) == len(set(ids))
+    assert sorted(ids) == sorted(set(ids))
     result.save(tmp_path / "run")
     assert "'=1+1" in set(pd.read_csv(tmp_path / "run/edges.csv")["target"])
 

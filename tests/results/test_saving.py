@@ -145,7 +145,7 @@ def test_damage_is_reported_and_can_be_overwritten(name, result, tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format": 2}, "newer format 2"), ({"provenance": {}}, "damaged"), ({}, "'toy' result")],
+    [({"format": 3}, "newer format 3"), ({"provenance": {}}, "damaged"), ({}, "'toy' result")],
 )
 def test_newer_and_edited_manifests_are_explained(change, message, result, tmp_path):
     result.save(tmp_path)

@@ -53,3 +53,18 @@ class Traveller:
     def __setstate__(self, state):
         self.__dict__.update(state)
         draw(state, 0)
+
+
+def simulate_and_count_threads():
+    import wasabi
+
+    wasabi.simulate(wasabi.examples.tree(3), [0, 8], 2000)
+    return threads()
+
+
+def cores(shared, task):
+    """The process and its number of cores, after both kinds of OpenMP library have been used."""
+    import sklearn  # noqa: F401
+
+    simulate_and_count_threads()
+    return os.getpid(), len(os.sched_getaffinity(0))

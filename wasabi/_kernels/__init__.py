@@ -4,12 +4,13 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wasabi._kernels import cores
+from wasabi._kernels.cores import usable_cores as usable_cores
 from wasabi.errors import InputError
 
 if find_spec(f"{__name__}.cpu") is None:
@@ -40,28 +41,23 @@ INSTRUCTION_SET = _choose_instruction_set()
 if TYPE_CHECKING:
     from wasabi._kernels import core, likelihood
 else:
-    core = import_module(f"{__name__}.{INSTRUCTION_SET}.core")
-    likelihood = import_module(f"{__name__}.{INSTRUCTION_SET}.likelihood")
+    with cores.variables(cores.UNBOUND):
+        core = import_module(f"{__name__}.{INSTRUCTION_SET}.core")
+        likelihood = import_module(f"{__name__}.{INSTRUCTION_SET}.likelihood")
 
 _local = threading.local()
 _importing_process = os.getpid()
 
 
-@cache
-def usable_cores() -> int:
-    """Cores that this process may use, within its affinity and any container quota."""
-    from loky import cpu_count
-
-    return int(cpu_count())
-
-
 def threads() -> int:
     """How many OpenMP threads the next kernel call should use."""
     # libgomp hangs in a forked child whose parent has used threads.
-    if os.getpid() != _importing_process or not cpu.has_openmp():
+    forked = os.getpid() != _importing_process or cores.forked_by_multiprocessing()
+    if forked or not cpu.has_openmp():
         return 1
     from_environment = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     default = int(from_environment) if from_environment.isdecimal() else 0
+    default = 1 if cores.in_users_pool() else default
     return getattr(_local, "threads", None) or default or usable_cores()
 
 

@@ -11,6 +11,7 @@ import networkx as nx
 import numpy as np
 
 from wasabi.data import LIKELY
+from wasabi.data.cells import STIMULUS
 from wasabi.data.names import listed
 from wasabi.errors import InputError
 from wasabi.export.sources import Source, whole_network
@@ -43,8 +44,12 @@ def graphml(
         plain.add_node(gene, **_plain(node | {"name": gene}))
     for pair, edge in network.edges.items():
         plain.add_edge(*pair, **_plain(edge | {"interaction": _verb(edge)}))
-    with replacing(path) as draft:
-        nx.write_graphml_xml(plain, draft, infer_numeric_types=True, named_key_ids=False)
+    writer = nx.GraphMLWriter(plain, infer_numeric_types=True)
+    # Cytoscape gives an attribute to the node or edge that it read last, if there is one.
+    graph = writer.xml.find("graph")
+    graph[:] = sorted(graph, key=lambda element: element.tag != "data")
+    with replacing(path) as draft, draft.open("wb") as file:
+        writer.dump(file)
 
 
 def sif(
@@ -66,12 +71,14 @@ def sif(
 
 
 def beeline(result: Result, path: StrPath, *, overwrite: bool = False) -> None:
-    """Write BEELINE's rankedEdges.csv: Gene1, Gene2 and EdgeWeight of every pair, tab-separated."""
+    """Write BEELINE's rankedEdges.csv: Gene1, Gene2 and EdgeWeight of pairs of genes, with tabs."""
     check_destination(path, overwrite)
     if not isinstance(result, Result):
         raise InputError("Ranked edges need a result, as from wasabi.infer or wasabi.load.")
     names = {"regulator": "Gene1", "target": "Gene2", "score": "EdgeWeight"}
-    write_csv(result.edges[list(names)].rename(columns=names), path, sep="\t")
+    # BEELINE would count each edge of the stimulus as a false one.
+    pairs = result.edges[result.edges["regulator"] != STIMULUS]
+    write_csv(pairs[list(names)].rename(columns=names), path, sep="\t")
 
 
 def _chosen(source: Source, cutoff: float | None, candidate: int | None) -> nx.DiGraph:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import multiprocessing
-import os
 import sys
 import threading
 from collections import Counter
@@ -14,7 +12,7 @@ from numbers import Integral
 
 from threadpoolctl import ThreadpoolController
 
-from wasabi._kernels import usable_cores
+from wasabi._kernels.cores import UNBOUND, in_users_pool, usable_cores, variables
 from wasabi.errors import InputError
 
 _THREAD_VARIABLES = {
@@ -30,7 +28,7 @@ _limits = {api: ExitStack() for api in _THREAD_VARIABLES}
 def count_jobs(jobs: int | None) -> int:
     """The cores to use: all by default or for -1, but one inside a pool of the user's own."""
     if jobs is None:
-        return 1 if multiprocessing.current_process().daemon else usable_cores()
+        return 1 if in_users_pool() else usable_cores()
     if not isinstance(jobs, Integral) or (jobs < 1 and jobs != -1):
         raise InputError(f"jobs must be a number of cores, or -1 for all, not {jobs!r}.")
     return usable_cores() if jobs == -1 else min(int(jobs), usable_cores())
@@ -38,7 +36,9 @@ def count_jobs(jobs: int | None) -> int:
 
 def environment(api: str, threads: int) -> dict[str, str]:
     """The variables that limit a "blas" or "openmp" library when it loads."""
-    return dict.fromkeys(_THREAD_VARIABLES[api], str(threads))
+    return dict.fromkeys(_THREAD_VARIABLES[api], str(threads)) | (
+        UNBOUND if api == "openmp" else {}
+    )
 
 
 @contextmanager
@@ -64,17 +64,11 @@ def limit_libraries(api: str, threads: int) -> Iterator[None]:
 def _limited(api: str, threads: int) -> Iterator[None]:
     loaded = _libraries(api, len(sys.modules))
     before = {library["filepath"]: library["num_threads"] for library in loaded.info()}
-    environment = {name: os.environ.get(name) for name in _THREAD_VARIABLES[api]}
-    os.environ.update(dict.fromkeys(environment, str(threads)))
     loaded.limit(limits=threads)
     try:
-        yield
+        with variables(environment(api, threads)):
+            yield
     finally:
-        for name, value in environment.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
         usual = max(before.values(), default=usable_cores())
         for library in _libraries(api, len(sys.modules)).lib_controllers:
             library.set_num_threads(before.get(library.filepath, usual))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import multiprocessing
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +12,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from wasabi._kernels import limit_threads
+from wasabi._kernels.cores import in_users_pool
 from wasabi.errors import InputError
 from wasabi.parallel import cancellation
 from wasabi.parallel.batches import Batch, Finished, Pool
@@ -141,8 +141,7 @@ class Dispatcher:
         return _INLINE
 
     def _workers_pay(self, step: Step, task_seconds: float, later_seconds: float) -> bool:
-        # A daemonic process, such as a worker of multiprocessing.Pool, cannot have children.
-        if self._jobs == 1 or multiprocessing.current_process().daemon:
+        if self._jobs == 1 or in_users_pool():
             return False
         # A job that has outlasted its estimate is likely to last as long again.
         ahead = max(task_seconds * len(step.waiting) + later_seconds, self._spent_here)

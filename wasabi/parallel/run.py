@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from typing import Any, Self, TypeVar
 
-from wasabi._kernels import limit_threads
+from wasabi._kernels import limit_threads, threads
+from wasabi._kernels.cores import unpin
 from wasabi.errors import InputError
 from wasabi.parallel.cancellation import check_cancelled, remember_interrupts
 from wasabi.parallel.cores import count_jobs, limit_libraries
@@ -71,6 +72,7 @@ class Run:
         self._steps = 0
 
     def __enter__(self) -> Self:
+        unpin()
         with ExitStack() as stack:
             stack.enter_context(remember_interrupts())
             if self._folder is not None:
@@ -81,9 +83,8 @@ class Run:
                 stack.push(self._close_journal)
             # BLAS rounds differently on different numbers of threads, and results must not.
             stack.enter_context(limit_libraries("blas", 1))
-            if self._thread_limit is not None:
-                stack.enter_context(limit_threads(self._thread_limit))
-                stack.enter_context(limit_libraries("openmp", self._thread_limit))
+            stack.enter_context(limit_threads(self._thread_limit))
+            stack.enter_context(limit_libraries("openmp", threads()))
             self._stack = stack.pop_all()
         return self
 

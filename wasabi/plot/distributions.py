@@ -68,7 +68,7 @@ def _mirror(axes: Axes, data: TimeCourse, observed: list[Array], simulated: list
         ("observed", -left, style.GREY),
         ("simulated", right, style.MODEL),
     ):
-        bars = PolyCollection(_histograms(lengths, edges), facecolors=colour, gid=name)
+        bars = PolyCollection(_histograms(lengths, edges), facecolors=colour, label=name)
         axes.add_collection(bars, autolim=False)
     axes.plot([sample.mean() for sample in simulated], color=style.MODEL_LINE, linewidth=1)
     axes.plot([sample.mean() for sample in observed], ".", color=style.INK, markersize=4)

@@ -7,6 +7,7 @@ does: readers look among the pending files first, and the next writer completes 
 
 from __future__ import annotations
 
+import errno
 import json
 import shutil
 from collections.abc import Collection, Mapping
@@ -14,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from wasabi.errors import InputError
 from wasabi.results import manifest, saving
@@ -24,6 +25,7 @@ from wasabi.results.provenance import difference
 
 REPORT = "report.html"  # Made from a saved result, and so stale once that is replaced.
 _OVERWRITE = "Give another folder, or replace it with --overwrite (overwrite=True)."
+_NO_FLOCK = (errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOSYS)
 
 
 class Folder:
@@ -44,20 +46,31 @@ class Folder:
         self._created = [path for path in lineage if not path.exists()]
         if not lineage[len(self._created)].is_dir():
             raise InputError(f"{lineage[len(self._created)]} is a file. Give a folder for results.")
-        self._lock = FileLock(self._lock_file, timeout=0)
+        self._lock: BaseFileLock = FileLock(self._lock_file, timeout=0)
         try:
             self._root.mkdir(parents=True, exist_ok=True)
-            self._lock.acquire()
+            self._acquire()
             self._work.mkdir(exist_ok=True)
             self._complete_move()
         except Timeout:
             raise InputError(
-                f"Another run is using {self.path}. Wait for it, or give another folder."
+                f"Another run is using {self.path}. Wait for it, or give another folder. "
+                f"If that run was killed, delete {self._lock.lock_file}."
             ) from None
         except OSError as error:
             self.__exit__()
             raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from None
         return self
+
+    def _acquire(self) -> None:
+        try:
+            self._lock.acquire()
+        except (OSError, NotImplementedError) as error:
+            if isinstance(error, OSError) and error.errno not in _NO_FLOCK:
+                raise
+            # Many cluster file systems lack flock: there the lock is that a file exists.
+            self._lock = SoftFileLock(self._root / ".wasabi-running.lock", timeout=0)
+            self._lock.acquire()
 
     def __exit__(self, *error: object) -> None:
         """Unlock, and leave no trace unless there is a result or progress to keep."""

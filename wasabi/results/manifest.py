@@ -11,7 +11,7 @@ import wasabi
 from wasabi.errors import InputError
 from wasabi.results.values import dumps
 
-FORMAT = 1
+FORMAT = 2
 NAME = "manifest.json"
 _PROGRAM = "wasabi"
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -10,14 +9,12 @@ import networkx as nx
 import pandas as pd
 
 from wasabi.data import LIKELY
-from wasabi.results import saving
+from wasabi.results import display, saving
 from wasabi.results.files import StrPath
 from wasabi.results.folder import Folder
 
 if TYPE_CHECKING:
     from anndata import AnnData
-
-_EDGES_SHOWN = 10
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -84,9 +81,8 @@ class Result:
         return f"<{self._headline()}>"
 
     def _repr_html_(self) -> str:
-        table = self.edges.head(_EDGES_SHOWN).to_html(index=False, float_format="{:.3g}".format)
-        notes = "".join(f"<li>{html.escape(note)}</li>" for note in self.notes)
-        return f"<p><b>{html.escape(self._headline())}</b></p>{table}<ul>{notes}</ul>"
+        edges = self.edges[["regulator", "target", "sign", "score"]]
+        return display.summary(self._headline(), edges, self.notes)
 
 
 def file_names(kind: str) -> set[str]:
