@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from wasabi.data import LIKELY
 from wasabi.data.cells import STIMULUS
 from wasabi.errors import InputError
-from wasabi.io.links import links_in
-from wasabi.io.tables import read_edges
+from wasabi.io.edge_tables import links_in, read_edges
 from wasabi.results.result import Result
 
 _PAIR = ["regulator", "target"]

@@ -11,7 +11,7 @@ import pytest
 import wasabi
 from wasabi import export
 from wasabi.cli import main
-from wasabi.io.tables import read_edges
+from wasabi.io.edge_tables import read_edges
 
 
 def signed(edges):

@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 
 import wasabi
-from wasabi.io import grid, matrix
+from wasabi.io import delimited, matrix
 
 LABELS = {0: "0h", 0.5: "30min", 24: "day 1"}
 
@@ -91,7 +91,7 @@ def table(request):
 @pytest.fixture(params=["whole", "in pieces"])
 def _pieces(request, monkeypatch):
     if request.param == "in pieces":
-        monkeypatch.setattr(grid, "_CHUNK_CHARACTERS", 300)
+        monkeypatch.setattr(delimited, "_PIECE_CHARACTERS", 300)
         monkeypatch.setattr(matrix, "_TILE_VALUES", 130)
 
 

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import wasabi
-from wasabi.io.tables import read_edges, read_pseudotime, read_rates
+from wasabi.io.edge_tables import read_edges
+from wasabi.io.rate_tables import read_rates
+from wasabi.io.sheets import read_pseudotime
 
 
 @pytest.mark.parametrize(

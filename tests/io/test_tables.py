@@ -7,14 +7,10 @@ import pytest
 
 from wasabi import InputError
 from wasabi.data.names import match_name
-from wasabi.io.tables import (
-    read_decay,
-    read_edges,
-    read_gene_list,
-    read_proteins,
-    read_pseudotime,
-    read_rates,
-)
+from wasabi.io.edge_tables import read_edges
+from wasabi.io.gene_lists import read_gene_list
+from wasabi.io.rate_tables import read_decay, read_proteins, read_rates
+from wasabi.io.sheets import read_pseudotime
 
 GENES = ["Gata1", "NA", "Sox2"]
 LN2 = math.log(2)

@@ -16,7 +16,7 @@ from wasabi.errors import InputError
 from wasabi.estimation.decay import mrna_decay
 from wasabi.estimation.moments import time_means
 from wasabi.estimation.translation import fit_translation, undetected_rates
-from wasabi.io.tables import read_decay, read_proteins, read_rates
+from wasabi.io.rate_tables import read_decay, read_proteins, read_rates
 from wasabi.model.network import Profile, Rate, rate_at
 
 

@@ -16,46 +16,16 @@ import pandas as pd
 from wasabi.data.cells import BACKGROUND
 from wasabi.data.names import listed, match_name
 from wasabi.errors import InputError
-from wasabi.io.files import explained
 from wasabi.io.limits import check_size
 from wasabi.io.matrix import Matrix, as_text
 from wasabi.io.options import Options
+from wasabi.io.paths import explained
 from wasabi.io.scales import are_counts
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 _EMBEDDINGS = ("x_embedding", "x_umap", "x_tsne", "x_draw_graph_fa", "x_phate", "x_pca")
-
-
-class _OnDisk:
-    """A sparse matrix in an .h5ad file, sliced along the axis that it is compressed on.
-
-    anndata's own class spends longer on each slice than it takes to read one.
-    """
-
-    def __init__(self, group: Any) -> None:
-        self._data, self._indices = group["data"], group["indices"]
-        self._starts = group["indptr"][:]
-        self.shape = tuple(map(int, group.attrs["shape"]))
-        self.format = group.attrs["encoding-type"].removesuffix("_matrix")
-
-    def __getitem__(self, key: Any) -> Any:
-        from scipy import sparse
-
-        span = key if self.format == "csr" else key[1]
-        starts = self._starts[span.start : span.stop + 1]
-        entries = slice(starts[0], starts[-1])
-        parts = (self._data[entries], self._indices[entries], starts - starts[0])
-        if self.format == "csr":
-            tile = sparse.csr_array(parts, shape=(len(starts) - 1, self.shape[1]))
-        else:
-            tile = sparse.csc_array(parts, shape=(self.shape[0], len(starts) - 1))
-        try:
-            tile.check_format()  # SciPy trusts the indices, which damage could put anywhere
-        except ValueError as error:
-            raise InputError(f"The sparse matrix is damaged ({error}): save it again.") from error
-        return tile
 
 
 def is_anndata(source: Any) -> bool:
@@ -71,10 +41,6 @@ def from_anndata(adata: AnnData, options: Options) -> Matrix:
     var = dict.fromkeys(stores, adata.var)
     if adata.raw is not None and "raw" not in stores:
         stores["raw"], var["raw"] = adata.raw.X, adata.raw.var
-    if adata.isbacked and not adata.is_view:
-        stores |= {
-            name: _OnDisk(store.group) for name, store in stores.items() if hasattr(store, "group")
-        }
     return _described(_chosen(stores, var, adata.obs, options), adata.obsm, adata.uns)
 
 
@@ -100,13 +66,13 @@ def from_h5ad(path: Path, options: Options) -> Iterator[Matrix]:
             cells, genes = file["X"].attrs.get("shape", getattr(file["X"], "shape", None) or (0, 0))
             check_size(0 if options.where else int(cells), options.kept_genes(int(genes)))
 
-        from anndata.io import read_elem
+        from anndata.io import read_elem, sparse_dataset
 
         var = dict.fromkeys(nodes, read_elem(file["var"]))
         if "raw/X" in file and "raw" not in nodes:
             nodes["raw"], var["raw"] = file["raw/X"], read_elem(file["raw/var"])
         stores = {
-            name: node if hasattr(node, "shape") else _OnDisk(node) for name, node in nodes.items()
+            name: x if hasattr(x, "shape") else sparse_dataset(x) for name, x in nodes.items()
         }
         matrix = _chosen(stores, var, read_elem(file["obs"]), options)
         uns = {"iroot": read_elem(file["uns/iroot"])} if "uns/iroot" in file else {}

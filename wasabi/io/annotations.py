@@ -9,8 +9,8 @@ import pandas as pd
 
 from wasabi.data.names import listed, match_name, match_names, repeated
 from wasabi.errors import InputError
-from wasabi.io.columns import annotation_frame
-from wasabi.io.layout import heading
+from wasabi.io.frames import annotation_frame
+from wasabi.io.headings import heading
 from wasabi.io.matrix import Matrix, as_text, dense
 from wasabi.io.numerals import is_number
 from wasabi.io.options import Options

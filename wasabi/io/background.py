@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wasabi.arrays import Array, Indices, Mask
-from wasabi.io.selection import best, technical
+from wasabi.io.gene_choice import best, technical
 from wasabi.io.sums import GeneSums, usable
 
 COMPONENTS = 20

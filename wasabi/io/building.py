@@ -11,7 +11,7 @@ import pandas as pd
 from wasabi.arrays import Array, Indices, Mask
 from wasabi.data.cells import DEPTH, Snapshot, TimeCourse
 from wasabi.data.names import amount, listed
-from wasabi.io import background, design, scales, selection
+from wasabi.io import background, gene_choice, roles, scales
 from wasabi.io.annotations import no_time_column, possible_times, time_column
 from wasabi.io.canonical import canonical_course, canonical_snapshot, check_genes, check_times
 from wasabi.io.limits import check_size
@@ -77,9 +77,9 @@ def _with_times(matrix: Matrix, column: str | None) -> Matrix:
 def _with_arms(matrix: Matrix, options: Options) -> tuple[Matrix, str | None]:
     """The cells with their arms, and the kind of perturbation that these are."""
     annotations, known = matrix.annotations, matrix.known
-    column = design.arm_column(annotations, known["times"], options)
+    column = roles.arm_column(annotations, known["times"], options)
     for name in options.pool:
-        labels = annotations[design.named_column(annotations, name, "--pool")]
+        labels = annotations[roles.named_column(annotations, name, "--pool")]
         matrix.notes.append(f"The labels of {labels.name!r} were pooled.")
         for field in {"arms", "batches"}.intersection(known):
             if np.array_equal(known[field], labels):
@@ -87,10 +87,10 @@ def _with_arms(matrix: Matrix, options: Options) -> tuple[Matrix, str | None]:
     if column is None:
         return matrix, None
     known["arms"] = annotations[column].to_numpy(str)
-    matrix = _without(matrix, design.unassigned(annotations[column]), f"no label in {column!r}")
+    matrix = _without(matrix, roles.unassigned(annotations[column]), f"no label in {column!r}")
     arms = sorted(set(matrix.known["arms"]))
     matrix.notes.append(f"The arms are in {column!r}: {listed(arms)}.")
-    return matrix, design.arm_kind(column)
+    return matrix, roles.arm_kind(column)
 
 
 def _without(matrix: Matrix, lost: Mask, reason: str) -> Matrix:
@@ -103,8 +103,8 @@ def _without(matrix: Matrix, lost: Mask, reason: str) -> Matrix:
 def _fields(matrix: Matrix, options: Options, timed: bool) -> tuple[dict[str, Any], bool]:
     """What both kinds of data set hold, by field, and whether the values are counts."""
     notes = matrix.notes
-    allowed = ~selection.excluded(matrix, options, notes)
-    named = selection.listed_genes(matrix, options, notes)
+    allowed = ~gene_choice.excluded(matrix, options, notes)
+    named = gene_choice.listed_genes(matrix, options, notes)
     wanted = np.flatnonzero(allowed if named is None else allowed & named)
     check_size(len(matrix), min(len(wanted), options.top or len(wanted)))
     if options.top is None:
@@ -119,7 +119,7 @@ def _fields(matrix: Matrix, options: Options, timed: bool) -> tuple[dict[str, An
     linear = Linear(matrix, convert, signed=not timed, strict=whole or options.top is not None)
     matrix = _with_depth(linear, options, counts=counts, whole=whole)
     linear = replace(linear, matrix=matrix)
-    roles = _roles(matrix, options)
+    given = _roles(matrix, options)
 
     outside = np.zeros(0, dtype=np.intp)
     others = allowed.sum() - len(wanted) >= background.FEWEST_GENES
@@ -130,22 +130,22 @@ def _fields(matrix: Matrix, options: Options, timed: bool) -> tuple[dict[str, An
     values, levels = _taken(linear, wanted, outside)
     check_values(values, matrix, genes, signed=not timed)
     if outside.size:
-        roles["background"] = background.principal_components(levels)
+        given["background"] = background.principal_components(levels)
         notes.append(f"{len(outside)} genes that are not fitted describe each cell's state.")
     annotations = matrix.annotations.drop(columns=DEPTH, errors="ignore")
     fields = {"values": values, "genes": tuple(genes), "units": convert.units}
     fields |= {"cells": tuple(annotations.index), "annotations": annotations}
     fields["notes"] = tuple(filter(None, notes))
-    return matrix.known | roles | fields, counts and scales.are_counts(values)
+    return matrix.known | given | fields, counts and scales.are_counts(values)
 
 
 def _with_depth(linear: Linear, options: Options, *, counts: bool, whole: bool) -> Matrix:
     """The cells that were measured, with their depth; `whole` says that all genes are at hand."""
     matrix = linear.matrix
     totals, detected = linear.by_cell()
-    column = design.depth_column(matrix.annotations, totals if counts else None, options)
+    column = roles.depth_column(matrix.annotations, totals if counts else None, options)
     if column is not None:
-        matrix.known["depth"] = design.numbers(matrix.annotations[column], "--depth")
+        matrix.known["depth"] = roles.numbers(matrix.annotations[column], "--depth")
         matrix.notes += [f"Each cell's depth is its {column!r}."] * (column != DEPTH)
     elif whole and "depth" not in matrix.known:
         matrix.known["depth"] = totals
@@ -160,16 +160,16 @@ def _with_depth(linear: Linear, options: Options, *, counts: bool, whole: bool) 
 
 def _roles(matrix: Matrix, options: Options) -> dict[str, Any]:
     """The batches, covariates and groups, where there are any."""
-    annotations, roles = matrix.annotations, dict[str, Any]()
+    annotations, given = matrix.annotations, dict[str, Any]()
     times = matrix.known.get("times", np.zeros(len(matrix)))
-    if (batches := design.batches(annotations, times, options)) is not None:
-        roles["batches"] = batches
+    if (batches := roles.batches(annotations, times, options)) is not None:
+        given["batches"] = batches
         matrix.notes.append(f"The batches are {listed(sorted(set(batches)))}.")
     if options.covariates:
-        roles["covariates"] = design.covariates(annotations, options)
+        given["covariates"] = roles.covariates(annotations, options)
     if options.groups is not None:
-        roles["groups"] = design.named_column(annotations, options.groups, "--groups")
-    return roles
+        given["groups"] = roles.named_column(annotations, options.groups, "--groups")
+    return given
 
 
 def _chosen(
@@ -186,13 +186,13 @@ def _chosen(
         wanted = np.flatnonzero(allowed if named is None else allowed & named)
     else:
         scores = sums.change if timed else sums.dispersion if counts else sums.spread
-        wanted = selection.top_genes(
+        wanted = gene_choice.top_genes(
             genes,
             scores,
             sums.changes if timed else scores > np.median(scores),
             allowed=allowed,
             named=named,
-            perturbed=selection.perturbed_genes(genes, () if arms is None else set(arms)),
+            perturbed=gene_choice.perturbed_genes(genes, () if arms is None else set(arms)),
             options=options,
         )
         how = "change most" if timed else "vary most"

@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from wasabi.arrays import Array
 from wasabi.data.cells import STIMULUS, Snapshot, TimeCourse
 from wasabi.data.names import listed, repeated
 from wasabi.errors import InputError
 from wasabi.io.limits import check_size
 from wasabi.io.matrix import Matrix
-from wasabi.io.scales import Values, are_counts
+from wasabi.io.scales import are_counts
 from wasabi.io.sums import check_values
 
 Data = TypeVar("Data", TimeCourse, Snapshot)
@@ -38,7 +39,7 @@ def check_genes(genes: Sequence[str]) -> None:
         )
 
 
-def check_times(times: Values, single: bool = False) -> None:
+def check_times(times: Array, single: bool = False) -> None:
     """Refuse times that are not those of a time course; `single` allows just one."""
     if not np.isfinite(times).all():
         raise InputError("Some cells have no time: give each its time, or remove them.")
@@ -84,7 +85,8 @@ def canonical_snapshot(snapshot: Snapshot) -> Snapshot:
 
 def _checked(data: Data, signed: bool) -> Data:
     """The data with genes and annotations by name, if all their parts fit together."""
-    values, genes, cells = np.asarray(data.values, dtype=float), list(data.genes), len(data.cells)
+    values: Array = np.asarray(data.values, dtype=float)
+    genes, cells = list(data.genes), len(data.cells)
     check_size(cells, len(genes))
     check_genes(genes)
     if not cells or values.shape != (cells, len(genes)):
@@ -106,7 +108,8 @@ def _checked(data: Data, signed: bool) -> Data:
     if depth is not None and (depth.ndim != 1 or not np.all((depth > 0) & (depth < np.inf))):
         raise InputError("The depth must be one positive number per cell.")
     order = sorted(range(len(genes)), key=genes.__getitem__)
-    names, values = tuple(str(genes[position]) for position in order), values.take(order, axis=1)
+    names: tuple[str, ...] = tuple(str(genes[position]) for position in order)
+    values = values.take(order, axis=1)
     values += 0.0  # -0.0 equals 0.0, but would sort and hash apart from it
     return replace(
         data,
@@ -134,7 +137,7 @@ def _order(*keys: Any) -> NDArray[np.intp]:
     return order
 
 
-def _flat_gene_notes(genes: Sequence[str], values: Values) -> list[str]:
+def _flat_gene_notes(genes: Sequence[str], values: Array) -> list[str]:
     flat = (values == values[0]).all(axis=0)
     kinds = {
         "Silent (never detected)": flat & (values[0] == 0),
@@ -147,7 +150,7 @@ def _flat_gene_notes(genes: Sequence[str], values: Values) -> list[str]:
     ]
 
 
-def _stimulus_notes(times: Values) -> list[str]:
+def _stimulus_notes(times: Array) -> list[str]:
     first = times.min()
     if first > 0:
         return [

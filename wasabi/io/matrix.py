@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from wasabi.errors import InputError
+
 _TILE_VALUES = 4_000_000
 
 
@@ -66,7 +68,7 @@ class Matrix:
             step = max(1, _TILE_VALUES // height)
             for start in range(0, width, step):
                 genes = slice(start, min(start + step, width))
-                tile = self.store[:, genes]
+                tile = _sound(self.store[:, genes])
                 yield slice(None), genes, tile if self.rows is None else tile[self.rows]
             return
         rows = np.arange(height) if self.rows is None else self.rows
@@ -74,7 +76,7 @@ class Matrix:
         for start in range(0, height, step):
             first, last = np.searchsorted(rows, [start, start + step])
             if first < last:
-                tile = self.store[start : min(start + step, height)]
+                tile = _sound(self.store[start : min(start + step, height)])
                 whole = last - first == tile.shape[0]
                 tile = tile if whole else tile[rows[first:last] - start]
                 yield slice(first, last), slice(0, width), tile
@@ -98,6 +100,16 @@ class Matrix:
         """A cell, as a user would look for it in the source."""
         name = self.annotations.index[row]
         return f"cell {name!r}" if self.named else f"row {int(name) + 1} below the header"
+
+
+def _sound(tile: Any) -> Any:
+    """A tile whose indices are in range: SciPy trusts them, and damage could put them anywhere."""
+    try:
+        if is_sparse(tile):
+            tile.check_format()
+    except ValueError as error:
+        raise InputError(f"The sparse matrix is damaged ({error}): save it again.") from error
+    return tile
 
 
 def is_sparse(store: Any) -> bool:

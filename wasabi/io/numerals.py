@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 
 from wasabi.errors import InputError
 
@@ -21,25 +22,20 @@ _COULD_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 def decimal_mark(text: str, delimiter: str) -> str | None:
     """The decimal mark that the numbers in delimited text use; None if nothing tells."""
-    if delimiter == "," and '"' not in text:
-        return "."
-    if "," not in text and delimiter != ";":
+    if delimiter != ";" and ('"' if delimiter == "," else ",") not in text:
         return "." if "." in text else None
-    doubtful: list[str] = []
-    votes = {".": 0, ",": 0}
+    doubtful, votes = [], []
     for found in _marked_numbers(delimiter).finditer(text):
         number = found[1] or found[2]
         mark = max(".,", key=number.rfind)
-        if number.count(mark) > 1:
-            votes["," if mark == "." else "."] += 1
-        elif _COULD_BE_THOUSANDS.fullmatch(number) and (mark == "," or delimiter == ";"):
+        if _COULD_BE_THOUSANDS.fullmatch(number) and (mark == "," or delimiter == ";"):
             doubtful.append(number)
-        else:
-            votes[mark] += 1
-        if max(votes.values()) >= 200:
+        else:  # a mark that comes twice separates thousands
+            votes.append(mark if number.count(mark) == 1 else ".,".replace(mark, ""))
+        if len(votes) == 200:
             break
-    if any(votes.values()):
-        return max(votes, key=votes.__getitem__)
+    if votes:
+        return max(".,", key=votes.count)
     if not doubtful:
         return None
     # Thousands are the exception in a table of counts; three fixed decimals are the rule.
@@ -96,3 +92,16 @@ def to_value(field: str) -> float | None:
     if is_missing(field):
         return math.nan
     return math.inf if field.casefold() in _UNDETECTED else None
+
+
+def is_numeral(field: str) -> bool:
+    """Whether a field, as written, is a number."""
+    return is_number(plain(field, ","))
+
+
+def mostly_text(fields: Sequence[str]) -> bool:
+    """Whether fields, as written, are more often words than numbers."""
+    if "".join(fields).replace(".", "").isdigit():
+        return False
+    numerals = [is_numeral(each) for each in fields if is_number(each) or to_value(each) is None]
+    return 2 * sum(numerals) < len(numerals)

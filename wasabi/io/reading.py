@@ -13,11 +13,11 @@ from wasabi.errors import InputError
 from wasabi.io.annotations import joined_with, selected
 from wasabi.io.building import build_course, build_snapshot
 from wasabi.io.canonical import canonical_course, canonical_snapshot
+from wasabi.io.gene_lists import gene_names as names_in
+from wasabi.io.inputs import opened
 from wasabi.io.matrix import Matrix, as_text
 from wasabi.io.options import Names, Options, Where, parse_names, parse_where
 from wasabi.io.sheets import read_sheet
-from wasabi.io.sources import opened
-from wasabi.io.tables import gene_names as names_in
 
 
 def read(

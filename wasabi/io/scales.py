@@ -6,14 +6,12 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from wasabi.arrays import Array
 from wasabi.data.units import Units
 from wasabi.errors import InputError
 from wasabi.io.matrix import Matrix
 from wasabi.io.options import Options
-
-Values = NDArray[np.float64]
 
 _MOST_CYCLES = 50  # no PCR runs longer, and no logarithm of an amount is larger
 _CT_CODES = (99, 100, 999, 1000, 9999)
@@ -36,7 +34,7 @@ class Conversion:
     whole: bool = False
     note: str = ""
 
-    def __call__(self, values: Values) -> Values:
+    def __call__(self, values: Array) -> Array:
         """The linear values; NaN where a value is missing."""
         if self.units.scale in ("counts", "molecules") and self.units.limit is None:
             return values
@@ -46,7 +44,7 @@ class Conversion:
         return _snapped(linear, values, self.units) if self.whole else linear
 
 
-def are_counts(values: Values) -> bool:
+def are_counts(values: Array) -> bool:
     """Whether all values are whole and none is negative."""
     # In pieces that stay in the cache, and so that the first fraction ends the search.
     pieces = np.array_split(values.ravel("K"), 1 + values.size // 50_000)
@@ -67,7 +65,7 @@ def judged(matrix: Matrix, options: Options, *, linear: bool) -> tuple[Conversio
     return convert, options.values not in ("molecules", "ct") and are_counts(convert(sample))
 
 
-def conversion_for(sample: Values, scale: str | None, limit: float | None) -> Conversion:
+def conversion_for(sample: Array, scale: str | None, limit: float | None) -> Conversion:
     """The conversion from the named scale, with what the values say about its details."""
     finite = sample[np.isfinite(sample)]
     finite = finite if finite.size else np.zeros(1)
@@ -80,7 +78,7 @@ def conversion_for(sample: Values, scale: str | None, limit: float | None) -> Co
     return Conversion(Units(scale or "counts", limit), note=note)
 
 
-def _from_ct(values: Values, limit: float | None) -> Conversion:
+def _from_ct(values: Array, limit: float | None) -> Conversion:
     cycles = values[(values <= _MOST_CYCLES) & (values != 0)]
     codes = np.unique(values[values > _MOST_CYCLES])
     if len(codes) > 2 or not cycles.size or (are_counts(values) and values.min() < 3):
@@ -104,7 +102,7 @@ def _from_ct(values: Values, limit: float | None) -> Conversion:
     return Conversion(Units("ct", limit), (*undetected, *codes), note=note)
 
 
-def _ceiling(values: Values) -> float | None:
+def _ceiling(values: Array) -> float | None:
     """A value at the top of the range that is repeated far too often to be a measurement."""
     distinct, counts = np.unique(values, return_counts=True)
     top = distinct >= np.quantile(values, 0.98, method="lower")
@@ -113,7 +111,7 @@ def _ceiling(values: Values) -> float | None:
     return float(distinct[commonest]) if counts[commonest] > 2 * usual else None
 
 
-def _from_logarithm(values: Values, scale: str, limit: float | None) -> Conversion:
+def _from_logarithm(values: Array, scale: str, limit: float | None) -> Conversion:
     lowest, highest = values.min(), values.max()
     if highest > _MOST_CYCLES:
         raise InputError(
@@ -137,21 +135,21 @@ def _from_logarithm(values: Values, scale: str, limit: float | None) -> Conversi
     return Conversion(units, undetected, whole, f"{note}.")
 
 
-def _snapped(linear: Values, logged: Values, units: Units) -> Values:
+def _snapped(linear: Array, logged: Array, units: Units) -> Array:
     """Whole numbers wherever a logarithm saved with two decimals or more could be of one."""
     counts = np.rint(linear)
     with np.errstate(invalid="ignore"):
         return np.where(np.abs(units.from_linear(counts) - logged) < 0.0051, counts, linear)
 
 
-def _are_logged_counts(values: Values, units: Units) -> bool:
+def _are_logged_counts(values: Array, units: Units) -> bool:
     # Only small counts can tell: the logarithms of large ones leave no gaps between them.
     linear = units.to_linear(values)
     small = np.any((linear > 0) & (linear < 20))
     return bool(small) and are_counts(_snapped(linear, values, units))
 
 
-def refuse_ct(sample: Values, remedy: str) -> None:
+def refuse_ct(sample: Array, remedy: str) -> None:
     """Refuse values that are plainly Ct, in which more means less."""
     values = sample[np.isfinite(sample)]
     if not values.size or values.min() < 2:
@@ -169,7 +167,7 @@ def refuse_ct(sample: Values, remedy: str) -> None:
         )
 
 
-def refuse_transformed(sample: Values, remedy: str) -> None:
+def refuse_transformed(sample: Array, remedy: str) -> None:
     """Refuse values that were passed as counts but are scaled, logged or Ct."""
     refuse_ct(sample, remedy)
     values = sample[np.isfinite(sample)]

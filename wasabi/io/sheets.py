@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 
 from wasabi.data.names import listed, match_names, repeated
 from wasabi.errors import InputError
-from wasabi.io import files
+from wasabi.io import paths
 from wasabi.io.annotated import gene_table, is_anndata
-from wasabi.io.grid import Grid, mostly_text
-from wasabi.io.layout import find_heading
+from wasabi.io.delimited import DelimitedFile
+from wasabi.io.frames import with_index
+from wasabi.io.headings import ROW_HEADINGS, find_heading, heading
 from wasabi.io.matrix import as_text
-from wasabi.io.numerals import to_value
+from wasabi.io.numerals import mostly_text, to_value
 
 
 @dataclass(frozen=True)
@@ -79,27 +80,61 @@ class Sheet:
 
 def read_sheet(source: Any) -> Sheet:
     """A table from a file, a DataFrame, a Series, a mapping, or the `var` of an AnnData."""
-    if not files.is_path(source):
-        return _from_object(source.var if is_anndata(source) else source, "The table")
-    path = files.existing_file(source)
-    if files.suffix(path) == ".h5ad":
-        return _from_object(gene_table(path), path.name)
-    grid = Grid(path)
-    rows = grid.rows()
-    columns = [[row[position] for row in rows] for position in range(len(grid.header))]
-    kept = [at for at, name in enumerate(grid.header) if name or any(columns[at])]
-    return Sheet(path.name, [grid.header[at] for at in kept], [columns[at] for at in kept])
+    path = paths.existing_file(source) if paths.is_path(source) else None
+    if path is None or paths.suffix(path) == ".h5ad":
+        frame = with_index(gene_table(path) if path else _as_frame(source))
+    else:
+        file = DelimitedFile(path)
+        pieces = list(file.pieces(range(len(file.header))))
+        frame = pd.concat(pieces) if pieces else pd.DataFrame(columns=file.header)
+    columns = [(str(name), as_text(column)) for name, column in frame.items()]
+    kept = [(name, fields) for name, fields in columns if name or any(fields)]
+    name = path.name if path else "The table"
+    return Sheet(name, [name for name, _ in kept], [fields for _, fields in kept])
 
 
-def _from_object(source: Any, name: str) -> Sheet:
+def _as_frame(source: Any) -> pd.DataFrame:
+    flat = isinstance(source, Mapping) and all(map(np.isscalar, source.values()))
     try:
-        flat = isinstance(source, Mapping) and all(map(np.isscalar, source.values()))
-        frame = pd.DataFrame(pd.Series(source) if flat else source)
+        return (
+            source.var
+            if is_anndata(source)
+            else pd.DataFrame(pd.Series(source) if flat else source)
+        )
     except (TypeError, ValueError) as error:
         raise InputError(
             f"A table cannot be made of this {type(source).__name__}: give a path or a DataFrame."
         ) from error
-    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
-    header = [str(level.name or "") for level in levels] + as_text(frame.columns)
-    columns = [*map(as_text, levels), *(as_text(column) for _, column in frame.items())]
-    return Sheet(name, header, columns)
+
+
+def with_notes(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """The frame, with what the user should know of it in `attrs["notes"]`."""
+    frame.attrs["notes"] = notes
+    return frame
+
+
+def read_pseudotime(source: Any, cells: Sequence[str]) -> pd.DataFrame:
+    """A row per cell and a column per branch, NaN where a cell is not on that branch.
+
+    An array, which has no names, must be in the order of `cells`.
+    """
+    if isinstance(source, np.ndarray | list | tuple):
+        if len(source) != len(cells):
+            raise InputError(f"There are {len(source):,} pseudotimes for {len(cells):,} cells.")
+        source = pd.DataFrame(source, index=list(cells)).add_prefix("pseudotime")
+    sheet = read_sheet(source)
+    key, rows = sheet.rows_of(cells)
+    others = [at for at, name in enumerate(sheet.header) if at != key and name]
+    named = [at for at in others if "time" in heading(sheet.header[at])]
+    named = [at for at in named if "pseudo" in heading(sheet.header[at])] or named
+    aside = {*sheet.words(), sheet.find(ROW_HEADINGS), sheet.find(["unnamed0"])}
+    branches = named or [at for at in others if at not in aside]
+    frame = pd.DataFrame(
+        {sheet.header[at]: sheet.numbers(at)[rows] for at in branches}, index=list(cells)
+    )
+    frame = frame.dropna(axis=1, how="all").sort_index(axis=1)
+    if frame.empty:
+        raise InputError(f"{sheet.name} has no column of numbers: add one called pseudotime.")
+    lost = frame.index[frame.isna().all(axis=1)]
+    notes = [f"{sheet.name} gives no pseudotime to the cells {listed(lost)}."] if len(lost) else []
+    return with_notes(frame, notes)

@@ -15,7 +15,8 @@ from wasabi.arrays import Array, Indices, Mask
 from wasabi.data.cells import STIMULUS
 from wasabi.data.names import amount
 from wasabi.errors import InputError
-from wasabi.io.tables import read_edges, read_gene_list
+from wasabi.io.edge_tables import read_edges
+from wasabi.io.gene_lists import read_gene_list
 from wasabi.model.trust import Trust, fit_trust
 
 Edges = Mapping[tuple[str, str], int]

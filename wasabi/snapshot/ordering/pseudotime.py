@@ -12,7 +12,7 @@ import pandas as pd
 from wasabi.data.cells import Snapshot
 from wasabi.data.names import match_name
 from wasabi.errors import InputError
-from wasabi.io.tables import read_pseudotime
+from wasabi.io.sheets import read_pseudotime
 from wasabi.snapshot.ordering.branches import (
     MOST_BRANCHES,
     Branches,

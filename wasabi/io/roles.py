@@ -13,7 +13,7 @@ from wasabi.arrays import Array
 from wasabi.data.cells import DEPTH
 from wasabi.data.names import listed, match_name
 from wasabi.errors import InputError
-from wasabi.io.layout import heading
+from wasabi.io.headings import heading
 from wasabi.io.numerals import is_missing, is_number
 from wasabi.io.options import Options
 

@@ -11,10 +11,10 @@ import numpy as np
 from wasabi.arrays import Array, Indices, Mask
 from wasabi.data.names import amount, listed, match_names
 from wasabi.errors import InputError
+from wasabi.io.gene_lists import read_gene_list
 from wasabi.io.limits import MAX_GENES
 from wasabi.io.matrix import Matrix
 from wasabi.io.options import Options
-from wasabi.io.tables import read_gene_list
 
 # These follow the handling of each sample, and are so abundant that this looks like change.
 # The kinases Rps6ka1 and so on are not among them.

@@ -13,12 +13,12 @@ import pandas as pd
 
 from wasabi.data.names import listed, match_names, repeated
 from wasabi.errors import InputError
-from wasabi.io import files
+from wasabi.io import paths
 from wasabi.io.annotated import from_anndata, from_h5ad, is_anndata
 from wasabi.io.annotations import joined_with, selected, without_numbering
 from wasabi.io.canonical import check_genes
-from wasabi.io.frames import from_frame, from_grid
-from wasabi.io.grid import Grid
+from wasabi.io.delimited import DelimitedFile
+from wasabi.io.frames import from_file, from_frame
 from wasabi.io.matrix import Matrix, stacked
 from wasabi.io.options import Options
 from wasabi.io.sheets import read_sheet
@@ -55,9 +55,9 @@ def opened(source: Any, options: Options, *, timed: bool) -> Iterator[Matrix]:
         matrix = matrices[0] if table is None else joined_with(matrices[0], table)
         matrix = selected(matrix, options.where)
         yield matrix
-    paths = [part.source for part in parts] + [options.cell_table]
-    for path in dict.fromkeys(Path(path) for path in paths if files.is_path(path)):
-        matrix.sources[str(path) if path.name in matrix.sources else path.name] = files.fingerprint(
+    files = [part.source for part in parts] + [options.cell_table]
+    for path in dict.fromkeys(Path(path) for path in files if paths.is_path(path)):
+        matrix.sources[str(path) if path.name in matrix.sources else path.name] = paths.fingerprint(
             path
         )
 
@@ -66,7 +66,7 @@ def _beeline(source: Any, options: Options, timed: bool) -> tuple[Any, Options]:
     """In a folder of BEELINE's, the cells are in one file and their times in another."""
     if isinstance(source, list | tuple) and len(source) == 1:
         source = source[0]
-    if not files.is_folder(source) or not (Path(source).expanduser() / _BEELINE_CELLS).exists():
+    if not paths.is_folder(source) or not (Path(source).expanduser() / _BEELINE_CELLS).exists():
         return source, options
     folder = Path(source).expanduser()
     if timed and options.cell_table is None and (folder / _BEELINE_TIMES).exists():
@@ -77,10 +77,10 @@ def _beeline(source: Any, options: Options, timed: bool) -> tuple[Any, Options]:
 def _parts(source: Any, options: Options) -> list[_Part]:
     if isinstance(source, Mapping):
         parts = [_Part(str(name), _resolved(each), options.sheet) for name, each in source.items()]
-    elif files.is_folder(source):
-        table = files.is_path(options.cell_table) and Path(options.cell_table).resolve()
-        paths = files.tables_in(Path(source).expanduser())
-        return _parts([path for path in paths if path.resolve() != table], options)
+    elif paths.is_folder(source):
+        table = paths.is_path(options.cell_table) and Path(options.cell_table).resolve()
+        files = paths.tables_in(Path(source).expanduser())
+        return _parts([path for path in files if path.resolve() != table], options)
     else:
         several = map(_resolved, source if isinstance(source, list | tuple) else [source])
         parts = [
@@ -89,24 +89,24 @@ def _parts(source: Any, options: Options) -> list[_Part]:
         ]
     if not parts:
         raise InputError("No data were given: name a file, a folder or several files.")
-    paths = [part.source for part in parts if isinstance(part.source, Path)]
-    if twice := repeated(str(path.resolve()) for path in paths):
+    files = [part.source for part in parts if isinstance(part.source, Path)]
+    if twice := repeated(str(path.resolve()) for path in files):
         raise InputError(f"{listed(twice)} is given twice: name each file once.")
     if (
         len(parts) == 1
-        and paths
+        and files
         and not options.sheet
-        and files.suffix(paths[0]) in files.WORKBOOKS
+        and paths.suffix(files[0]) in paths.WORKBOOKS
     ):
-        sheets = files.sheet_names(paths[0])
+        sheets = paths.sheet_names(files[0])
         if len(sheets) > 1 and all(map(is_time_label, sheets)):
-            return [_Part(sheet, paths[0], sheet) for sheet in sheets]
+            return [_Part(sheet, files[0], sheet) for sheet in sheets]
     return sorted(parts, key=lambda part: part.name)
 
 
 def _resolved(source: Any) -> Any:
-    if files.is_path(source):
-        return files.existing_file(source)
+    if paths.is_path(source):
+        return paths.existing_file(source)
     if isinstance(source, pd.DataFrame) or is_anndata(source):
         return source
     raise InputError(
@@ -127,8 +127,8 @@ def _blamed(name: str | None) -> Iterator[None]:
 
 def _read(part: _Part, options: Options, cells: Collection[str], stack: ExitStack) -> Matrix:
     source = part.source
-    kind = files.suffix(source) if isinstance(source, Path) else None
-    if part.sheet is not None and kind not in files.WORKBOOKS:
+    kind = paths.suffix(source) if isinstance(source, Path) else None
+    if part.sheet is not None and kind not in paths.WORKBOOKS:
         raise InputError("--sheet is for Excel workbooks: leave it out.")
     if is_anndata(source):
         return from_anndata(source, options)
@@ -140,7 +140,7 @@ def _read(part: _Part, options: Options, cells: Collection[str], stack: ExitStac
         return without_numbering(from_frame(source, options, cells), options)
     if source.name == _BEELINE_CELLS and options.genes_in is None:
         options = replace(options, genes_in="rows")
-    return without_numbering(from_grid(Grid(source, part.sheet), options, cells), options)
+    return without_numbering(from_file(DelimitedFile(source, part.sheet), options, cells), options)
 
 
 def _time_from_names(parts: list[_Part], matrices: list[Matrix], options: Options) -> None:

@@ -13,7 +13,16 @@ from wasabi.io.times import is_time_column, split_unit
 # In order of preference, where a table has several.
 CELL_HEADINGS = (
     *("cell", "cells", "cellid", "cellname", "barcode", "barcodes", "cellbarcode", "obsnames"),
-    *("id", "sample", "sampleid", "samplename", "name", "index", "rownames"),
+)
+ROW_HEADINGS = (
+    *CELL_HEADINGS,
+    "id",
+    "sample",
+    "sampleid",
+    "samplename",
+    "name",
+    "index",
+    "rownames",
 )
 GENE_HEADINGS = (
     *("gene", "genes", "symbol", "genesymbol", "genename", "genenames", "geneshortname"),
@@ -63,7 +72,7 @@ def _about_cells(name: str) -> bool:
     if not key and name not in ("", "#"):
         return False
     return (
-        key in CELL_HEADINGS
+        key in ROW_HEADINGS
         or bool(_ABOUT_CELLS.fullmatch(key))
         or name.casefold().endswith(("_id", " id", ".id"))
         or is_time_column(name)
@@ -78,16 +87,9 @@ def describes_genes(name: str) -> bool:
 def genes_are_rows(
     header: Sequence[str], labels: Sequence[str], options: Options, cells: Collection[str]
 ) -> bool:
-    """Decide which way round a table is.
+    """Decide which way round a table is, from its columns' names and its first rows' `labels`.
 
-    Parameters
-    ----------
-    header
-        The names of the columns.
-    labels
-        The names of the first rows; empty if the rows have none.
-    cells
-        Names known to be those of cells.
+    `cells` are names known to be those of cells.
     """
     if options.genes_in is not None:
         return options.genes_in == "rows"
@@ -103,7 +105,7 @@ def genes_are_rows(
         (_has_any(map(str.casefold, labels), genes), _has_any(map(str.casefold, header), genes)),
         (
             find_heading(header, GENE_HEADINGS) is not None,
-            find_heading(header, CELL_HEADINGS[:8]) is not None,
+            find_heading(header, CELL_HEADINGS) is not None,
         ),
         (False, len(set(labels)) <= 0.6 * len(labels)),
         (_all_like(labels, _NUMBERED_GENE), _all_like(header[1:], _NUMBERED_GENE)),

@@ -13,6 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pandas.errors import ParserError
+
 from wasabi.data.names import listed, match_name
 from wasabi.errors import InputError
 
@@ -74,7 +76,7 @@ def explained(path: Path) -> Iterator[None]:
         yield
     except UnicodeDecodeError as error:
         raise InputError(f"{path.name} is not UTF-8 text: save it as 'CSV UTF-8'.") from error
-    except (OSError, EOFError, zlib.error, csv.Error) as error:
+    except (OSError, EOFError, zlib.error, csv.Error, ParserError) as error:
         reason = " ".join(str(error).split())
         raise InputError(
             f"{path.name} cannot be read ({reason}): check or copy it again."

@@ -1,19 +1,24 @@
-"""The edges in a table, a SIF file, a graph or a list, with their names as written."""
+"""The edges in a table, a SIF file, a graph or a list."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from wasabi.data import LIKELY
+from wasabi.data.cells import STIMULUS
 from wasabi.data.names import listed
 from wasabi.errors import InputError
-from wasabi.io import files
-from wasabi.io.layout import heading
+from wasabi.io import paths
+from wasabi.io.gene_lists import read_gene_list, rows_about
+from wasabi.io.headings import heading
 from wasabi.io.numerals import is_missing, is_number
-from wasabi.io.sheets import Sheet, read_sheet
+from wasabi.io.sheets import Sheet, read_sheet, with_notes
 
 _REGULATOR = ("regulator", "source", "from", "tf", "gene1", "regulatorygene", "sourcegene")
 _TARGET = ("target", "to", "gene2", "targetgene")
@@ -25,6 +30,39 @@ _SIGN_WORDS = {
 }
 
 
+def read_edges(
+    source: Any, genes: Sequence[str] | None = None, *, strict: bool = False
+) -> pd.DataFrame:
+    """Edges as regulator, target and sign (+1, -1, or 0 if unknown), each pair once.
+
+    Edges of other genes than `genes` and the stimulus are left out, or refused if `strict`.
+    In a table with a `score` or `bound`, only rows above 0.5 are edges; if that column is all 0
+    and 1, `attrs["tested"]` lists the pairs of every row.
+    """
+    name, frame = links_in(source)
+    ends, tested = ["regulator", "target"], {}
+    notes: list[str] = []
+    if names := sorted({*frame["regulator"], *frame["target"]}):
+        known = [gene for gene in (names if genes is None else genes) if gene.lower() != STIMULUS]
+        if strict:
+            read_gene_list(names, [*known, STIMULUS])
+        frame, notes = rows_about(frame, ends, [*known, STIMULUS], name)
+    if "score" in frame:
+        if frame["score"].isin([0, 1]).all():
+            tested = {"tested": sorted(set(zip(frame["regulator"], frame["target"], strict=True)))}
+        is_edge = frame["score"] > LIKELY
+        notes.append(f"{name}: {is_edge.sum()} of {len(frame)} rows are edges, being above 0.5.")
+        frame = frame[is_edge]
+    if (frame["target"] == STIMULUS).any():
+        raise InputError(f"{name} has an edge into the stimulus: put regulators before targets.")
+    signs = frame.groupby(ends)["sign"].agg(["min", "max"])
+    if len(torn := signs.index[signs["min"] * signs["max"] < 0]):
+        notes.append(f"{name} gives both signs, so neither, to {listed(map(' -> '.join, torn))}.")
+    edges = np.sign(signs["min"] + signs["max"]).astype(int).rename("sign").reset_index()
+    edges.attrs.update(tested)
+    return with_notes(edges, notes)
+
+
 def links_in(source: Any) -> tuple[str, pd.DataFrame]:
     """What to call the source, and its rows: regulator, target, sign, and a score if it has one."""
     if hasattr(source, "adj"):
@@ -32,15 +70,15 @@ def links_in(source: Any) -> tuple[str, pd.DataFrame]:
             raise InputError("The graph has no directions: give a networkx.DiGraph.")
         edges = source.edges(data=True)
         source = [(*ends, link.get("sign", link.get("theta", ""))) for *ends, link in edges]
-    if files.is_path(source) and files.suffix(Path(source)) == ".sif":
-        path = files.existing_file(source)
+    if paths.is_path(source) and paths.suffix(Path(source)) == ".sif":
+        path = paths.existing_file(source)
         return path.name, _frame(_sif_rows(path), path.name)
     if isinstance(source, list | tuple | set):
         if any(not isinstance(row, list | tuple) or len(row) not in (2, 3) for row in source):
             raise InputError("Give each edge as (regulator, target) or (regulator, target, sign).")
         return "The edge list", _frame(list(source), "The edge list")
     sheet = read_sheet(source)
-    frame = _frame(_table_rows(sheet, headless=files.is_path(source)), sheet.name)
+    frame = _frame(_table_rows(sheet, headless=paths.is_path(source)), sheet.name)
     if (score := sheet.find(("bound", "score"))) is not None:
         frame["score"] = sheet.numbers(score)
         if not frame["score"].between(0, 1).all():
@@ -52,7 +90,7 @@ def links_in(source: Any) -> tuple[str, pd.DataFrame]:
 
 
 def _sif_rows(path: Path) -> list[tuple[str, ...]]:
-    lines = list(files.text_lines(path))
+    lines = list(paths.text_lines(path))
     delimiter = "\t" if any("\t" in line for line in lines) else None
     rows = [[field.strip() for field in line.split(delimiter)] for line in lines]
     return [(row[0], target, row[1]) for row in rows for target in row[2:] if target]
