@@ -51,7 +51,8 @@ def test_normal_draws_are_the_quantiles_of_the_uniform_ones():
 def test_counts_are_poisson(lone_gene, mean):
     network = lone_gene("bursty")
     network.graph["counted"] = True
-    counts = Instrument(network, ["X"], 100_000, 0).measure(np.full((1, 100_000), mean))[0]
+    counts = Instrument(network, ["X"], [0], 100_000, 0).measure(np.full((1, 1, 100_000), mean))
+    counts = counts.ravel()
     values = np.arange(counts.max() + 1)
     observed = np.searchsorted(np.sort(counts), values, side="right") / len(counts)
     assert np.abs(observed - stats.poisson.cdf(values, mean)).max() < 0.005
@@ -62,7 +63,9 @@ def test_continuous_values_share_a_depth_and_have_a_floor(lone_gene):
     network = lone_gene("bursty", noise_sd=0.4)
     network.add_node("Y", noise_sd=0.4, detection_limit=10.0)
     network.graph["depth_sd"] = 0.3
-    x, y = Instrument(network, ["X", "Y"], 50_000, 0).measure(np.full((2, 50_000), 20.0))
+    x, y = Instrument(network, ["X", "Y"], [0], 50_000, 0).measure(np.full((2, 1, 50_000), 20.0))[
+        :, 0
+    ]
     law = stats.lognorm(0.5, scale=20 * np.exp(-0.125))
     assert stats.kstest(x, law.cdf).pvalue > 0.001
     assert (y == 0).mean() == pytest.approx(law.cdf(10), abs=0.01)

@@ -80,7 +80,7 @@ def test_the_clock_hits_every_time_in_any_unit():
         ({"times": [1e9]}, "one unit"),
         ({"cells": 0}, "whole number"),
         ({"cells": 10**9}, "fewer"),
-        ({"stimulus": {0: -1}}, "doses"),
+        ({"stimulus": {0: -1}}, "no dose"),
     ],
 )
 def test_impossible_requests_are_refused(circuit, request_, message):

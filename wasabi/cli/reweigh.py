@@ -1,11 +1,14 @@
 """Update a result's weights and edge scores with the cells of a perturbation."""
 
 from argparse import ArgumentParser
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import wasabi
 from wasabi.cli import flags, perturbations
 from wasabi.cli.summary import arrow, conclude
+
+if TYPE_CHECKING:
+    from wasabi.results.result import Result
 
 _SHOWN = 15
 _NOTABLE = 0.05
@@ -36,7 +39,7 @@ def run(
     conclude(result, out, quiet=quiet, findings=_changes(result))
 
 
-def _changes(result: Any) -> str:
+def _changes(result: "Result") -> str:
     edges = result.edges.assign(change=lambda e: (e["score"] - e["previous_score"]).abs())
     moved = edges[edges["change"] > _NOTABLE].nlargest(_SHOWN, "change")
     if moved.empty:

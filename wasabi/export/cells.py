@@ -1,13 +1,13 @@
 """Simulated cells as AnnData."""
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from wasabi.data.units import Units
 from wasabi.export.sources import Source, whole_network
-from wasabi.model.simulation import simulate
+from wasabi.model.simulation import check_sampling
 from wasabi.prediction.ensemble import Ensemble
 from wasabi.results.files import StrPath, check_destination, replacing
+from wasabi.results.provenance import checked_seed
 
 
 def h5ad(
@@ -29,15 +29,9 @@ def h5ad(
     network = whole_network(source, candidate)
     ensemble = Ensemble.of(source)
     stops = ensemble.stops(times)
-    ensemble.check_sampling(cells, len(stops), seed)
-    if ensemble.from_snapshot:
-        from wasabi.prediction.deterministic import Deterministic
-
-        solver = Deterministic(stops, Units())
-        adata = solver.sample(network, None, cells, seed).to_anndata()
-        branches = solver.branches(network, cells, seed)
-        adata.obs["branch"] = np.take(network.graph["branches"], branches)
-    else:
-        adata = simulate(network, stops, cells, seed=seed).to_anndata()
+    check_sampling(cells, len(stops) * len(ensemble.genes))
+    condition = ensemble.condition()
+    solver = Ensemble.of(network).solver([condition], stops, Units())
+    adata = solver.sample(network, condition, cells, checked_seed(seed)).to_anndata()
     with replacing(path) as draft:
         adata.write_h5ad(draft)

@@ -31,7 +31,7 @@ The graph
 d0, d1, s0, s1, leak, drift and depth may be a `Profile` in place of a number.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
 import networkx as nx
@@ -77,6 +77,17 @@ def new_network(*, burn_in: float, counted: bool = True, depth_sd: float = 0.0) 
 def genes_of(network: nx.DiGraph) -> list[str]:
     """The nodes other than the stimulus."""
     return [node for node in network if node != STIMULUS]
+
+
+def linked(neighbours: Mapping[str, Iterable[str]], sources: Iterable[str]) -> set[str]:
+    """`sources`, and all that can be reached from them."""
+    found = set(sources)
+    waiting = list(found)
+    while waiting:
+        new = [name for name in neighbours[waiting.pop()] if name not in found]
+        found.update(new)
+        waiting += new
+    return found
 
 
 def interaction(theta: float, threshold: float | None = None, gamma: float = 2.0) -> dict[str, Any]:

@@ -5,19 +5,17 @@ from numbers import Integral
 
 import networkx as nx
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from wasabi.arrays import Floats
 from wasabi.data.cells import STIMULUS, TimeCourse
 from wasabi.errors import InputError
-from wasabi.model.clock import Clock, network_step
-from wasabi.model.condition import STEP_UP, Schedule
-from wasabi.model.measurement import Instrument
-from wasabi.model.network import genes_of, rate_at
-from wasabi.model.stepper import Stepper
+from wasabi.model.condition import STEP_UP, Condition, Schedule
+from wasabi.model.keywords import read_schedule
+from wasabi.model.network import genes_of
+from wasabi.model.simulator import Simulator
 
 MAX_VALUES = 500_000_000
-_CHUNK = 200_000_000  # gene-cell-steps between returns to Python, where Ctrl-C is noticed
 _NEEDED = ("d0", "d1", "s1", "kon_min", "kon_max")
 _NEEDED_BY_TWO_STATES = ("s0", "koff_min", "koff_max")
 
@@ -44,45 +42,30 @@ def simulate(
         {time: the network from then on}, with the same genes.
     """
     stops = np.unique(np.asarray(times, float))
-    phases = dict(sorted((changes or {}).items()))
-    for graph in (network, *phases.values()):
+    changes = changes or {}
+    networks = [network, *changes.values()]
+    for graph in networks:
         check_network(graph)
-    genes = genes_of(network)
-    _check_request(stops, cells, len(genes), stimulus)
-    clock = Clock.through(
-        [*stops, *(time for time in phases if -np.inf < time < stops[-1])],
-        dt=min(network_step(graph) for graph in (network, *phases.values())),
-        burn_in=network.graph.get("burn_in", 0.0),
-        stimulus=stimulus,
-    )
-    steppers = [Stepper(graph, clock, seed, genes) for graph in (network, *phases.values())]
-    starts = [0, *clock.index(list(phases)).tolist()]
-    mrna = np.empty((len(genes), len(stops) * cells), np.float32)
-    batch = max(256, _CHUNK // (len(genes) * (clock.steps + 1)) // 256 * 256)
-    for number, stop in enumerate(clock.index(stops).tolist()):
-        for first in range(number * cells, (number + 1) * cells, batch):
-            last = min(first + batch, (number + 1) * cells)
-            mrna[:, first:last] = _final_mrna(steppers, starts, stop, range(first, last))
-    mrna *= np.repeat(_depth(network, stops), cells)
-    return TimeCourse(
-        Instrument(network, genes, mrna.shape[1], seed).measure(mrna).T.astype(float),
-        tuple(genes),
-        np.repeat(stops, cells),
-        counted=network.graph.get("counted", True),
-    )
+    if not stops.size or not np.isfinite(stops).all():
+        raise InputError("Give at least one time, each a finite number.")
+    check_sampling(cells, len(stops) * len(genes_of(network)))
+    condition = Condition(stimulus=read_schedule(stimulus))
+    simulator = Simulator(networks, [condition], stops, changes)
+    return simulator.sample(network, condition, cells, seed, changes)
 
 
 def follow(network: nx.DiGraph, times: ArrayLike, cells: int, seed: int) -> Floats:
-    """Measured values (genes, times, cells) of one set of cells, read at each of the sorted times.
+    """Measured values (genes, times, cells) of one set of cells, read at each sorted time."""
+    simulator = Simulator([network], [], np.asarray(times, float))
+    return simulator.measured(network, Condition(), cells, seed)
 
-    Each time has the distribution that `simulate` gives, for the price of the last time alone.
-    """
-    stops = np.asarray(times, float)
-    clock = Clock.through(stops, dt=network_step(network), burn_in=network.graph["burn_in"])
-    stepper = Stepper(network, clock, seed)
-    mrna = stepper.run(stepper.initial_state(cells), mrna_at=clock.index(stops)).mrna
-    mrna *= _depth(network, stops)[:, None]
-    return Instrument(network, stepper.genes, len(stops) * cells, seed).measure(mrna)
+
+def check_sampling(cells: int, values_per_cell: int) -> None:
+    """Refuse a number of cells that is none, or too many to hold."""
+    if not isinstance(cells, Integral) or cells < 1:
+        raise InputError(f"--cells must be a whole number of at least 1, not {cells!r}.")
+    if cells * values_per_cell > MAX_VALUES:
+        raise InputError(f"Cells x times x genes is over {MAX_VALUES:,}; ask for fewer.")
 
 
 def check_network(network: nx.DiGraph) -> None:
@@ -105,28 +88,3 @@ def check_network(network: nx.DiGraph) -> None:
                 f"Gene {gene!r} has no {', '.join(missing)}. To simulate a list of edges, "
                 "calibrate it first with wasabi.infer(data, network=edges)."
             )
-
-
-def _check_request(stops: NDArray[np.float64], cells: int, genes: int, stimulus: Schedule) -> None:
-    if not stops.size or not np.isfinite(stops).all():
-        raise InputError("Give at least one time, each a finite number.")
-    if not isinstance(cells, Integral) or cells < 1:
-        raise InputError(f"cells must be a whole number of at least 1, not {cells!r}.")
-    if cells * stops.size * genes > MAX_VALUES:
-        raise InputError(f"Cells x times x genes is over {MAX_VALUES:,}; ask for fewer.")
-    if not isinstance(stimulus, Mapping) or not all(
-        np.isfinite(time) and 0 <= dose < np.inf for time, dose in stimulus.items()
-    ):
-        raise InputError("The stimulus is {time: dose from then on}, with doses of 0 or more.")
-
-
-def _depth(network: nx.DiGraph, times: NDArray[np.float64]) -> NDArray[np.float64]:
-    return rate_at(network.graph.get("depth", 1.0), times)
-
-
-def _final_mrna(steppers: list[Stepper], starts: list[int], stop: int, cells: range) -> Floats:
-    state = steppers[0].initial_state(len(cells))
-    for stepper, start, end in zip(steppers, starts, [*starts[1:], stop], strict=True):
-        if start < stop:
-            stepper.run(state, start=start, stop=min(end, stop), first_cell=cells.start)
-    return state[1]

@@ -10,16 +10,19 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from wasabi.arrays import Array
+from wasabi.arrays import Array, Indices
 from wasabi.data.names import listed, match_name
 from wasabi.errors import InputError
 from wasabi.model.condition import Condition
-from wasabi.model.keywords import several
-from wasabi.prediction.ensemble import Ensemble
+from wasabi.model.keywords import Genes, several
+from wasabi.model.network import linked
+from wasabi.model.simulation import check_sampling
+from wasabi.prediction.ensemble import Ensemble, Source
 from wasabi.prediction.evidence import confusion
-from wasabi.prediction.responses import Responses, linked
+from wasabi.prediction.responses import Responses
+from wasabi.results.provenance import checked_seed
 
 KINDS = ("knockout", "knockdown", "overexpress")
 COLUMNS = ["perturbation", "gene", "information", "read_genes", "read_times"]
@@ -31,10 +34,10 @@ _BATCH = 2_000_000  # pairs of networks x genes x times held at once
 
 
 def suggest(
-    result: Any,
+    result: Source,
     *,
     kinds: str | Iterable[str] = "knockout",
-    genes: str | Iterable[str] | None = None,
+    genes: Genes | None = None,
     experiments: Iterable[Mapping[str, Any]] = (),
     times: ArrayLike | None = None,
     cells: int = 100,
@@ -62,10 +65,14 @@ def suggest(
     """
     ensemble = Ensemble.of(result).thinned()
     stops = ensemble.stops(times)
-    ensemble.check_sampling(cells, 0, seed)
+    check_sampling(cells, 0)
     options = _options(ensemble, several(kinds), genes, experiments)
     responses = Responses(
-        ensemble, [each for *_, each in options], stops, cells=_SIMULATED_CELLS, seed=seed
+        ensemble,
+        [each for *_, each in options],
+        stops,
+        cells=_SIMULATED_CELLS,
+        seed=checked_seed(seed),
     )
     wirings = _wirings(ensemble)
     rows = [
@@ -77,7 +84,10 @@ def suggest(
 
 
 def _options(
-    ensemble: Ensemble, kinds: list[str], genes: Any, experiments: Iterable[Mapping[str, Any]]
+    ensemble: Ensemble,
+    kinds: list[str],
+    genes: Genes | None,
+    experiments: Iterable[Mapping[str, Any]],
 ) -> list[tuple[str, str, Condition]]:
     if unknown := [kind for kind in kinds if kind not in KINDS]:
         raise InputError(f"There is no kind {unknown[0]!r}; choose from {listed(KINDS)}.")
@@ -107,7 +117,7 @@ def _disputed_regulators(ensemble: Ensemble) -> list[str]:
     return sorted(sorted(dispute, key=lambda gene: -dispute[gene])[:MOST_GENES])
 
 
-def _wirings(ensemble: Ensemble) -> NDArray[np.intp]:
+def _wirings(ensemble: Ensemble) -> Indices:
     """(networks, genes) labels, equal where a gene has the same regulators, signs and logic."""
     labels: dict[Hashable, int] = {}
     genes = ensemble.genes
@@ -127,7 +137,7 @@ def _wiring(network: nx.DiGraph, gene: str) -> Hashable:
 def _worth(
     ensemble: Ensemble,
     responses: Responses,
-    wirings: NDArray[np.intp],
+    wirings: Indices,
     perturbation: Condition,
     times: Array,
     cells: int,
@@ -136,11 +146,11 @@ def _worth(
     means, variances = responses.under(perturbation)
     effects, genes, weights = means - responses.baseline, np.array(ensemble.genes), ensemble.weights
     telling = (np.ptp(wirings, axis=0) > 0) & np.ptp(effects, axis=0).any(axis=1)
-    telling &= ~np.isin(genes, [*perturbation.knockdown, *perturbation.overexpress])
+    telling &= ~np.isin(genes, perturbation.genes)
     sampling = np.average(variances + responses.baseline_variance, axis=0, weights=weights) / cells
     level = np.average(np.maximum(means, responses.baseline).max(axis=2), axis=0, weights=weights)
 
-    def bits(rows: NDArray[np.intp], at: list[int]) -> Array:
+    def bits(rows: Indices, at: list[int]) -> Array:
         batches = np.array_split(rows, 1 + len(weights) ** 2 * len(rows) * len(at) // _BATCH)
         alike = (
             confusion(effects[:, own][..., at], sampling[own][:, at], level[own, None])
@@ -164,7 +174,7 @@ def _worth(
     return float(by_gene.sum()), genes[read].tolist(), times[np.sort(best)].tolist()
 
 
-def _information(alike: Array, wirings: NDArray[np.intp], weights: Array) -> Array:
+def _information(alike: Array, wirings: Indices, weights: Array) -> Array:
     """Per gene, in bits: the expected log of the factor by which its true wiring gains."""
     same = (wirings[:, None] == wirings[None]) * weights[:, None]
     within = (same * alike).sum(axis=1) / same.sum(axis=1)

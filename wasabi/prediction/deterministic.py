@@ -1,71 +1,118 @@
-"""Perturbing a snapshot's networks, whose cells differ only by branch and measurement noise."""
+"""Predicting with a snapshot's networks, whose cells differ only by branch and noise."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
 import networkx as nx
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
 from wasabi.arrays import Array
 from wasabi.data.cells import TimeCourse
 from wasabi.data.units import Units
+from wasabi.errors import InputError
 from wasabi.model.condition import BEFORE, Condition
+from wasabi.model.editing import with_parameters
+from wasabi.model.network import linked
 from wasabi.model.streams import stream_key
-from wasabi.prediction.editing import perturbed
+from wasabi.prediction.ensemble import Ensemble
 from wasabi.snapshot.graphs import simulate
+from wasabi.snapshot.result import SnapshotResult
 
+_POSTERIOR_DRAWS = 20
+_STEPS = 10  # between the times that are read by default
 _COARSER = 10  # than the steps of `simulate`; the error stays far below a fit's
 
 
+class SnapshotEnsemble(Ensemble):
+    """Networks of differential equations."""
+
+    result: SnapshotResult | None
+
+    def solver(self, conditions: Sequence[Condition], times: Array, units: Units) -> Deterministic:
+        if times[0] < 0:
+            raise InputError("A snapshot's process starts at time 0: give no earlier time.")
+        return Deterministic(times, units)
+
+    @property
+    def sampling_times(self) -> Array:
+        duration = self.networks[0].graph["duration"]
+        return np.r_[np.arange(_STEPS) * duration / _STEPS, duration]
+
+    def condition(self, **keywords: Any) -> Condition:
+        if keywords.get("stimulus") is not None:
+            raise InputError("A snapshot's network has no stimulus: perturb one of its genes.")
+        if BEFORE < (condition := super().condition(**keywords)).start < 0:
+            raise InputError("--start must be a time from 0 on, or 'before'.")
+        return condition
+
+    def with_posterior(self) -> Self:
+        """The best network gives way to posterior draws, which share its weight."""
+        if self.result is None or not self.result.draws.size:
+            return self
+        draws = self.result.posterior_networks(min(_POSTERIOR_DRAWS, len(self.result.draws)))
+        weights = np.r_[np.full(len(draws), self.weights[0] / len(draws)), self.weights[1:]]
+        return replace(self, networks=[*draws, *self.networks[1:]], weights=weights)
+
+
 class Deterministic:
-    """Solves a network, or a part of one, at `times`."""
+    """The `Solver` of differential equations."""
 
     def __init__(self, times: Array, units: Units) -> None:
         self._times, self._units = times, units
 
-    def moments(self, network: nx.DiGraph, perturbation: Condition | None) -> Array:
-        """The mean and variance (2, genes, times) of measured values, in the order of the nodes.
-
-        The variance holds on a linear scale only.
-        """
-        paths, shares = (
-            self._units.from_linear(self._paths(network, perturbation)),
-            _shares(network),
-        )
+    def moments(
+        self, network: nx.DiGraph, condition: Condition, genes: list[str], cells: int, seed: int
+    ) -> Array:
+        """These are exact, but the variance holds on a linear scale only."""
+        network = nx.DiGraph(network.subgraph(linked(network.pred, genes)))
+        paths, shares = self._units.from_linear(self._paths(network, condition)), _shares(network)
         mean = np.average(paths, axis=0, weights=shares)
         between = np.average((paths - mean) ** 2, axis=0, weights=shares)
         noise = np.array([sd for _, sd in network.nodes(data="noise")])
-        return np.array([mean.T, (between + noise**2).T])
+        return np.array([mean.T, (between + noise**2).T])[:, pd.Index(network).get_indexer(genes)]
 
     def sample(
-        self, network: nx.DiGraph, perturbation: Condition | None, cells: int, seed: int
+        self, network: nx.DiGraph, condition: Condition, cells: int, seed: int
     ) -> TimeCourse:
         """`cells` independent cells at each time, each on a random branch."""
-        paths, branches = self._paths(network, perturbation), self.branches(network, cells, seed)
+        paths, shares = self._paths(network, condition), _shares(network)
+        count = len(self._times) * cells
+        branches = np.random.default_rng(seed).choice(len(shares), count, p=shares)
         at = np.repeat(np.arange(len(self._times)), cells)
         errors = [
             np.random.default_rng(stream_key(seed, gene)).normal(0, sd, len(at))
             for gene, sd in network.nodes(data="noise")
         ]
         values = paths[branches, at] + np.transpose(errors)
-        return TimeCourse(values, tuple(network), self._times[at], counted=False)
+        about = pd.DataFrame({"branch": np.take(network.graph["branches"], branches)})
+        return TimeCourse(values, tuple(network), self._times[at], False, annotations=about)
 
-    def branches(self, network: nx.DiGraph, cells: int, seed: int) -> NDArray[np.int64]:
-        """The branch of each cell that `sample` gives, as a position in the network's."""
-        shares = _shares(network)
-        return np.random.default_rng(seed).choice(len(shares), len(self._times) * cells, p=shares)
-
-    def _paths(self, network: nx.DiGraph, perturbation: Condition | None) -> Array:
+    def _paths(self, network: nx.DiGraph, condition: Condition) -> Array:
         """Expression, as (branches, times, genes)."""
-        if perturbation is None:
+        if not condition.forced:
             return _solve(network, self._times)
-        changed = perturbed(network, perturbation)
-        if perturbation.start == BEFORE:
-            return _solve(changed, self._times, state=_established(changed, perturbation))
-        start = min(perturbation.start, self._times[-1])
+        changed = _perturbed(network, condition)
+        if condition.start == BEFORE:
+            return _solve(changed, self._times, state=_established(changed, condition))
+        start = min(condition.start, self._times[-1])
         early = _solve(network, np.r_[self._times[self._times < start], start])
         late = _solve(changed, self._times[self._times >= start], start, early[:, -1])
         return np.concatenate([early[:, :-1], late], axis=1)
+
+
+def _perturbed(network: nx.DiGraph, condition: Condition) -> nx.DiGraph:
+    changed = with_parameters(network, condition)
+    nx.set_edge_attributes(changed, dict.fromkeys(condition.removed, np.inf), "kappa")
+    for gene in condition.overexpress.keys() & changed.nodes:
+        node = changed.nodes[gene]
+        node.update(
+            alpha=condition.overexpress[gene] * node["alpha"] * len(node["terms"]), terms=[[]]
+        )
+    return changed
 
 
 def _solve(
@@ -77,13 +124,13 @@ def _solve(
     return solved.to_numpy().reshape(-1, len(times), len(network))
 
 
-def _established(changed: nx.DiGraph, perturbation: Condition) -> Array:
+def _established(changed: nx.DiGraph, condition: Condition) -> Array:
     """The initial state, with the genes that were knocked down or over-expressed already there."""
     return np.array(
         [
             node["alpha"] / node["lambda"]
-            if gene in perturbation.overexpress
-            else node["initial"] * perturbation.knockdown.get(gene, 1.0)
+            if gene in condition.overexpress
+            else node["initial"] * condition.knockdown.get(gene, 1.0)
             for gene, node in changed.nodes(data=True)
         ]
     )

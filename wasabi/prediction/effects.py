@@ -6,7 +6,7 @@ import html
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -17,11 +17,13 @@ from wasabi.data.cells import TimeCourse
 from wasabi.data.names import amount, listed
 from wasabi.model.condition import Condition
 from wasabi.model.keywords import Edges, Genes, Numbers, Stimulus
+from wasabi.model.simulation import check_sampling
 from wasabi.model.streams import stream_key
-from wasabi.prediction.ensemble import Ensemble
+from wasabi.prediction.ensemble import Ensemble, Source
 from wasabi.prediction.responses import CELLS, Responses
 from wasabi.results.csvfiles import write_csv
 from wasabi.results.files import StrPath, check_destination
+from wasabi.results.provenance import checked_seed
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -97,7 +99,7 @@ class Prediction:
 
 
 def predict(
-    result: Any,
+    result: Source,
     *,
     knockout: Genes | None = None,
     knockdown: Numbers | None = None,
@@ -150,10 +152,10 @@ def predict(
         start=start,
     )
     stops = candidates.stops(times)
-    candidates.check_sampling(cells, len(stops), seed)
+    check_sampling(cells, len(stops) * len(candidates.genes))
     ensemble = candidates.with_posterior().thinned()
     responses = Responses(
-        ensemble, [perturbation], stops, cells=cells, units=ensemble.units, seed=seed
+        ensemble, [perturbation], stops, cells=cells, units=ensemble.units, seed=checked_seed(seed)
     )
     return Prediction(
         _table(ensemble, stops, responses.baseline, responses.under(perturbation)[0]),
@@ -190,9 +192,9 @@ def _cells(
     seed: int,
     applied: bool,
 ) -> TimeCourse:
-    acting, counts = perturbation if applied else None, ensemble.allot(cells).tolist()
+    acting, counts = perturbation if applied else Condition(), ensemble.allot(cells).tolist()
     samples = [
-        responses.simulator.sample(network, acting, count, stream_key(seed, "cells", number))
+        responses.solver.sample(network, acting, count, stream_key(seed, "cells", number))
         for number, (network, count) in enumerate(zip(ensemble.networks, counts, strict=True))
         if count
     ]
@@ -208,7 +210,7 @@ def _notes(
     count, notes = len(candidates.networks), []
     if len(simulated.networks) == 1:
         notes.append("One network was simulated, so there is no spread.")
-    elif candidates.from_snapshot and candidates.result is not None:
+    elif any(network not in candidates.networks for network in simulated.networks):
         notes.append("The spread is over the best network's posterior and the other candidates.")
     elif len(simulated.networks) < count:
         notes.append(
@@ -223,7 +225,7 @@ def _notes(
         )
     if perturbation.restimulates and not all(perturbation.stimulus.values()):
         notes.append("The stimulus is assumed to stop acting as soon as it is withdrawn.")
-    if candidates.result is not None and times[-1] > (end := candidates.stops(None)[-1]):
+    if candidates.result is not None and times[-1] > (end := candidates.sampling_times[-1]):
         notes.append(f"The data end at time {end:g}; later times are extrapolated.")
     if perturbation.forced and perturbation.start >= times[-1]:
         notes.append(

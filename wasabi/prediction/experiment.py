@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from wasabi.arrays import Array
+from wasabi.arrays import Array, Indices, Mask
 from wasabi.data.cells import Snapshot, TimeCourse
 from wasabi.data.names import match_name, match_names
 from wasabi.errors import InputError
@@ -19,6 +18,8 @@ from wasabi.model.condition import Condition
 from wasabi.model.network import rate_at
 from wasabi.prediction.ensemble import Ensemble
 from wasabi.prediction.responses import Responses
+
+Cells = TimeCourse | Snapshot
 
 _STAGES = 40  # over which a snapshot's cells are taken to be spread
 _MOST_TIMES = 50
@@ -47,7 +48,7 @@ class Experiment:
     """
 
     times: Array
-    measured: NDArray[np.bool_]
+    measured: Mask
     observed: Array
     sampling: Array
     predicted: Array
@@ -58,18 +59,26 @@ class Experiment:
 
 
 def read_experiment(
-    ensemble: Ensemble, source: Any, perturbation: Condition, seed: int, **reading: Any
+    ensemble: Ensemble,
+    first: Cells,
+    source: object,
+    perturbation: Condition,
+    seed: int,
+    **reading: Any,
 ) -> Experiment:
-    """Read perturbed cells, and set their responses beside those of every candidate."""
-    units = ensemble.result.data.units
+    """Read perturbed cells, and set their responses beside those of every candidate.
+
+    `first` are the cells that were fitted.
+    """
+    units = first.units
     if "values" not in reading and not isinstance(source, TimeCourse | Snapshot):
         scale = None if units.scale == "counts" else units.scale
         reading = {"values": scale, "detection_limit": units.limit} | reading
-    cells = read_follow_up(source, ensemble.genes, timed=not ensemble.from_snapshot, **reading)
-    values, measured = _by_gene(cells, ensemble, perturbation)
+    cells = read_follow_up(source, ensemble.genes, timed=isinstance(first, TimeCourse), **reading)
+    values, measured = _by_gene(cells, first, ensemble.genes, perturbation)
     times, index = _readings(cells, ensemble, reading.get("time"))
     means, sampling = _means(values, index)
-    predicted, unperturbed, error, top = _expected(ensemble, perturbation, times, seed)
+    predicted, unperturbed, error, top = _expected(ensemble, first, perturbation, times, seed)
 
     expected = np.average(predicted, axis=0, weights=ensemble.weights)
     stirred = np.average(np.abs(predicted), axis=0, weights=ensemble.weights)
@@ -78,7 +87,7 @@ def read_experiment(
     if depth is not None:
         means, sampling = means / depth, sampling / depth**2
     return Experiment(
-        times=ensemble.stops(None)[-1:] if times is None else times,
+        times=ensemble.sampling_times[-1:] if times is None else times,
         measured=measured,
         observed=np.where(measured[:, None], means - unperturbed, expected),
         sampling=sampling + error,
@@ -91,21 +100,20 @@ def read_experiment(
 
 
 def _by_gene(
-    cells: TimeCourse | Snapshot, ensemble: Ensemble, perturbation: Condition
-) -> tuple[Array, NDArray[np.bool_]]:
+    cells: Cells, first: Cells, genes: list[str], perturbation: Condition
+) -> tuple[Array, Mask]:
     """Values in the networks' order of genes and at the first experiment's depth, if known."""
-    genes, course = ensemble.genes, ensemble.course
     matches = match_names(genes, cells.genes)
     # A knocked-out gene's broken mRNA may still be counted, so its own values say nothing.
-    forced = {*perturbation.knockdown, *perturbation.overexpress}
+    forced = perturbation.genes
     measured = np.array([gene in matches and gene not in forced for gene in genes])
     if not measured.any():
         raise InputError("The new cells hold none of the result's genes, other than the perturbed.")
     columns = {name: column for column, name in enumerate(cells.genes)}
     values = np.zeros((len(cells.values), len(genes)))
     values[:, measured] = cells.values[:, [columns[matches[g]] for g in np.array(genes)[measured]]]
-    if course is not None and isinstance(cells, TimeCourse):
-        values *= _to_depth(cells, course)
+    if isinstance(first, TimeCourse) and isinstance(cells, TimeCourse):
+        values *= _to_depth(cells, first)
     return values, measured
 
 
@@ -117,9 +125,7 @@ def _to_depth(cells: TimeCourse, course: TimeCourse) -> Array:
     return np.asarray(course.depth.mean() / means[cells.time_index, None])
 
 
-def _readings(
-    cells: TimeCourse | Snapshot, ensemble: Ensemble, column: str | None
-) -> tuple[Array | None, NDArray[np.intp]]:
+def _readings(cells: Cells, ensemble: Ensemble, column: str | None) -> tuple[Array | None, Indices]:
     """The distinct times, or None for a snapshot without any, and each cell's position in them."""
     if isinstance(cells, TimeCourse):
         times = cells.times
@@ -140,7 +146,7 @@ def _readings(
     return ensemble.stops(distinct) if times.size else None, index
 
 
-def _means(values: Array, index: NDArray[np.intp]) -> tuple[Array, Array]:
+def _means(values: Array, index: Indices) -> tuple[Array, Array]:
     """Means (genes, readings) and their sampling variances."""
     values = winsorised(values)
     samples = [values[index == reading] for reading in range(index.max() + 1)]
@@ -149,10 +155,10 @@ def _means(values: Array, index: NDArray[np.intp]) -> tuple[Array, Array]:
 
 
 def _expected(
-    ensemble: Ensemble, perturbation: Condition, times: Array | None, seed: int
+    ensemble: Ensemble, first: Cells, perturbation: Condition, times: Array | None, seed: int
 ) -> tuple[Array, Array, Array, Array]:
     """The candidates' responses; unperturbed means, their variances, and each gene's highest."""
-    course, fitted = ensemble.course, ensemble.stops(None)
+    fitted = ensemble.sampling_times
     wanted = (np.arange(_STAGES) + 0.5) / _STAGES * fitted[-1] if times is None else times
     stops = np.union1d(wanted, fitted)
     responses = Responses(ensemble, [perturbation], stops, seed=seed)
@@ -160,21 +166,20 @@ def _expected(
     at = np.searchsorted(stops, wanted)
     predicted = ((responses.under(perturbation)[0] - responses.baseline) / depth)[..., at]
     model = np.average(responses.baseline, axis=0, weights=ensemble.weights) / depth
-    if course is not None:
+    if isinstance(first, TimeCourse):
         # The first experiment is the control; the model only bridges the gaps between its times.
-        means, variances = _means(course.values * _to_depth(course, course), course.time_index)
+        means, variances = _means(first.values * _to_depth(first, first), first.time_index)
         bridge = np.array([np.interp(wanted, fitted, unit) for unit in np.eye(len(fitted))])
         control = model[:, at] + (means - model[:, np.searchsorted(stops, fitted)]) @ bridge
         return predicted, control, variances @ bridge, means.max(axis=1, keepdims=True)
     top = model.max(axis=1, keepdims=True)
     if times is not None:
         return predicted, model[:, at], np.zeros_like(top), top
-    data = ensemble.result.data
-    control, variances = _means(data.values, np.zeros(len(data.values), np.intp))
+    control, variances = _means(first.values, np.zeros(len(first.values), np.intp))
     return predicted.mean(axis=2, keepdims=True), control, variances, top
 
 
-def _relative_depth(means: Array, unperturbed: Array, steady: NDArray[np.bool_]) -> float | None:
+def _relative_depth(means: Array, unperturbed: Array, steady: Mask) -> float | None:
     """How many times higher the genes that should not respond are, if enough of them agree."""
     rows = np.flatnonzero(steady.any(axis=1))
     if len(rows) < _FEWEST_STEADY:

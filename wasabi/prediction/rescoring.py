@@ -40,7 +40,7 @@ def edge_factors(
 ) -> Array:
     """The log of the factor by which the experiment multiplies the odds of each row of `edges`."""
     genes, fits = ensemble.genes, candidate_fits(experiment)
-    drives = _drives(experiment, perturbation, ensemble.stops(None)[-1])
+    drives = _drives(experiment, perturbation, ensemble.sampling_times[-1])
     rows = pd.Index([*genes, STIMULUS]).get_indexer(edges["regulator"])
     signs, scores = np.where(edges["sign"] == "+", 1.0, -1.0), edges["score"].to_numpy(float)
     names, by_target = edges["regulator"].to_numpy(object), edges.groupby("target").indices

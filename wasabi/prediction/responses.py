@@ -6,8 +6,8 @@ on those, and a perturbation changes it only from above.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -16,12 +16,8 @@ from wasabi.arrays import Array
 from wasabi.data.cells import STIMULUS
 from wasabi.data.units import Units
 from wasabi.model.condition import Condition
-from wasabi.model.network import genes_of
+from wasabi.model.network import linked
 from wasabi.prediction.ensemble import Ensemble
-from wasabi.prediction.stochastic import Stochastic
-
-if TYPE_CHECKING:
-    from wasabi.prediction.deterministic import Deterministic
 
 Ancestry = tuple[str, int]
 """A gene, and the bits of itself and its ancestors, which all genes of a loop have in common."""
@@ -51,17 +47,12 @@ class Responses:
     ) -> None:
         self._networks = ensemble.networks
         self._rows = {gene: row for row, gene in enumerate(ensemble.genes)}
-        self.simulator: Stochastic | Deterministic
-        if ensemble.from_snapshot:
-            from wasabi.prediction import deterministic
-
-            self.simulator = deterministic.Deterministic(times, units)
-        else:
-            self.simulator = Stochastic(self._networks, perturbations, times, cells, units, seed)
+        self._cells, self._seed = cells, seed
+        self.solver = ensemble.solver(perturbations, times, units)
         variants = _Variants()
         self._ancestries = [variants.ancestries(network) for network in self._networks]
         self._baseline = np.empty((2, len(self._networks), len(self._rows), len(times)))
-        self._fill(self._baseline, None, [self._rows] * len(self._networks))
+        self._fill(self._baseline, Condition(), [self._rows] * len(self._networks))
         self.baseline, self.baseline_variance = self._baseline
 
     def under(self, perturbation: Condition) -> tuple[Array, Array]:
@@ -71,15 +62,15 @@ class Responses:
         return moments[0], moments[1]
 
     def _fill(
-        self, moments: Array, perturbation: Condition | None, wanted: Sequence[Iterable[str]]
+        self, moments: Array, perturbation: Condition, wanted: Sequence[Iterable[str]]
     ) -> None:
         known: dict[Ancestry, Array] = {}
         for k, (network, ancestry) in enumerate(zip(self._networks, self._ancestries, strict=True)):
             if missing := [gene for gene in wanted[k] if ancestry[gene] not in known]:
-                part = _part(network, linked(network.pred, missing))
-                found = self.simulator.moments(part, perturbation)
-                for row, gene in enumerate(genes_of(part)):
-                    known.setdefault(ancestry[gene], found[:, row])
+                found = self.solver.moments(network, perturbation, missing, self._cells, self._seed)
+                known.update(
+                    zip(map(ancestry.__getitem__, missing), found.swapaxes(0, 1), strict=True)
+                )
             for gene in wanted[k]:
                 moments[:, k, self._rows[gene]] = known[ancestry[gene]]
 
@@ -91,25 +82,6 @@ def reached(network: nx.DiGraph, perturbation: Condition) -> set[str]:
         sources.update(network.succ.get(STIMULUS, ()))
         sources.update(gene for gene, node in network.nodes(data=True) if "drift" in node)
     return linked(network.succ, sources)
-
-
-def linked(neighbours: Mapping[str, Iterable[str]], sources: Iterable[str]) -> set[str]:
-    """`sources`, and all that can be reached from them."""
-    found = set(sources)
-    waiting = list(found)
-    while waiting:
-        new = [name for name in neighbours[waiting.pop()] if name not in found]
-        found.update(new)
-        waiting += new
-    return found
-
-
-def _part(network: nx.DiGraph, names: set[str]) -> nx.DiGraph:
-    """Genes that have all their regulators among them, as a network of their own."""
-    part = nx.DiGraph(**network.graph)
-    part.add_nodes_from((name, network.nodes[name]) for name in sorted(names))
-    part.add_edges_from(network.in_edges(list(part), data=True))
-    return part
 
 
 class _Variants:

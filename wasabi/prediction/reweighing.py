@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 import numpy as np
@@ -12,9 +12,16 @@ import pandas as pd
 
 from wasabi.arrays import Array
 from wasabi.errors import InputError
+from wasabi.inference.result import TimeCourseResult
+from wasabi.loading import AnyResult
 from wasabi.prediction.ensemble import Ensemble
 from wasabi.prediction.experiment import read_experiment
 from wasabi.prediction.rescoring import candidate_fits, edge_factors
+from wasabi.results.files import StrPath
+from wasabi.results.provenance import checked_seed
+
+if TYPE_CHECKING:
+    from wasabi.snapshot.result import SnapshotResult
 
 _READING = (
     "time",
@@ -30,7 +37,9 @@ _STRONGEST = np.log(1000)  # evidence about one edge, from one experiment
 _LEAST_LIKELY, _MOST_LIKELY = 0.005, 0.95  # an edge is taken to be, when the evidence is contrary
 
 
-def reweigh(result: Any, cells: Any, *, seed: int = 0, **keywords: Any) -> Any:
+def reweigh(
+    result: AnyResult | StrPath, cells: object, *, seed: int = 0, **keywords: Any
+) -> AnyResult:
     """A new result whose weights and edge scores also count the cells of a perturbation.
 
     Parameters
@@ -45,14 +54,14 @@ def reweigh(result: Any, cells: Any, *, seed: int = 0, **keywords: Any) -> Any:
         for `wasabi.read`. Their scale is by default that of the result's data.
     """
     ensemble = Ensemble.of(result)
-    if (result := ensemble.result) is None:
+    if ensemble.result is None:
         raise InputError("Only a result, or its folder, has edge scores to update.")
-    ensemble.check_sampling(1, 1, seed)
+    result, seed = ensemble.result, checked_seed(seed)
     reading = {name: keywords.pop(name) for name in _READING if name in keywords}
     perturbation = ensemble.condition(**keywords)
     if not (perturbation.forced or perturbation.restimulates):
         raise InputError("Say what was done to the new cells, as in --knockout GENE (knockout=).")
-    experiment = read_experiment(ensemble, cells, perturbation, seed, **reading)
+    experiment = read_experiment(ensemble, result.data, cells, perturbation, seed, **reading)
     provenance = _provenance(result.provenance, experiment.digest, str(perturbation))
 
     weights = _weights(ensemble.weights, candidate_fits(experiment))
@@ -69,11 +78,11 @@ def reweigh(result: Any, cells: Any, *, seed: int = 0, **keywords: Any) -> Any:
         result, edges=edges, candidates=candidates, notes=notes, provenance=provenance
     )
     _describe_best(edges, updated.best)
-    if ensemble.from_snapshot:
+    if not isinstance(updated, TimeCourseResult):
         return _with_posterior_of_best(updated, result.best)
-    distances = [updated.best.nodes[gene]["fit_distance"] for gene in result.genes.index]
-    ranking = result.ranking.assign(weight=weights).iloc[order].reset_index(drop=True)
-    return replace(updated, genes=result.genes.assign(fit_distance=distances), ranking=ranking)
+    distances = [updated.best.nodes[gene]["fit_distance"] for gene in updated.genes.index]
+    ranking = updated.ranking.assign(weight=weights).iloc[order].reset_index(drop=True)
+    return replace(updated, genes=updated.genes.assign(fit_distance=distances), ranking=ranking)
 
 
 def _provenance(before: dict[str, Any], digest: str, perturbation: str) -> dict[str, Any]:
@@ -131,7 +140,7 @@ def _describe_best(edges: pd.DataFrame, best: nx.DiGraph) -> None:
         edges["theta"] = pairs.map(nx.get_edge_attributes(best, "theta").get).astype(float)
 
 
-def _with_posterior_of_best(result: Any, former: nx.DiGraph) -> Any:
+def _with_posterior_of_best(result: SnapshotResult, former: nx.DiGraph) -> SnapshotResult:
     """A gene whose logic has changed keeps its estimates but has no posterior."""
     best = result.best
     changed = [g for g in best if best.nodes[g]["logic"] != former.nodes[g]["logic"]]

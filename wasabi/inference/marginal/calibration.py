@@ -16,7 +16,7 @@ from wasabi.inference.marginal.schedule import Option
 from wasabi.model.clock import Clock
 from wasabi.model.distance import Marginals, mean_of_worst
 from wasabi.model.measurement import Instrument
-from wasabi.model.network import hill, rate_at
+from wasabi.model.network import hill
 from wasabi.model.stepper import Stepper
 from wasabi.model.streams import stream_key
 
@@ -107,10 +107,10 @@ class _Trial:
         network = build(inputs.base, fits | {task.gene: GeneFit(thetas, 1.0, 1.0, task.end)})
         loop = nx.ancestors(network, task.gene) & nx.descendants(network, task.gene)
         self._stepper = Stepper(network, clock, inputs.seed, [task.gene, *sorted(loop)])
-        self._stops = clock.index(inputs.marginals.times)
-        self._depth = rate_at(network.graph.get("depth", 1.0), inputs.marginals.times)[:, None]
-        self._judged = int(np.searchsorted(inputs.marginals.times, task.end, "right"))
-        self._instrument = Instrument(network, [task.gene], len(self._stops) * CELLS, inputs.seed)
+        times = inputs.marginals.times
+        self._stops = clock.index(times)
+        self._judged = int(np.searchsorted(times, task.end, "right"))
+        self._instrument = Instrument(network, [task.gene], times, CELLS, inputs.seed)
 
         sources = [name for name in self._regulators if name != STIMULUS]
         needed = sorted({*sources, *self._stepper.inputs})
@@ -149,7 +149,7 @@ class _Trial:
             inputs=self._inputs,
             mrna_at=self._stops,
         ).mrna
-        measured = self._instrument.measure((mrna[:1] * self._depth).astype(np.float32))
+        measured = self._instrument.measure(mrna[:1])
         distances = self._marginals.distances(measured, [self._gene])
         return float(mean_of_worst(distances[0, : self._judged]))
 
