@@ -14,7 +14,7 @@ cdef struct Gene:
 
 cdef struct Step:  # one gene over one time step
     float dt
-    float beta_on  # with the stimulus folded in
+    float beta_on  # with the stimulus and drift folded in, unless cells have delays
     float beta_off
     float mrna_kept
     float mrna_made  # by an active promoter or, for a bursty gene, per unit of kon
@@ -22,6 +22,24 @@ cdef struct Step:  # one gene over one time step
     float protein_kept
     float protein_made  # per mRNA
     float burst_odds  # per unit of kon; see `burst_yield`
+
+cdef struct Tick:  # one time step
+    float start
+    float middle
+    float dose
+
+cdef struct Response:  # of one gene's log odds, to the stimulus at a dose of 1
+    float on
+    float off
+    int32_t drifts
+
+cdef struct Delays:
+    const float* delay  # (cells,); NULL where all cells hear the stimulus at once
+    const Tick* ticks  # (steps,)
+    const Response* responses  # (genes,)
+    const float* drift  # (genes, steps)
+    float onset
+    bint drift_is_dosed
 
 cdef struct Job:
     const Gene* genes
@@ -35,6 +53,7 @@ cdef struct Job:
     const int32_t* protein_slot
     Py_ssize_t n_genes, n_inputs, n_steps, n_cells, mrna_records, protein_records, start, stop
     uint32_t first_cell
+    Delays delays
 
 
 cdef inline float rate(float low, float high, float drive) noexcept nogil:
@@ -75,6 +94,44 @@ cdef inline void step_bursty(
         next_protein[c] = step.protein_kept * protein[c] + step.protein_made * mrna[c]
 
 
+cdef inline void delayed_clocks(
+    const Delays* delays, Py_ssize_t s, Py_ssize_t first, Py_ssize_t width,
+    int32_t* own_step, floats dose,
+) noexcept nogil:
+    """Move each cell on to the step that its own time is in, and give the dose that it hears."""
+    cdef float own_time
+    cdef Py_ssize_t c
+    for c in range(width):
+        own_time = delays.ticks[s].middle - delays.delay[first + c]
+        while own_step[c] < s and delays.ticks[own_step[c] + 1].start <= own_time:
+            own_step[c] += 1
+        dose[c] = delays.ticks[s].dose if own_time >= delays.onset else <float>0
+
+
+cdef inline void apply_stimulus(
+    Response response, const float* drift, bint drift_is_dosed, bint bursty,
+    const int32_t* own_step, const float* dose, floats on, floats off,
+) noexcept nogil:
+    """Multiply a block's `on` and `off` by the factors of the stimulus and the drift."""
+    cdef float[BLOCK] drifted
+    cdef int c
+    if not (response.drifts or response.on):
+        return
+    for c in range(BLOCK):
+        drifted[c] = 0
+    if response.drifts:
+        for c in range(BLOCK):
+            drifted[c] = drift[own_step[c]]
+        if drift_is_dosed:
+            for c in range(BLOCK):
+                drifted[c] *= dose[c]
+    for c in range(BLOCK):
+        on[c] = lesser(on[c] * fast_exp(dose[c] * response.on + drifted[c]), <float>1e20)
+    if not bursty:
+        for c in range(BLOCK):
+            off[c] = lesser(off[c] * fast_exp(dose[c] * response.off - drifted[c]), <float>1e20)
+
+
 cdef inline void copy_rows(
     float* to, Py_ssize_t to_stride, const float* source, Py_ssize_t stride,
     Py_ssize_t rows, Py_ssize_t width,
@@ -93,10 +150,15 @@ cdef void advance_block(const Job* job, Py_ssize_t first, float* work) noexcept 
     cdef float* next_protein = protein + (genes + job.n_inputs) * BLOCK
     cdef float[BLOCK] on
     cdef float[BLOCK] off
+    cdef float[BLOCK] dose
+    cdef int32_t[BLOCK] own_step
+    cdef const Delays* delays = &job.delays
     cdef uint32_t cell = job.first_cell + <uint32_t>first
     cdef Gene gene
     cdef Step step
 
+    for c in range(BLOCK):
+        own_step[c], dose[c] = 0, 0
     copy_rows(work, BLOCK, job.state + first, cells, 3 * genes, width)
     for s in range(job.start, job.stop + 1):
         if job.mrna_slot[s] >= 0:
@@ -109,10 +171,15 @@ cdef void advance_block(const Job* job, Py_ssize_t first, float* work) noexcept 
             break
         copy_rows(protein + genes * BLOCK, BLOCK, job.inputs + s * cells + first,
                   (job.n_steps + 1) * cells, job.n_inputs, width)
+        if delays.delay:
+            delayed_clocks(delays, s, first, width, own_step, dose)
         for g in range(genes):
             gene, step = job.genes[g], job.steps[s * genes + g]
             for c in range(BLOCK):
                 on[c], off[c] = step.beta_on, step.beta_off
+            if delays.delay:
+                apply_stimulus(delays.responses[g], delays.drift + g * job.n_steps,
+                               delays.drift_is_dosed, gene.bursty, own_step, dose, on, off)
             for e in range(gene.first_edge, gene.end_edge):
                 apply_hill(&job.edges[e], protein + job.edges[e].source * BLOCK, on, off)
             c = g * BLOCK
@@ -133,15 +200,21 @@ def advance(
     float[:, :, ::1] mrna, const int32_t[::1] mrna_slot,
     float[:, :, ::1] protein, const int32_t[::1] protein_slot,
     Py_ssize_t start, Py_ssize_t stop, uint32_t first_cell, int threads,
+    const float[::1] delay=None, const Tick[::1] ticks=None, const Response[::1] responses=None,
+    const float[:, ::1] drift=None, float onset=0, bint drift_is_dosed=True,
 ):
     """Take `state` from step `start` to step `stop` in place, recording on the way."""
     cdef Job job
+    cdef Delays delays = Delays(NULL, NULL, NULL, NULL, onset, drift_is_dosed)
     with cython.boundscheck(False):  # an empty array has an address but no first item
+        if delay is not None:
+            delays.delay, delays.ticks = &delay[0], &ticks[0]
+            delays.responses, delays.drift = &responses[0], &drift[0, 0]
         job = Job(
             &genes[0], &edges[0], &steps[0, 0], &state[0, 0, 0], &inputs[0, 0, 0],
             &mrna[0, 0, 0], &protein[0, 0, 0], &mrna_slot[0], &protein_slot[0],
             genes.shape[0], inputs.shape[0], steps.shape[0], state.shape[2],
-            mrna.shape[1], protein.shape[1], start, stop, first_cell,
+            mrna.shape[1], protein.shape[1], start, stop, first_cell, delays,
         )
     cdef Py_ssize_t blocks = (job.n_cells + BLOCK - 1) // BLOCK, block
     threads = max(1, min(threads, blocks))

@@ -20,6 +20,12 @@ def advance(
     stop: int,
     first_cell: int,
     threads: int,
+    delay: _Floats | None = None,
+    ticks: NDArray[np.void] | None = None,
+    responses: NDArray[np.void] | None = None,
+    drift: _Floats | None = None,
+    onset: float = 0.0,
+    drift_is_dosed: bool = True,
 ) -> None: ...
 def measure(
     mrna: _Floats,

@@ -19,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--out", metavar="FILE.csv", help="for the mean of every gene at every time")
     add("--cells-out", metavar="FILE", help="for the perturbed cells: .h5ad, or else CSV")
     add("--overwrite", action="store_true", default=False, help="replace files that exist")
+    add("--condition", metavar="LABEL", help="the fitted arm to start from (default: the control)")
     perturbations.add_times(parser, "when to read the cells")
     add("--cells", metavar="N", type=int, help="to simulate at each time (default: 500)")
     add("--seed", metavar="N", type=int, help="of the random numbers (default: 0)")

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from wasabi.errors import InputError
-from wasabi.model.condition import STEP_UP, Schedule
+from wasabi.model.condition import BEFORE, STEP_UP, Schedule
 from wasabi.model.network import genes_of, highest
 
 MAX_STEPS = 200_000
@@ -49,7 +49,7 @@ class Clock:
         """Steps of at most `dt` that hit every stop and every change of the stimulus."""
         marks = {float(stop) for stop in stops}
         last = max(marks)
-        marks |= {float(time) for time in (0, *stimulus) if time < last}
+        marks |= {float(time) for time in (0, *stimulus) if BEFORE < time < last}
         marks.add(min(-burn_in, *marks))
         if (last - min(marks)) / dt > MAX_STEPS:
             raise InputError(

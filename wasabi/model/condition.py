@@ -40,6 +40,8 @@ class Condition:
         Edges that no longer act, and parameters with other values.
     start
         When all but the `stimulus`, which has its own times, begins to act; may be `BEFORE`.
+    arm
+        In a simulation, the label of a fitted arm to whose perturbation this one is added.
     """
 
     knockdown: dict[str, float] = field(default_factory=dict)
@@ -48,6 +50,7 @@ class Condition:
     changes: tuple[Change, ...] = ()
     stimulus: Schedule = field(default_factory=lambda: dict(STEP_UP))
     start: float = 0.0
+    arm: str | None = None
 
     @property
     def genes(self) -> list[str]:
@@ -79,6 +82,7 @@ class Condition:
             changes=self.changes + other.changes,
             stimulus=other.stimulus if other.restimulates else self.stimulus,
             start=other.start if other.forced else self.start,
+            arm=other.arm or self.arm,
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -92,7 +96,7 @@ class Condition:
             ],
             "stimulus": [[time, dose] for time, dose in self.stimulus.items()],
             "start": "before" if self.start == BEFORE else self.start,
-        }
+        } | ({} if self.arm is None else {"arm": self.arm})
 
     @classmethod
     def from_json(cls, plain: Mapping[str, Any]) -> Condition:
@@ -107,9 +111,14 @@ class Condition:
             ),
             stimulus=dict(plain.get("stimulus", STEP_UP)),
             start=BEFORE if start == "before" else start,
+            arm=plain.get("arm"),
         )
 
     def __str__(self) -> str:
+        return self.describe()
+
+    def describe(self, usual: Schedule = STEP_UP) -> str:
+        """In words, which leave out the stimulus if it is the `usual` one."""
         parts = [
             f"knock-down of {gene} to {share:g}" if share else f"knock-out of {gene}"
             for gene, share in self.knockdown.items()
@@ -123,7 +132,7 @@ class Condition:
         if parts:
             since = "before the experiment" if self.start == BEFORE else f"time {self.start:g}"
             parts = [f"{', '.join(parts)} from {since}"]
-        if self.restimulates:
+        if self.stimulus != usual:
             doses = [f"{dose:g} from time {time:g}" for time, dose in self.stimulus.items()]
             stimulated = any(self.stimulus.values())
             parts.append(f"stimulus {', '.join(doses)}" if stimulated else "no stimulus")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import networkx as nx
@@ -12,6 +13,7 @@ import networkx as nx
 from wasabi.data.cells import STIMULUS
 from wasabi.data.names import listed, match_name, match_names, repeated
 from wasabi.errors import InputError
+from wasabi.model.arms import arms_under, baseline, perturbable
 from wasabi.model.condition import BEFORE, STEP_UP, Change, Condition, Edge, Schedule, named
 
 Genes = str | Iterable[str]
@@ -70,6 +72,19 @@ def read_condition(
         stimulus=read_schedule(stimulus),
         start=BEFORE if start == "before" else _number(start),
     )
+
+
+def condition_for(
+    networks: Sequence[nx.DiGraph], condition: str | None = None, **keywords: Any
+) -> Condition:
+    """The keywords of `predict`, added to the fitted arm that is labelled `condition`."""
+    base = baseline(networks[0], condition)
+    added = read_condition(perturbable(networks[0]), networks, **keywords)
+    if twice := repeated([*arms_under(networks[0], base)[0].condition.genes, *added.genes]):
+        raise InputError(f"The arm {base.arm!r} perturbs {listed(twice)} already: choose another.")
+    stimulus = base.stimulus if keywords.get("stimulus") is None else added.stimulus
+    start = added.start if networks[0].graph.get("timed", True) else BEFORE
+    return replace(added, stimulus=stimulus, start=start, arm=base.arm)
 
 
 def several(given: Any) -> list[Any]:

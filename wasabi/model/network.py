@@ -10,6 +10,7 @@ Every gene
     leak : optional; mRNA made per unit of time whatever the promoter does
     drift : optional; a log fold change of the promoter's odds that no edge explains, which is
         put down to the stimulus and so scales with its dose
+    loadings, knockout_shifts : optional; a number per hidden factor (see below)
     noise_sd, detection_limit : optional; the noise (natural log) and floor of continuous values
 A two-state gene
     s0 : mRNA per unit of time from an active promoter
@@ -27,8 +28,28 @@ The graph
     counted : whether measured values are counts or continuous
     depth_sd : spread (natural log) of the factor that scales all of a cell's values
     depth : optional; that factor's mean, where samples were read to different depths
+    timed : False for a screen read at one time, 0, at which all has acted from before
+    drift_follows : "time" where drifts act whatever the dose
+The graph's hidden state, all optional
+    delay : {"mean", "shape"} of the gamma-distributed time by which each cell is late to hear
+        the stimulus begin. Its drifts are as late; later changes of dose are not.
+    populations : [{"name", "share", "mean", "dispersion"}], cells that follow neither network nor
+        condition. Their mRNA is gamma-distributed, with a mean and a squared CV by gene.
+    factors : {"times", "scores", "ramp"}. A cell draws z from the scores (cells, factors) of the
+        nearest time. A gene's measured mRNA, but not its protein, is multiplied by
+        exp(loadings . z) over that factor's mean in those scores. A perturbation adds its shifts
+        to z, times the ramp (by default 1) at the time since its start. Those of a new one are
+        its genes' knockout_shifts, times the share lost, or times -1 for over-expression.
+The graph's arms, optional, by label and with the control first
+    condition : a `Condition` as JSON
+    efficiency : the share of cells that are perturbed; the rest escape
+    mrna : the share of a perturbed gene's measured mRNA that is left in those cells, as one
+        number or by gene. With it, a knock-out or knock-down lowers translation instead of
+        transcription.
+    effects : {gene: log fold change of its promoter's odds} in those cells, from the start on
+    shifts : of the factors, in all of the arm's cells
 
-d0, d1, s0, s1, leak, drift and depth may be a `Profile` in place of a number.
+d0, d1, s0, s1, leak, drift, depth, share and ramp may be a `Profile` in place of a number.
 """
 
 from collections.abc import Iterable, Mapping

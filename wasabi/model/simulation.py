@@ -1,7 +1,9 @@
 """Simulated cells from a network."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -10,8 +12,9 @@ from numpy.typing import ArrayLike
 from wasabi.arrays import Floats
 from wasabi.data.cells import STIMULUS, TimeCourse
 from wasabi.errors import InputError
-from wasabi.model.condition import STEP_UP, Condition, Schedule
-from wasabi.model.keywords import read_schedule
+from wasabi.model.arms import baseline, perturbable
+from wasabi.model.condition import Condition
+from wasabi.model.keywords import Stimulus, condition_for, read_schedule
 from wasabi.model.network import genes_of
 from wasabi.model.simulator import Simulator
 
@@ -25,7 +28,8 @@ def simulate(
     times: ArrayLike,
     cells: int = 500,
     *,
-    stimulus: Schedule = STEP_UP,
+    condition: Condition | str | Mapping[str, Any] | None = None,
+    stimulus: Stimulus | None = None,
     changes: Mapping[float, nx.DiGraph] | None = None,
     seed: int = 0,
 ) -> TimeCourse:
@@ -35,9 +39,12 @@ def simulate(
     ----------
     network
         A candidate of `infer`, an example, or any graph as in `wasabi.model.network`.
+    condition
+        The label of an arm that the network was fitted to, by default the control; or a new
+        perturbation, as keywords of `predict`: ``{"knockout": "A"}``.
     stimulus
         {time: dose from then on}, where 1 is the dose of the experiment. A 24 h pulse is
-        ``{0: 1, 24: 0}``, and ``{}`` is no stimulus.
+        ``{0: 1, 24: 0}``, and ``{}`` is no stimulus. By default the condition's.
     changes
         {time: the network from then on}, with the same genes.
     """
@@ -49,15 +56,26 @@ def simulate(
     if not stops.size or not np.isfinite(stops).all():
         raise InputError("Give at least one time, each a finite number.")
     check_sampling(cells, len(stops) * len(genes_of(network)))
-    condition = Condition(stimulus=read_schedule(stimulus))
+    if isinstance(condition, Mapping):
+        condition = condition_for([network], **condition)
+    elif isinstance(condition, Condition):
+        for gene in set(condition.genes).difference(perturbable(network)):
+            raise InputError(f"The network has no gene {gene!r}; give a fitted arm by its label.")
+    else:
+        condition = baseline(network, condition)
+    if stimulus is not None:
+        condition = replace(condition, stimulus=read_schedule(stimulus))
     simulator = Simulator(networks, [condition], stops, changes)
     return simulator.sample(network, condition, cells, seed, changes)
 
 
-def follow(network: nx.DiGraph, times: ArrayLike, cells: int, seed: int) -> Floats:
+def follow(
+    network: nx.DiGraph, times: ArrayLike, cells: int, seed: int, arm: str | None = None
+) -> Floats:
     """Measured values (genes, times, cells) of one set of cells, read at each sorted time."""
-    simulator = Simulator([network], [], np.asarray(times, float))
-    return simulator.measured(network, Condition(), cells, seed)
+    condition = baseline(network, arm)
+    simulator = Simulator([network], [condition], np.asarray(times, float))
+    return simulator.measured(network, condition, cells, seed)
 
 
 def check_sampling(cells: int, values_per_cell: int) -> None:

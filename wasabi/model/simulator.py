@@ -3,27 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 
 from wasabi.arrays import Array, Floats
 from wasabi.data.cells import STIMULUS, TimeCourse
+from wasabi.errors import InputError
+from wasabi.model.arms import Arm, arms_under
 from wasabi.model.clock import Clock, network_step
-from wasabi.model.condition import BEFORE, Condition
+from wasabi.model.condition import BEFORE, Condition, Schedule
 from wasabi.model.editing import perturbed
+from wasabi.model.hidden import HiddenState
 from wasabi.model.measurement import Instrument
-from wasabi.model.network import genes_of, linked, rate_at
+from wasabi.model.network import genes_of, highest, linked, rate_at
 from wasabi.model.stepper import Stepper
 
 Phases = dict[float, nx.DiGraph]
-"""{time: the network from then on}, in order, and starting at `BEFORE`."""
+"""{time: the network from then on}, starting at `BEFORE`."""
 
 _CHUNK = 200_000_000  # gene-cell-steps between returns to Python, where Ctrl-C is noticed
 _SETTLING = 6.0  # lifetimes of the slowest protein
 _SETTLING_STEPS = 1000
 _SETTLING_CELLS = 256
+_REMEMBERED = 64  # hidden states, which are the same under every condition
 
 
 class Simulator:
@@ -39,12 +45,18 @@ class Simulator:
         times: Array,
         marks: Iterable[float] = (),
     ) -> None:
-        self._times = times
-        faster = [perturbed(n, each) for each in conditions if each.changes for n in networks]
+        self._times, self._timed = times, networks[0].graph.get("timed", True)
+        if not self._timed and times.any():
+            raise InputError("These cells were read at one unknown time: leave out --times.")
+        acting = [arm.condition for each in conditions for arm in arms_under(networks[0], each)]
+        faster = [perturbed(n, each) for each in acting if each.changes for n in networks]
         self._step = min(network_step(network) for network in (*networks, *faster))
         self._burn_in = max(network.graph.get("burn_in", 0.0) for network in networks)
-        marks = [*marks, *(time for each in conditions for time in (each.start, *each.stimulus))]
+        marks = [*marks, *(time for each in acting for time in (each.start, *each.stimulus))]
         self._marks = [*times, *(time for time in marks if BEFORE < time < times[-1])]
+        self._hidden = lru_cache(_REMEMBERED)(
+            lambda network, *draws: HiddenState(network, times, *draws)
+        )
 
     def measured(
         self,
@@ -62,24 +74,38 @@ class Simulator:
         Unless they are `independent`, the same cells are read at every time. Each time then has
         the same distribution, for the price of the last time alone.
         """
-        simulated = genes_of(network)
-        if genes is not None:
-            simulated = [*genes, *sorted(linked(network.pred, genes) - {STIMULUS, *genes})]
-        genes = simulated if genes is None else genes
-        phases = _phases({BEFORE: network, **(changes or {})}, condition, simulated, seed)
-        clock = Clock.through(
-            self._marks, dt=self._step, burn_in=self._burn_in, stimulus=condition.stimulus
-        )
-        steppers = {
-            int(clock.index(time)): Stepper(graph, clock, seed, simulated)
-            for time, graph in phases.items()
-        }
+        genes = genes_of(network) if genes is None else genes
+        simulated = [*genes, *sorted(linked(network.pred, genes) - {STIMULUS, *genes})]
+        hidden = self._hidden(network, cells, seed, independent)
+        stimulus = self._stimulus(condition.stimulus)
+        clock = Clock.through(self._marks, dt=self._step, burn_in=self._burn_in, stimulus=stimulus)
         stops = clock.index(self._times).tolist()
-        if independent:
-            paths = [_run(steppers, [stop], cells, k * cells) for k, stop in enumerate(stops)]
-        else:
-            paths = [_run(steppers, stops, cells, 0)]
-        mrna = np.concatenate([path[: len(genes)] for path in paths], axis=1)
+        cohorts = [[stop] for stop in stops] if independent else [stops]
+        delays = [None] * len(stops) if hidden.delays is None else hidden.delays
+
+        def mrna_under(arms: list[Arm]) -> Floats:
+            phases = _phases({BEFORE: network, **(changes or {})}, arms)
+            if any(arm.rewires and arm.condition.start == BEFORE for arm in arms):
+                _settle(phases[BEFORE], network, simulated, stimulus, seed)
+            steppers = {
+                int(clock.index(time)): Stepper(
+                    graph, clock, seed, simulated, delays[0] is not None
+                )
+                for time, graph in phases.items()
+            }
+            paths = [_run(steppers, own, cells, k, delays[k]) for k, own in enumerate(cohorts)]
+            return np.concatenate([path[: len(genes)] for path in paths], axis=1)
+
+        first, *others = arms = arms_under(network, condition)
+        mrna = mrna_under(arms)
+        if first.mrna is not None:
+            mrna *= first.mrna_left(genes, self._times)[:, :, None]
+        if first.efficiency < 1 and first.rewires:
+            mrna = np.where(hidden.perturbed(first.efficiency), mrna, mrna_under(others))
+        for arm in arms:
+            if any(arm.shifts):
+                mrna *= arm.shifted(network, hidden.loadings(genes), self._times)[:, :, None]
+        hidden.apply(mrna, genes)
         return Instrument(network, genes, self._times, cells, seed).measure(mrna)
 
     def sample(
@@ -90,18 +116,33 @@ class Simulator:
         seed: int,
         changes: Mapping[float, nx.DiGraph] | None = None,
     ) -> TimeCourse:
-        """`cells` independent cells at each time."""
+        """`cells` independent cells at each time, annotated with their hidden state."""
         values = self.measured(network, condition, cells, seed, independent=True, changes=changes)
+        arm = arms_under(network, condition)[0]
+        efficiency = arm.efficiency if condition.arm is not None and arm.rewires else None
         return TimeCourse(
             values.reshape(len(values), -1).T.astype(float),
             tuple(genes_of(network)),
             np.repeat(self._times, cells),
             counted=network.graph.get("counted", True),
+            annotations=pd.DataFrame(
+                self._hidden(network, cells, seed, True).annotations(efficiency)
+            ),
+            timed=self._timed,
         )
 
+    def _stimulus(self, schedule: Schedule) -> Schedule:
+        return schedule if self._timed or not schedule else {BEFORE: schedule[max(schedule)]}
 
-def _run(steppers: Mapping[int, Stepper], stops: list[int], cells: int, first_cell: int) -> Floats:
-    """mRNA (genes, stops, cells), where each stepper takes over at its step."""
+
+def _run(
+    steppers: Mapping[int, Stepper],
+    stops: list[int],
+    cells: int,
+    cohort: int,
+    delays: Floats | None,
+) -> Floats:
+    """A cohort's mRNA (genes, stops, cells), where each stepper takes over at its step."""
     stepper = steppers[0]
     state = stepper.initial_state(cells)
     mrna = np.empty((state.shape[1], len(stops), cells), np.float32)
@@ -110,29 +151,26 @@ def _run(steppers: Mapping[int, Stepper], stops: list[int], cells: int, first_ce
     steps = sorted({*slots, *pauses, *(step for step in steppers if step < stops[-1])})
     for start, stop in pairwise([0, *steps]):
         stepper = steppers.get(start, stepper)
-        stepper.run(state, start=start, stop=stop, first_cell=first_cell)
+        stepper.run(state, start=start, stop=stop, first_cell=cohort * cells, delays=delays)
         if stop in slots:
             mrna[:, slots[stop]] = state[1]
     return mrna
 
 
-def _phases(networks: Phases, condition: Condition, genes: list[str], seed: int) -> Phases:
-    """The networks, with the condition acting on each from its start."""
-    if not condition.forced:
-        return dict(sorted(networks.items()))
-    phases = {}
-    for time in sorted({*networks, condition.start}):
-        network = networks[max(since for since in networks if since <= time)]
-        phases[time] = perturbed(network, condition) if time >= condition.start else network
-    if condition.start == BEFORE:
-        _settle(phases[BEFORE], networks[BEFORE], genes, seed)
-        for gene, share in condition.knockdown.items():
-            if share == 0 and gene in genes:
-                phases[BEFORE].nodes[gene].update(mrna_start=0.0, protein_start=0.0)
+def _phases(networks: Phases, arms: list[Arm]) -> Phases:
+    """The networks in order, with each arm acting on them from its start."""
+    arms, phases = [arm for arm in arms if arm.rewires], {}
+    for time in sorted({*networks, *(arm.condition.start for arm in arms)}):
+        phases[time] = networks[max(since for since in networks if since <= time)]
+        for arm in arms:
+            if arm.condition.start <= time:
+                phases[time] = arm.applied_to(phases[time])
     return phases
 
 
-def _settle(changed: nx.DiGraph, network: nx.DiGraph, genes: list[str], seed: int) -> None:
+def _settle(
+    changed: nx.DiGraph, network: nx.DiGraph, genes: list[str], stimulus: Schedule, seed: int
+) -> None:
     """Move each gene's starting molecules by as much as the change moves their resting level.
 
     A longer burn-in would not do: a fitted network need not be at rest when its burn-in ends.
@@ -140,13 +178,19 @@ def _settle(changed: nx.DiGraph, network: nx.DiGraph, genes: list[str], seed: in
     step = network_step(changed)
     slowest = min(rate_at(changed.nodes[gene]["d1"], 0.0).item() for gene in genes)
     span = _SETTLING / max(slowest, _SETTLING / (_SETTLING_STEPS * step))
-    clock = Clock.through([0.0], dt=step, burn_in=span, stimulus={})
+    clock = Clock.through([0.0], dt=step, burn_in=span, stimulus={BEFORE: stimulus.get(BEFORE, 0)})
     rests = []
     for graph in (network, changed):
         stepper = Stepper(graph, clock, seed, genes)
         state = stepper.initial_state(_SETTLING_CELLS)
         stepper.run(state)
         rests.append(state[1:].mean(axis=2, dtype=float))
-    for name, shifts in zip(("mrna_start", "protein_start"), rests[1] - rests[0], strict=True):
-        for gene, shift in zip(genes, shifts.tolist(), strict=True):
-            changed.nodes[gene][name] = max(changed.nodes[gene].get(name, 0.0) + shift, 0.0)
+    for name, before, after in zip(("mrna_start", "protein_start"), *rests, strict=True):
+        for gene, was, now in zip(genes, before.tolist(), after.tolist(), strict=True):
+            node = changed.nodes[gene]
+            node[name] = max(node.get(name, 0.0) + (now - was), 0.0)
+    for node in (changed.nodes[gene] for gene in genes):
+        if not any(highest(node.get(name, 0.0)) for name in ("s0", "burst_size", "leak")):
+            node.update(mrna_start=0.0, protein_start=0.0)
+        elif not highest(node["s1"]):
+            node.update(protein_start=0.0)

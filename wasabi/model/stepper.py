@@ -1,6 +1,7 @@
 """A network laid out as arrays for the compiled stepper."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -8,11 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from wasabi._kernels import core, threads
-from wasabi.arrays import Floats
+from wasabi.arrays import Array, Floats, Mask
 from wasabi.data.cells import STIMULUS
 from wasabi.model.clock import Clock
 from wasabi.model.network import THETA_LIMIT, genes_of, rate_at, stimulus_effect
 from wasabi.model.streams import stream_key
+
+Node = Mapping[str, Any]
 
 # The records of src_c/stepper.pxi and src_c/hill.pxi.
 _BOUNDS = ("kon_min", "kon_max", "koff_min", "koff_max")
@@ -26,6 +29,8 @@ _STEP = np.dtype(
     [(name, "f4") for name in ("dt", "beta_on", "beta_off", "mrna_kept", "mrna_made", "mrna_added")]
     + [(name, "f4") for name in ("protein_kept", "protein_made", "burst_odds")]
 )
+_TICK = np.dtype([(name, "f4") for name in ("start", "middle", "dose")])
+_RESPONSE = np.dtype([("on", "f4"), ("off", "f4"), ("drifts", "i4")])
 _TRACE = 1e-12  # mRNA added at each step, so that a silent gene never reaches subnormal numbers
 _WORTH_THREADS = 200_000  # gene-cell-steps
 
@@ -41,11 +46,17 @@ class Stepper:
     """Simulates `genes` (by default all) of a network over a clock's steps.
 
     Regulators outside `genes` are listed in `inputs`, and their proteins are handed to `run`.
-    A gene gets the same path that way as in a simulation of the whole network.
+    A gene gets the same path that way as in a simulation of the whole network. If `delayed`,
+    `run` takes the time by which each cell is late to hear the stimulus.
     """
 
     def __init__(
-        self, network: nx.DiGraph, clock: Clock, seed: int, genes: Sequence[str] | None = None
+        self,
+        network: nx.DiGraph,
+        clock: Clock,
+        seed: int,
+        genes: Sequence[str] | None = None,
+        delayed: bool = False,
     ) -> None:
         self.clock = clock
         self.genes = list(genes_of(network) if genes is None else genes)
@@ -77,7 +88,17 @@ class Stepper:
         )
         stimulated = network.succ[STIMULUS] if STIMULUS in network else {}
         thetas = [stimulated[gene]["theta"] if gene in stimulated else 0.0 for gene in self.genes]
-        self._steps = _step_records(nodes, _bounded(thetas), self._genes["bursty"] > 0, clock)
+        effects = stimulus_effect(np.multiply.outer([1, -1], _bounded(thetas)))
+        drift = _rates(nodes, clock, "drift", 0.0)
+        dosed = network.graph.get("drift_follows") != "time"
+        self._steps = _step_records(nodes, self._genes["bursty"] > 0, clock)
+        self._late = _late_records(effects, drift, dosed, clock) if delayed else {}
+        dose = clock.dose[:, None]
+        for name, sign, effect in (("beta_on", 1, effects[0]), ("beta_off", -1, effects[1])):
+            beta = _rates(nodes, clock, name, 1.0)
+            if not delayed:
+                beta = beta * np.exp(sign * (dose * drift if dosed else drift))
+            self._steps[name] = _stimulated(beta, effect, 0.0 if delayed else dose)
 
     def retune(
         self, gene: str, thetas: Mapping[str, float], beta_on: float, beta_off: float
@@ -89,7 +110,9 @@ class Stepper:
         theta = thetas.get(STIMULUS, 0.0)
         bounded = _bounded([theta, -theta, *(thetas[name] for name in regulators)])
         self._edges["strength"][first : first + len(regulators)] = np.exp(bounded[2:])
-        betas = _stimulated([[beta_on], [beta_off]], bounded[:2, None], self.clock.dose)
+        betas = _stimulated(
+            [[beta_on], [beta_off]], stimulus_effect(bounded[:2, None]), self.clock.dose
+        )
         self._steps["beta_on"][:, row], self._steps["beta_off"][:, row] = betas
 
     def initial_state(self, cells: int) -> Floats:
@@ -106,6 +129,7 @@ class Stepper:
         stop: int | None = None,
         first_cell: int = 0,
         inputs: Floats | None = None,
+        delays: Floats | None = None,
         mrna_at: ArrayLike = (),
         protein_at: ArrayLike = (),
     ) -> Paths:
@@ -122,12 +146,15 @@ class Stepper:
             raise ValueError(f"inputs has shape {inputs.shape}; it must hold {self.inputs}")
         if state.shape[:2] != (3, len(self.genes)) or not 0 <= start <= stop <= steps:
             raise ValueError("the state or the range of steps does not fit this stepper")
+        if self._late and (delays is None or len(delays) != cells):
+            raise ValueError("each cell needs its delay")
         mrna, mrna_slot = self._recorder(mrna_at, cells)
         protein, protein_slot = self._recorder(protein_at, cells)
         team = threads() if state[0].size * (stop - start) > _WORTH_THREADS else 1
         core.advance(
             self._genes, self._edges, self._steps, state, inputs,
             mrna, mrna_slot, protein, protein_slot, start, stop, first_cell, team,
+            **(self._late and {"delay": delays, **self._late}),
         )  # fmt: skip
         return Paths(mrna, protein)
 
@@ -138,29 +165,44 @@ class Stepper:
         return np.zeros((len(self.genes), len(positions), cells), np.float32), slot
 
 
-def _bounded(thetas: Sequence[float]) -> NDArray[np.float64]:
+def _bounded(thetas: Sequence[float]) -> Array:
     return np.clip(np.array(thetas, float), -THETA_LIMIT, THETA_LIMIT)
 
 
-def _stimulated(beta: ArrayLike, theta: ArrayLike, dose: ArrayLike) -> NDArray[np.float64]:
-    return np.minimum(np.multiply(beta, np.exp(np.multiply(dose, stimulus_effect(theta)))), 1e20)
+def _stimulated(beta: ArrayLike, effect: ArrayLike, dose: ArrayLike) -> Array:
+    return np.minimum(np.multiply(beta, np.exp(np.multiply(dose, effect))), 1e20)
 
 
-def _step_records(
-    nodes: Sequence[Mapping[str, Any]],
-    stimulus_thetas: NDArray[np.float64],
-    bursty: NDArray[np.bool_],
-    clock: Clock,
-) -> NDArray[np.void]:
-    """Each gene's coefficients over each step, as (steps, genes)."""
+def _rates(nodes: Sequence[Node], clock: Clock, name: str, default: float | None = None) -> Array:
+    """(steps, genes), or (genes,) if none varies."""
+    given = [node[name] if default is None else node.get(name, default) for node in nodes]
+    varying = [column for column, rate in enumerate(given) if isinstance(rate, Mapping)]
+    rates = np.array([0.0 if isinstance(rate, Mapping) else rate for rate in given], float)
+    if varying:
+        rates = np.tile(rates, (clock.steps, 1))
+        for column in varying:
+            rates[:, column] = rate_at(given[column], clock.times[:-1])
+    return rates
 
-    def rates(name: str, default: float | None = None) -> NDArray[np.float64]:
-        given = [node[name] if default is None else node.get(name, default) for node in nodes]
-        if any(isinstance(rate, Mapping) for rate in given):
-            return np.column_stack([rate_at(rate, clock.times[:-1]) for rate in given])
-        return np.array(given, float)
 
-    dt, dose = np.diff(clock.times)[:, None], clock.dose[:, None]
+def _late_records(effects: Array, drift: Array, dosed: bool, clock: Clock) -> dict[str, Any]:
+    """The arguments with which the kernel applies the stimulus and the drift cell by cell."""
+    starts = clock.times[:-1]
+    drift = np.broadcast_to(drift, (clock.steps, effects.shape[1]))
+    columns = [starts, (starts + clock.times[1:]) / 2, clock.dose]
+    return {
+        "ticks": np.rec.fromarrays(columns, dtype=_TICK),
+        "responses": np.rec.fromarrays([*effects, drift.any(axis=0)], dtype=_RESPONSE),
+        "drift": np.ascontiguousarray(drift.T, np.float32),
+        "onset": starts[clock.dose > 0].min(initial=np.inf),
+        "drift_is_dosed": dosed,
+    }
+
+
+def _step_records(nodes: Sequence[Node], bursty: Mask, clock: Clock) -> NDArray[np.void]:
+    """Each gene's coefficients over each step, but for the betas, as (steps, genes)."""
+    rates = partial(_rates, nodes, clock)
+    dt = np.diff(clock.times)[:, None]
     d0, d1 = rates("d0"), rates("d1")
     # Two-state genes take Euler steps, as in the paper; bursty ones decay exactly.
     mrna_lost, protein_lost = (
@@ -169,10 +211,6 @@ def _step_records(
     )
     records = np.empty((clock.steps, len(nodes)), _STEP)
     records["dt"] = dt
-    drift = dose * rates("drift", 0.0)
-    for name, sign in (("beta_on", 1), ("beta_off", -1)):
-        beta = rates(name, 1.0) * np.exp(sign * drift)
-        records[name] = _stimulated(beta, sign * stimulus_thetas, dose)
     records["mrna_kept"] = 1 - mrna_lost
     made = np.where(bursty, rates("burst_size", 0.0), rates("s0", 0.0))
     records["mrna_made"] = made * mrna_lost / d0

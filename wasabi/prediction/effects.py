@@ -101,6 +101,7 @@ class Prediction:
 def predict(
     result: Source,
     *,
+    condition: str | None = None,
     knockout: Genes | None = None,
     knockdown: Numbers | None = None,
     overexpress: Numbers | None = None,
@@ -119,6 +120,8 @@ def predict(
     ----------
     result
         Of `infer` or `infer_snapshot`, or its folder; or a network, or a list of them.
+    condition
+        The label of the fitted arm that the perturbation is added to; by default the control.
     knockout
         Genes that are no longer transcribed.
     knockdown
@@ -142,6 +145,7 @@ def predict(
     """
     candidates = Ensemble.of(result)
     perturbation = candidates.condition(
+        condition=condition,
         knockout=knockout,
         knockdown=knockdown,
         overexpress=overexpress,
@@ -151,15 +155,22 @@ def predict(
         stimulus=stimulus,
         start=start,
     )
+    baseline = candidates.condition(condition=condition)
     stops = candidates.stops(times)
     check_sampling(cells, len(stops) * len(candidates.genes))
     ensemble = candidates.with_posterior().thinned()
     responses = Responses(
-        ensemble, [perturbation], stops, cells=cells, units=ensemble.units, seed=checked_seed(seed)
+        ensemble,
+        [perturbation],
+        stops,
+        baseline=baseline,
+        cells=cells,
+        units=ensemble.units,
+        seed=checked_seed(seed),
     )
     return Prediction(
         _table(ensemble, stops, responses.baseline, responses.under(perturbation)[0]),
-        str(perturbation),
+        perturbation.describe(baseline.stimulus),
         _notes(candidates, ensemble, perturbation, stops),
         partial(_cells, ensemble, responses, perturbation, cells, seed),
     )
@@ -192,7 +203,10 @@ def _cells(
     seed: int,
     applied: bool,
 ) -> TimeCourse:
-    acting, counts = perturbation if applied else Condition(), ensemble.allot(cells).tolist()
+    acting, counts = (
+        perturbation if applied else responses.condition,
+        ensemble.allot(cells).tolist(),
+    )
     samples = [
         responses.solver.sample(network, acting, count, stream_key(seed, "cells", number))
         for number, (network, count) in enumerate(zip(ensemble.networks, counts, strict=True))
@@ -232,6 +246,8 @@ def _notes(
             "The perturbation starts after the last time asked for, and so shows no effect."
         )
     networks = simulated.networks
-    if idle := sorted(g for g in perturbation.forced if not any(n.succ[g] for n in networks)):
+    if idle := sorted(
+        g for g in perturbation.forced if not any(n.succ.get(g, True) for n in networks)
+    ):
         notes.append(f"No network has a target of {listed(idle)}, so no other gene follows.")
     return notes

@@ -18,7 +18,7 @@ from wasabi.data.units import Units
 from wasabi.errors import InputError
 from wasabi.loading import AnyResult, load
 from wasabi.model.condition import Condition
-from wasabi.model.keywords import read_condition, several
+from wasabi.model.keywords import condition_for, several
 from wasabi.model.network import genes_of
 from wasabi.model.simulation import check_network
 from wasabi.results.files import StrPath
@@ -113,7 +113,7 @@ class Ensemble(ABC):
 
     def condition(self, **keywords: Any) -> Condition:
         """From the keywords of `predict`."""
-        return read_condition(self.genes, self.networks, **keywords)
+        return condition_for(self.networks, **keywords)
 
     def with_posterior(self) -> Self:
         """With draws of the parameters too, where the candidates do not hold them."""

@@ -15,6 +15,7 @@ import numpy as np
 from wasabi.arrays import Array
 from wasabi.data.cells import STIMULUS
 from wasabi.data.units import Units
+from wasabi.model.arms import arms_under
 from wasabi.model.condition import Condition
 from wasabi.model.network import linked
 from wasabi.prediction.ensemble import Ensemble
@@ -24,15 +25,15 @@ Ancestry = tuple[str, int]
 
 CELLS = 500
 _LINEAR = Units()
-_NOT_SIMULATED = {"fit_distance": None}
-_OF_THE_GRAPH = ("counted", "depth_sd", "depth", "branch_weights")
+_NOT_SIMULATED = dict.fromkeys(("weight", "accepted", "fit_distance", "worst_fit_distance"))
 
 
 class Responses:
     """Means and variances of measured values, each as (networks, genes, times).
 
     `perturbations` are all that will be asked for: their times go into one clock, on which a
-    perturbed cell and its unperturbed twin meet the same noise.
+    perturbed cell and its unperturbed twin meet the same noise. They build on the `baseline`, by
+    default the control.
     """
 
     def __init__(
@@ -41,6 +42,7 @@ class Responses:
         perturbations: Sequence[Condition],
         times: Array,
         *,
+        baseline: Condition | None = None,
         cells: int = CELLS,
         units: Units = _LINEAR,
         seed: int = 0,
@@ -48,17 +50,22 @@ class Responses:
         self._networks = ensemble.networks
         self._rows = {gene: row for row, gene in enumerate(ensemble.genes)}
         self._cells, self._seed = cells, seed
-        self.solver = ensemble.solver(perturbations, times, units)
+        self.condition = baseline or ensemble.condition()
+        self.solver = ensemble.solver([self.condition, *perturbations], times, units)
         variants = _Variants()
         self._ancestries = [variants.ancestries(network) for network in self._networks]
         self._baseline = np.empty((2, len(self._networks), len(self._rows), len(times)))
-        self._fill(self._baseline, Condition(), [self._rows] * len(self._networks))
+        self._fill(self._baseline, self.condition, [self._rows] * len(self._networks))
         self.baseline, self.baseline_variance = self._baseline
 
     def under(self, perturbation: Condition) -> tuple[Array, Array]:
         """The means and variances under a perturbation."""
         moments = self._baseline.copy()
-        self._fill(moments, perturbation, [reached(n, perturbation) for n in self._networks])
+        self._fill(
+            moments,
+            perturbation,
+            [reached(n, perturbation, self.condition) for n in self._networks],
+        )
         return moments[0], moments[1]
 
     def _fill(
@@ -75,25 +82,32 @@ class Responses:
                 moments[:, k, self._rows[gene]] = known[ancestry[gene]]
 
 
-def reached(network: nx.DiGraph, perturbation: Condition) -> set[str]:
-    """The genes that a perturbation can move."""
-    sources = perturbation.forced
-    if perturbation.restimulates:
+def reached(network: nx.DiGraph, perturbation: Condition, baseline: Condition) -> set[str]:
+    """The genes that a perturbation can move from their baseline."""
+    added = arms_under(network, perturbation)[-1]
+    sources = {*added.condition.forced, *added.effects}.intersection(network)
+    if perturbation.stimulus != baseline.stimulus:
         sources.update(network.succ.get(STIMULUS, ()))
-        sources.update(gene for gene, node in network.nodes(data=True) if "drift" in node)
-    return linked(network.succ, sources)
+        sources.update(nx.get_node_attributes(network, "drift"))
+    shifted = nx.get_node_attributes(network, "loadings") if any(added.shifts) else {}
+    return linked(network.succ, sources).union(shifted)
 
 
 class _Variants:
     """Gives one bit to each distinct set of parameters and regulators that a gene has."""
 
     def __init__(self) -> None:
+        self._wholes: list[object] = []
         self._bits: dict[str, int] = {}
         self._latest: dict[str, tuple[Any, int]] = {}
 
     def ancestries(self, network: nx.DiGraph) -> dict[str, Ancestry]:
         """What each gene's course depends on."""
-        shared = [network.graph.get(name) for name in _OF_THE_GRAPH]
+        # A perturbed gene's shift of the factors reaches genes that are not below it.
+        shifts = nx.get_node_attributes(network, "knockout_shifts")
+        if (whole := [network.graph | _NOT_SIMULATED, shifts]) not in self._wholes:
+            self._wholes.append(whole)
+        shared = self._wholes.index(whole)
         masks = {
             gene: self._bit(gene, [node | _NOT_SIMULATED, dict(network.pred[gene]), shared])
             for gene, node in network.nodes(data=True)
