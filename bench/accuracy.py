@@ -17,6 +17,11 @@ from bench.public import data_folder
 SMALL = ("FN4", "CN5", "FN8", "BN8", "Trees5", "Trees10", "Trees20")
 FIRST_SEED = 100  # the method was developed on lower seeds
 SURE = 0.9
+# As its authors publish them (eliasventre/CardamomOT): ten runs each, given the true decay rates.
+CARDAMOM_OT = {
+    "FN4": 1.00, "CN5": 1.00, "FN8": 0.74, "BN8": 0.74, "Trees5": 0.98, "Trees10": 0.81,
+    "Trees20": 0.58, "Trees50": 0.34, "Trees100": 0.18,
+}  # fmt: skip
 
 
 def ventre(networks, runs):
@@ -101,6 +106,8 @@ def main():
                     edges.assign(run=run).merge(truth, "left", pair, suffixes=("", "_true"))
                 )
         table = pd.DataFrame(rows).groupby("network", sort=False).mean()
+        if table.index.isin(CARDAMOM_OT).all():
+            table["CardamomOT, published"] = pd.Series(CARDAMOM_OT)
         table.loc["mean"] = table.mean()
         print(table[sorted(table, key=lambda name: name.endswith(" s"))].round(3).to_string())
         if suite == "followers":
