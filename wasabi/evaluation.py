@@ -97,7 +97,7 @@ def _scored(result: Any) -> pd.DataFrame:
         table = edges[_PAIR].astype(str).assign(score=edges["score"], sign=signs)
     else:
         table = links_in(edges)[1]
-        table = table if "score" in table else table.assign(score=1.0)
+        table = table.assign(score=table["weight"].abs())
     if not np.isfinite(pd.to_numeric(table["score"], errors="coerce")).all():
         raise InputError("Every score must be a number: drop the rows that have none.")
     return table.astype({"score": float}).sort_values("score").drop_duplicates(_PAIR, keep="last")

@@ -7,8 +7,8 @@ import pytest
 
 from wasabi import InputError
 from wasabi.data.names import match_name
-from wasabi.io.edge_tables import read_edges
-from wasabi.io.gene_lists import read_gene_list
+from wasabi.io.edge_tables import read_edge_weights, read_edges
+from wasabi.io.gene_lists import read_gene_list, read_regulators
 from wasabi.io.rate_tables import read_decay, read_proteins, read_rates
 from wasabi.io.sheets import read_pseudotime
 
@@ -101,7 +101,7 @@ def test_names_guarded_against_spreadsheets(saved):
 
 def test_no_edges_and_misspelled_edges():
     assert read_edges([], GENES).empty
-    with pytest.raises(InputError, match="nearest are 'Sox2'"):
+    with pytest.raises(InputError, match="nearly 'Sox2'"):
         read_edges([("NA", "Gata1"), ("NA", "Sox")], GENES, strict=True)
 
 
@@ -151,3 +151,77 @@ def test_pseudotime(saved):
 def test_refusal(reader, text, cause, saved):
     with pytest.raises(InputError, match=cause):
         reader(saved(text), GENES)
+
+
+@pytest.mark.parametrize(
+    ("written", "sign"),
+    [
+        *((word, 1) for word in ("-->", "->", "\u2192", "=>", "Up-regulates", "activation", "+")),
+        *((word, -1) for word in ("--|", "-|", "\u22a3", "inactivates", "\u2212", "Repressor")),
+        *((word, 0) for word in ("+/-", "unknown", "binds", "")),
+    ],
+)
+def test_signs(written, sign):
+    assert read_edges([("NA", "Sox2", written)], GENES)["sign"].item() == sign
+
+
+@pytest.mark.parametrize("written", ["<--", "--", "upstream", "-o", "not activating"])
+def test_an_unknown_sign_is_refused(written):
+    with pytest.raises(InputError, match="write \\+, - or nothing"):
+        read_edges([("NA", "Sox2", written)], GENES)
+
+
+@pytest.mark.parametrize("column", ["weight", "EdgeWeight", "coef_mean", "importance"])
+def test_weights_give_signs_and_absent_genes_are_counted(column, saved):
+    text = f"source,target,{column}\nNA,Sox2,1\nSox2,Gata1,-2\nGata1,NA,0\nKlf4,NA,1\n"
+    edges = read_edges(saved(text), GENES, strict=True)
+    assert edges.to_numpy().tolist() == [["NA", "Sox2", 1], ["Sox2", "Gata1", -1]]
+    assert "(1 of 4 rows)" in edges.attrs["notes"][0]
+
+
+def test_a_ranking_is_not_a_network(saved):
+    ranked = saved("Gene1\tGene2\tEdgeWeight\nNA\tSox2\t0.9\nSox2\tNA\t0.1\n")
+    assert read_edges(ranked, GENES).to_numpy().tolist() == [["NA", "Sox2", 0]]
+    pairs = pd.DataFrame(
+        list(nx.complete_graph("ABCD", nx.DiGraph).edges), columns=["TF", "target"]
+    )
+    with pytest.raises(InputError, match="--edge-prior"):
+        read_edges(pairs.assign(importance=range(1, 13)))
+
+
+@pytest.mark.parametrize(
+    ("text", "signs"),
+    [
+        (
+            "source,target,weight,pmid\nNA,SOX2,8,1\nNA,GATA1,-2,5\nNA,SOX2,3,9\nMYC,NA,1,2\n",
+            (-1, 1),
+        ),
+        ("regulator,target,score,sign\nNA,Sox2,8,+\nNA,Gata1,2,-\nSox2,NA,0,+\n", (-1, 1)),
+        ("TF,gene2,peak_height\nNA,Sox2,8\nNA,Gata1,2\n", (0, 0)),
+        ("TF,target,pvalue\nNA,Sox2,1e-8\nNA,Gata1,0.01\n", (0, 0)),
+        ("NA,Sox2,8\nNA,Gata1,2\n", (0, 0)),
+        (",Gata1,NA,Sox2\nGata1,0,0,0\nNA,-2,0,8\nSox2,0,0,0\n", (-1, 1)),
+        (",NA,Myc\nGata1,2,0\nNA,0,1\nSox2,8,0\n", (0, 0)),
+        ("target,NA,Sox2\nGata1,2,0\nSox2,8,0\n", (0, 0)),
+    ],
+)
+def test_edge_weights(text, signs, saved):
+    rows = read_edge_weights(saved(text), GENES).to_numpy().tolist()
+    assert rows == [["NA", "Gata1", 2, signs[0]], ["NA", "Sox2", 8, signs[1]]]
+
+
+@pytest.mark.parametrize(
+    "text", ["Gata1, NA,\nSox2", "Gata1 NA\nSox2\n", "Gata1;\nNA;Sox2 # all\n"]
+)
+def test_a_gene_list_that_wraps(text, saved):
+    assert read_gene_list(saved(text, "genes.txt"), GENES) == GENES
+
+
+def test_regulators_that_are_not_genes():
+    for slip in ("Gata-1", "Gtaa1", "Gatta1", "Gatal", "GATA 1"):
+        with pytest.raises(InputError, match="nearly 'Gata1'"):
+            read_regulators(["Sox2", slip], GENES)
+    found, notes = read_regulators(["Sox2", "Gata2"], GENES)
+    assert (found, "'Gata2'" in notes[0]) == (["Sox2"], True)
+    catalogue = ["SOX2", "Gata-1", *(f"ZNF{number}" for number in range(200))]
+    assert read_regulators(catalogue, GENES)[0] == ["Sox2"]

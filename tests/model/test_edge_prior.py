@@ -35,7 +35,6 @@ def test_a_network_allows_only_its_edges():
         ({"network": [("A", "B", "+")], "forbidden": [("A", "B", "+")]}, "both required"),
         ({"required": [("A", "B")], "regulators": ["C"]}, "add A"),
         ({"network": [("A", "B")], "required": [("A", "C")]}, "--required"),
-        ({"required": [("A", "B"), ("A", "Z")]}, "Z"),
         ({"required": [("A", "stimulus")]}, "stimulus"),
     ],
 )

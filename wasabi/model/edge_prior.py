@@ -16,7 +16,7 @@ from wasabi.data.cells import STIMULUS
 from wasabi.data.names import amount
 from wasabi.errors import InputError
 from wasabi.io.edge_tables import read_edges
-from wasabi.io.gene_lists import read_gene_list
+from wasabi.io.gene_lists import read_regulators
 from wasabi.model.trust import Trust, fit_trust
 
 Edges = Mapping[tuple[str, str], int]
@@ -251,7 +251,9 @@ def read_prior(
     wanted = edges(required if network is None else network, strict=True)
     sources = None
     if regulators is not None:
-        sources = [*read_gene_list(regulators, genes, strict=False), STIMULUS]
+        allowed, absent = read_regulators(regulators, genes)
+        sources = [*allowed, STIMULUS]
+        notes += absent
         for regulator, target in wanted:
             if regulator not in sources:
                 raise InputError(
