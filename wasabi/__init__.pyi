@@ -17,6 +17,7 @@ from .prediction.design import suggest as suggest
 from .prediction.effects import Prediction as Prediction
 from .prediction.effects import predict as predict
 from .prediction.reweighing import reweigh as reweigh
+from .prediction.screening import screen as screen
 from .report.page import write_report as write_report
 from .snapshot.api import infer_snapshot as infer_snapshot
 

@@ -17,11 +17,11 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import wasabi
-from wasabi.cli import demo, export, infer, predict, report, reweigh, snapshot, suggest
+from wasabi.cli import demo, export, infer, predict, report, reweigh, screen, snapshot, suggest
 from wasabi.errors import InputError
 from wasabi.parallel.cancellation import remember_interrupts
 
-COMMANDS = (demo, infer, snapshot, predict, suggest, reweigh, report, export)
+COMMANDS = (demo, infer, snapshot, predict, screen, suggest, reweigh, report, export)
 _RESUMABLE = (demo, infer, snapshot)
 
 _FAILED, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141

@@ -18,6 +18,33 @@ _REPEATABLE = {
 }
 
 
+def add_source(parser: ArgumentParser, out: str) -> None:
+    """The result to work from, and the table to write."""
+    add = parser.add_argument
+    add("folder", metavar="DIR", help="a result folder")
+    add("--out", metavar="FILE.csv", help=out)
+    add("--overwrite", action="store_true", default=False, help="replace files that exist")
+    add("--seed", metavar="N", type=int, help="of the random numbers (default: 0)")
+    add("--quiet", action="store_true", default=False, help="print nothing but errors")
+
+
+def add_baseline(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--condition", metavar="LABEL", help="the fitted arm to start from (default: the control)")
+    add("--groups", metavar="COLUMN", help="the fitted cells' types (default: theirs, or clusters)")
+
+
+def add_choices(parser: ArgumentParser, *, kinds: str, genes: str) -> None:
+    """The perturbations to rank, with their defaults in words."""
+    for flag, text in (
+        ("kind", f"knockout, knockdown or overexpress; repeatable (default: {kinds})"),
+        ("gene", f"one to perturb; repeatable (default: {genes})"),
+    ):
+        parser.add_argument(
+            f"--{flag}", dest=f"{flag}s", metavar=flag.upper(), action="append", help=text
+        )
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the perturbation (flags repeat and combine)").add_argument
     for flag, (metavar, text) in _REPEATABLE.items():

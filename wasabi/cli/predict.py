@@ -15,15 +15,12 @@ _COLUMNS = ["gene", "time", "baseline", "perturbed", "perturbed_low", "perturbed
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("folder", metavar="DIR", help="a result folder")
-    add("--out", metavar="FILE.csv", help="for the mean of every gene at every time")
+    perturbations.add_source(parser, "for the mean of every gene at every time")
+    add("--fates-out", metavar="FILE.csv", help="for the share of every cell type at every time")
     add("--cells-out", metavar="FILE", help="for the perturbed cells: .h5ad, or else CSV")
-    add("--overwrite", action="store_true", default=False, help="replace files that exist")
-    add("--condition", metavar="LABEL", help="the fitted arm to start from (default: the control)")
+    perturbations.add_baseline(parser)
     perturbations.add_times(parser, "when to read the cells")
     add("--cells", metavar="N", type=int, help="to simulate at each time (default: 500)")
-    add("--seed", metavar="N", type=int, help="of the random numbers (default: 0)")
-    add("--quiet", action="store_true", default=False, help="print nothing but errors")
     perturbations.add_arguments(parser)
 
 
@@ -33,17 +30,22 @@ def run(
     overwrite: bool,
     quiet: bool,
     out: str | None = None,
+    fates_out: str | None = None,
     cells_out: str | None = None,
     **options: Any,
 ) -> None:
-    paths = [path for path in (out, cells_out) if path is not None]
+    from wasabi.results.csvfiles import write_csv
+
+    paths = [path for path in (out, fates_out, cells_out) if path is not None]
     for path in paths:
         check_destination(path, overwrite)
     if len({Path(path).expanduser().resolve() for path in paths}) < len(paths):
-        raise InputError("--out and --cells-out name the same file: give two names.")
-    prediction = wasabi.predict(folder, **options)
+        raise InputError("Two of the outputs name the same file: give each its own.")
+    prediction = wasabi.predict(folder, progress=False if quiet else None, **options)
     if out is not None:
         prediction.save(out, overwrite)
+    if fates_out is not None:
+        write_csv(prediction.fates, fates_out)
     if cells_out is not None:
         _write_cells(prediction, cells_out)
     if not quiet:
@@ -57,14 +59,16 @@ def _write_cells(prediction: "wasabi.Prediction", path: str) -> None:
         with replacing(path) as draft:
             prediction.to_anndata().write_h5ad(draft)
     else:
-        write_csv(prediction.cells.to_frame(), path)
+        cells = prediction.cells
+        types = cells.annotations[[cells.groups]].reset_index(drop=True)
+        write_csv(cells.to_frame().join(types, rsuffix=" type"), path)
 
 
 def _summary(prediction: "wasabi.Prediction", paths: list[str]) -> str:
     largest = prediction.largest[_COLUMNS]
     lines = [f"Predicted: {prediction.perturbation}.", *(f"- {n}" for n in prediction.notes), ""]
     if largest.empty:
-        lines.append("No gene moves.")
+        lines.append("No gene moves by more than 5% of its level.")
     else:
         table = largest.head(_SHOWN).to_string(index=False, float_format="{:.4g}".format)
         lines += ["The largest effects:", table]

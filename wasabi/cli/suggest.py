@@ -16,39 +16,26 @@ _LEAST_BITS = 0.005
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("folder", metavar="DIR", help="a result folder")
-    add("--out", metavar="FILE.csv", help="for the whole ranking")
-    add("--overwrite", action="store_true", default=False, help="replace FILE if it exists")
-    add(
-        "--kind",
-        dest="kinds",
-        metavar="KIND",
-        action="append",
-        help="knockout (default), knockdown or overexpress; repeatable",
-    )
-    add(
-        "--gene",
-        dest="genes",
-        metavar="GENE",
-        action="append",
-        help="one that you can perturb; repeatable (default: the candidates' regulators)",
-    )
+    perturbations.add_source(parser, "for the whole ranking")
+    perturbations.add_choices(parser, kinds="knockout", genes="the candidates' regulators")
     perturbations.add_times(parser, "when you could read the cells")
     add("--cells", metavar="N", type=int, help="that you would read at each time (default: 100)")
-    add("--seed", metavar="N", type=int, help="of the random numbers (default: 0)")
 
 
-def run(*, folder: str, overwrite: bool, out: str | None = None, **options: Any) -> None:
+def run(
+    *, folder: str, overwrite: bool, quiet: bool, out: str | None = None, **options: Any
+) -> None:
     from wasabi.results.csvfiles import write_csv
 
     if out is not None:
         check_destination(out, overwrite)
-    table = wasabi.suggest(folder, **options)
+    table = wasabi.suggest(folder, progress=False if quiet else None, **options)
     table["read_genes"] = [", ".join(genes) for genes in table["read_genes"]]
     table["read_times"] = [", ".join(f"{t:g}" for t in times) for times in table["read_times"]]
     if out is not None:
         write_csv(table, out)
-    print(_summary(table, folder), *([f"Wrote {out}"] if out else []), sep="\n")
+    if not quiet:
+        print(_summary(table, folder), *([f"Wrote {out}"] if out else []), sep="\n")
 
 
 def _summary(table: "pd.DataFrame", folder: str) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
 from itertools import pairwise
 
 import networkx as nx
@@ -29,7 +28,6 @@ _CHUNK = 200_000_000  # gene-cell-steps between returns to Python, where Ctrl-C 
 _SETTLING = 6.0  # lifetimes of the slowest protein
 _SETTLING_STEPS = 1000
 _SETTLING_CELLS = 256
-_REMEMBERED = 64  # hidden states, which are the same under every condition
 
 
 class Simulator:
@@ -54,9 +52,7 @@ class Simulator:
         self._burn_in = max(network.graph.get("burn_in", 0.0) for network in networks)
         marks = [*marks, *(time for each in acting for time in (each.start, *each.stimulus))]
         self._marks = [*times, *(time for time in marks if BEFORE < time < times[-1])]
-        self._hidden = lru_cache(_REMEMBERED)(
-            lambda network, *draws: HiddenState(network, times, *draws)
-        )
+        self._drawn: dict[object, HiddenState] = {}
 
     def measured(
         self,
@@ -130,6 +126,12 @@ class Simulator:
             ),
             timed=self._timed,
         )
+
+    def _hidden(self, network: nx.DiGraph, cells: int, seed: int, independent: bool) -> HiddenState:
+        """The same under every condition, and so drawn once."""
+        if (key := (network, cells, seed, independent)) not in self._drawn:
+            self._drawn[key] = HiddenState(network, self._times, cells, seed, independent)
+        return self._drawn[key]
 
     def _stimulus(self, schedule: Schedule) -> Schedule:
         return schedule if self._timed or not schedule else {BEFORE: schedule[max(schedule)]}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
-from itertools import product
 from typing import Any
 
 import networkx as nx
@@ -13,18 +12,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from wasabi.arrays import Array, Indices
-from wasabi.data.names import listed, match_name
-from wasabi.errors import InputError
 from wasabi.model.condition import Condition
 from wasabi.model.keywords import Genes, several
 from wasabi.model.network import linked
 from wasabi.model.simulation import check_sampling
 from wasabi.prediction.ensemble import Ensemble, Source
 from wasabi.prediction.evidence import confusion
-from wasabi.prediction.responses import Responses
+from wasabi.prediction.responses import Responses, tracked
 from wasabi.results.provenance import checked_seed
 
-KINDS = ("knockout", "knockdown", "overexpress")
 COLUMNS = ["perturbation", "gene", "information", "read_genes", "read_times"]
 MOST_GENES = 60  # to perturb, unless the user lists them
 _SIMULATED_CELLS = 256
@@ -42,6 +38,7 @@ def suggest(
     times: ArrayLike | None = None,
     cells: int = 100,
     seed: int = 0,
+    progress: bool | None = None,
 ) -> pd.DataFrame:
     """Rank perturbations by how much they are expected to tell about each gene's regulators.
 
@@ -52,7 +49,8 @@ def suggest(
     kinds
         Any of "knockout", "knockdown" and "overexpress", each from time 0.
     genes
-        Those that can be perturbed; by default every regulator in a candidate, up to 60.
+        Those that can be perturbed; by default every regulator in a candidate, up to 60, except
+        where the result has already counted that experiment.
     experiments
         Others to rank, each as keywords of `predict`: ``[{"stimulus": {0: 1, 24: 0}}]``.
     times, cells
@@ -77,7 +75,7 @@ def suggest(
     wirings = _wirings(ensemble)
     rows = [
         (kind, gene, *_worth(ensemble, responses, wirings, perturbation, stops, cells))
-        for kind, gene, perturbation in options
+        for kind, gene, perturbation in tracked(options, "simulating experiments", progress)
     ]
     table = pd.DataFrame(rows, columns=COLUMNS).astype({"information": float})
     return table.sort_values("information", ascending=False, kind="stable", ignore_index=True)
@@ -89,20 +87,28 @@ def _options(
     genes: Genes | None,
     experiments: Iterable[Mapping[str, Any]],
 ) -> list[tuple[str, str, Condition]]:
-    if unknown := [kind for kind in kinds if kind not in KINDS]:
-        raise InputError(f"There is no kind {unknown[0]!r}; choose from {listed(KINDS)}.")
-    if genes is None:
-        names = _disputed_regulators(ensemble)
-    else:
-        names = sorted({match_name(gene, ensemble.genes) for gene in several(genes)})
-    options = []
-    for kind, gene in product(dict.fromkeys(kinds), names):
-        single: dict[str, Any] = {kind: gene}
-        options.append((kind, gene, ensemble.condition(**single)))
+    chosen = _disputed_regulators(ensemble) if genes is None else genes
+    done = _done(ensemble) if genes is None else set()
+    singles = ensemble.single_genes(kinds, chosen)
+    options = [(*key, each) for key, each in singles.items() if key not in done]
     for keywords in [experiments] if isinstance(experiments, Mapping) else experiments:
         perturbation = ensemble.condition(**keywords)
         options.append((str(perturbation), "", perturbation))
     return options
+
+
+def _done(ensemble: Ensemble) -> set[tuple[str, str]]:
+    """The kind and gene of each experiment on one gene that the result has counted."""
+    settings = ensemble.result.provenance.get("settings", {}) if ensemble.result else {}
+    saved = [*settings.get("conditions", []), *settings.get("reweighed", [])]
+    singles = [each for each in map(Condition.from_json, saved) if len(each.genes) == 1]
+    return {
+        ("knockdown" if each.knockdown[gene] else "knockout", gene)
+        if each.knockdown
+        else ("overexpress", gene)
+        for each in singles
+        for gene in each.genes
+    }
 
 
 def _disputed_regulators(ensemble: Ensemble) -> list[str]:

@@ -49,6 +49,9 @@ class SnapshotEnsemble(Ensemble):
             raise InputError("--start must be a time from 0 on, or 'before'.")
         return condition
 
+    def _branches(self) -> pd.Series | None:
+        return None if self.result is None else self.result.cells["branch"]
+
     def with_posterior(self) -> Self:
         """The best network gives way to posterior draws, which share its weight."""
         if self.result is None or not self.result.draws.size:
@@ -68,12 +71,19 @@ class Deterministic:
         self, network: nx.DiGraph, condition: Condition, genes: list[str], cells: int, seed: int
     ) -> Array:
         """These are exact, but the variance holds on a linear scale only."""
-        network = nx.DiGraph(network.subgraph(linked(network.pred, genes)))
+        network = _above(network, genes)
         paths, shares = self._units.from_linear(self._paths(network, condition)), _shares(network)
         mean = np.average(paths, axis=0, weights=shares)
         between = np.average((paths - mean) ** 2, axis=0, weights=shares)
         noise = np.array([sd for _, sd in network.nodes(data="noise")])
         return np.array([mean.T, (between + noise**2).T])[:, pd.Index(network).get_indexer(genes)]
+
+    def values(
+        self, network: nx.DiGraph, condition: Condition, genes: list[str], cells: int, seed: int
+    ) -> Array:
+        sample = self.sample(_above(network, genes), condition, cells, seed)
+        values = sample.values[:, pd.Index(sample.genes).get_indexer(genes)]
+        return values.T.reshape(len(genes), len(self._times), cells)
 
     def sample(
         self, network: nx.DiGraph, condition: Condition, cells: int, seed: int
@@ -102,6 +112,13 @@ class Deterministic:
         early = _solve(network, np.r_[self._times[self._times < start], start])
         late = _solve(changed, self._times[self._times >= start], start, early[:, -1])
         return np.concatenate([early[:, :-1], late], axis=1)
+
+
+def _above(network: nx.DiGraph, genes: list[str]) -> nx.DiGraph:
+    """The genes with all their ancestors, as a network of their own."""
+    part = network.copy()
+    part.remove_nodes_from(set(network) - linked(network.pred, genes))
+    return part
 
 
 def _perturbed(network: nx.DiGraph, condition: Condition) -> nx.DiGraph:

@@ -2,34 +2,36 @@
 
 from __future__ import annotations
 
-import html
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from wasabi.arrays import Array
+from wasabi.arrays import Array, Indices
 from wasabi.data.cells import TimeCourse
-from wasabi.data.names import amount, listed
-from wasabi.model.condition import Condition
+from wasabi.data.names import amount
+from wasabi.data.units import Units
+from wasabi.loading import AnyResult
 from wasabi.model.keywords import Edges, Genes, Numbers, Stimulus
 from wasabi.model.simulation import check_sampling
-from wasabi.model.streams import stream_key
+from wasabi.prediction.assumptions import assumptions
 from wasabi.prediction.ensemble import Ensemble, Source
+from wasabi.prediction.fates import Twins, fate_table
 from wasabi.prediction.responses import CELLS, Responses
+from wasabi.prediction.types import CellTypes, group_column
 from wasabi.results.csvfiles import write_csv
+from wasabi.results.display import summary
 from wasabi.results.files import StrPath, check_destination
 from wasabi.results.provenance import checked_seed
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
-_INTERVAL = (0.025, 0.975)
-_SHOWN = 10
+_NEGLIGIBLE = 0.05  # of a gene's level
+_FATE_NETWORKS = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,26 +53,63 @@ class Prediction:
     effects: pd.DataFrame
     perturbation: str
     notes: list[str]
-    _sample: Callable[[bool], TimeCourse] = field(compare=False)
+    _twins: Twins
+    _cells: int
+    _groups: str | None
+    _sizes: Array
+
+    @property
+    def result(self) -> AnyResult | None:
+        """What the prediction was made from, unless that was a bare network."""
+        return self._twins.ensemble.result
+
+    @property
+    def condition(self) -> str | None:
+        """The label of the fitted arm that is the baseline, if the fit had arms."""
+        return self._twins.baseline.arm
+
+    @cached_property
+    def types(self) -> CellTypes:
+        """The types of the fitted cells, by which simulated ones are typed."""
+        return self._twins.ensemble.cell_types(self._groups)
+
+    @cached_property
+    def fates(self) -> pd.DataFrame:
+        """As `effects`, for the share of each `group` of cells; the baseline has an interval."""
+        twins = replace(self._twins, ensemble=self._twins.ensemble.thinned(_FATE_NETWORKS))
+        return fate_table(twins, self.types, self._cells)
 
     @cached_property
     def cells(self) -> TimeCourse:
         """Perturbed cells on a linear scale, drawn from the networks by weight on first use."""
-        return self._sample(True)
+        (condition,) = self._twins.conditions
+        cells = self._twins.sample(condition, self._cells)
+        if self.result is None:
+            return cells
+        return self._typed(
+            cells, self.types.of(cells.values, self.baseline_cells.values, condition.genes)
+        )
 
     @cached_property
     def baseline_cells(self) -> TimeCourse:
-        """As `cells`, without the perturbation."""
-        return self._sample(False)
+        """The same cells as `cells`, without the perturbation."""
+        cells = self._twins.sample(self._twins.baseline, self._cells)
+        return cells if self.result is None else self._typed(cells, self.types.of(cells.values))
 
     @property
     def largest(self) -> pd.DataFrame:
-        """The row of `effects` where each gene moves most, by falling share of its level."""
-        table = self.effects
-        size = table[["baseline", "perturbed"]].abs().max(axis=1).groupby(table["gene"])
-        share = (table["effect"].abs() / size.transform("max")).loc[lambda share: share > 0]
-        order = share.sort_values(ascending=False, kind="stable").index
-        return table.loc[order].drop_duplicates("gene").reset_index(drop=True)
+        """The row of `effects` where each gene moves most, by falling share of its level.
+
+        Effects under 5% of that level, or within the simulation's sampling error, are left out.
+        """
+        order = np.argsort(-self._sizes, kind="stable")[: np.count_nonzero(self._sizes)]
+        return self.effects.iloc[order].drop_duplicates("gene").reset_index(drop=True)
+
+    def _typed(self, cells: TimeCourse, types: Indices) -> TimeCourse:
+        column = {self.types.column: np.take(self.types.names, types)}
+        return replace(
+            cells, annotations=cells.annotations.assign(**column), groups=self.types.column
+        )
 
     def to_anndata(self) -> AnnData:
         """The perturbed `cells`, with `obs["time"]` and `uns["perturbation"]`."""
@@ -92,10 +131,7 @@ class Prediction:
         return f"<{self._headline()}>"
 
     def _repr_html_(self) -> str:
-        table = self.largest.head(_SHOWN).to_html(index=False, float_format="{:.3g}".format)
-        notes = "".join(f"<li>{html.escape(note)}</li>" for note in self.notes)
-        headline = html.escape(self._headline())
-        return f"<p><b>{headline}</b><br>The largest effects:</p>{table}<ul>{notes}</ul>"
+        return summary(self._headline(), self.largest, self.notes)
 
 
 def predict(
@@ -110,9 +146,11 @@ def predict(
     set_to: Numbers | None = None,
     stimulus: Stimulus | None = None,
     start: float | str = 0.0,
+    groups: str | None = None,
     times: ArrayLike | None = None,
     cells: int = CELLS,
     seed: int = 0,
+    progress: bool | None = None,
 ) -> Prediction:
     """Simulate the candidate networks with and without a perturbation. Keywords combine.
 
@@ -138,10 +176,15 @@ def predict(
         24 is ``{0: 1, 24: 0}``.
     start
         When all but the stimulus begins to act: a time, or "before" for an established cell line.
+    groups
+        The fitted cells' column of types, for the fates. By default the one given to the
+        inference, or else a snapshot's branches, or clusters.
     times
         By default the data's; for a snapshot, 11 over its duration.
     cells
         Simulated at each time.
+    progress
+        Whether to show it; by default once the work has turned out to be long.
     """
     candidates = Ensemble.of(result)
     perturbation = candidates.condition(
@@ -158,7 +201,9 @@ def predict(
     baseline = candidates.condition(condition=condition)
     stops = candidates.stops(times)
     check_sampling(cells, len(stops) * len(candidates.genes))
-    ensemble = candidates.with_posterior().thinned()
+    ensemble, seed = candidates.with_posterior().thinned(), checked_seed(seed)
+    if groups is not None and ensemble.result is not None:
+        group_column(ensemble.result.data, groups)
     responses = Responses(
         ensemble,
         [perturbation],
@@ -166,88 +211,28 @@ def predict(
         baseline=baseline,
         cells=cells,
         units=ensemble.units,
-        seed=checked_seed(seed),
+        seed=seed,
+        progress=progress,
     )
+    means, variances = responses.under(perturbation)
+    effects = ensemble.compare(responses.baseline, means, gene=ensemble.genes, time=stops)
+    variance = np.average(variances + responses.baseline_variance, axis=0, weights=ensemble.weights)
     return Prediction(
-        _table(ensemble, stops, responses.baseline, responses.under(perturbation)[0]),
+        effects,
         perturbation.describe(baseline.stimulus),
-        _notes(candidates, ensemble, perturbation, stops),
-        partial(_cells, ensemble, responses, perturbation, cells, seed),
+        assumptions(candidates, ensemble, baseline, perturbation, stops),
+        Twins(ensemble, baseline, [perturbation], stops, seed, progress),
+        cells,
+        groups,
+        _sizes(effects, ensemble.units, np.sqrt(variance / cells)),
     )
 
 
-def _table(ensemble: Ensemble, times: Array, baseline: Array, perturbed: Array) -> pd.DataFrame:
-    weights = ensemble.weights
-
-    def average(values: Array) -> Array:  # exact where the networks agree
-        return values[0] + np.average(values - values[0], axis=0, weights=weights)
-
-    columns = {"baseline": average(baseline)}
-    for name, values in (("perturbed", perturbed), ("effect", perturbed - baseline)):
-        low, high = np.quantile(values, _INTERVAL, axis=0, weights=weights, method="inverted_cdf")
-        mean = average(values)
-        # A rare network with a large effect can pull the mean out of the interval.
-        bounds = {f"{name}_low": np.minimum(low, mean), f"{name}_high": np.maximum(high, mean)}
-        columns |= {name: mean, **bounds}
-    index = pd.MultiIndex.from_product([ensemble.genes, times], names=["gene", "time"])
-    return pd.DataFrame(
-        {name: array.ravel() for name, array in columns.items()}, index
-    ).reset_index()
-
-
-def _cells(
-    ensemble: Ensemble,
-    responses: Responses,
-    perturbation: Condition,
-    cells: int,
-    seed: int,
-    applied: bool,
-) -> TimeCourse:
-    acting, counts = (
-        perturbation if applied else responses.condition,
-        ensemble.allot(cells).tolist(),
+def _sizes(effects: pd.DataFrame, units: Units, errors: Array) -> Array:
+    """Each row's effect as a share of its gene's highest level; 0 where it is negligible."""
+    before, after = (
+        units.to_linear(effects[name]).reshape(errors.shape) for name in ("baseline", "perturbed")
     )
-    samples = [
-        responses.solver.sample(network, acting, count, stream_key(seed, "cells", number))
-        for number, (network, count) in enumerate(zip(ensemble.networks, counts, strict=True))
-        if count
-    ]
-    values = np.concatenate([sample.values[:, np.argsort(sample.genes)] for sample in samples])
-    times = np.concatenate([sample.times for sample in samples])
-    order, genes = np.argsort(times, kind="stable"), tuple(ensemble.genes)
-    return TimeCourse(values[order], genes, times[order], samples[0].counted, units=ensemble.units)
-
-
-def _notes(
-    candidates: Ensemble, simulated: Ensemble, perturbation: Condition, times: Array
-) -> list[str]:
-    count, notes = len(candidates.networks), []
-    if len(simulated.networks) == 1:
-        notes.append("One network was simulated, so there is no spread.")
-    elif any(network not in candidates.networks for network in simulated.networks):
-        notes.append("The spread is over the best network's posterior and the other candidates.")
-    elif len(simulated.networks) < count:
-        notes.append(
-            f"{len(simulated.networks)} of the {count} candidates, taken by weight, stand for all."
-        )
-    if candidates.units.scale in ("ct", "log2", "log1p"):
-        lower = ", on which a lower value is more expression" * (candidates.units.scale == "ct")
-        notes.append(f"Means are taken on the data's {candidates.units.scale} scale{lower}.")
-    if set(perturbation.stimulus.values()) - {0, 1}:
-        notes.append(
-            "The data hold one dose. Others are assumed to scale the logarithm of its effect."
-        )
-    if perturbation.restimulates and not all(perturbation.stimulus.values()):
-        notes.append("The stimulus is assumed to stop acting as soon as it is withdrawn.")
-    if candidates.result is not None and times[-1] > (end := candidates.sampling_times[-1]):
-        notes.append(f"The data end at time {end:g}; later times are extrapolated.")
-    if perturbation.forced and perturbation.start >= times[-1]:
-        notes.append(
-            "The perturbation starts after the last time asked for, and so shows no effect."
-        )
-    networks = simulated.networks
-    if idle := sorted(
-        g for g in perturbation.forced if not any(n.succ.get(g, True) for n in networks)
-    ):
-        notes.append(f"No network has a target of {listed(idle)}, so no other gene follows.")
-    return notes
+    level = np.maximum(np.abs(before), np.abs(after)).max(axis=1, keepdims=True)
+    sizes = (np.abs(after - before) / np.maximum(level, 1e-300)).ravel()
+    return np.where((sizes >= _NEGLIGIBLE) & (effects["effect"].abs() > errors.ravel()), sizes, 0.0)

@@ -4,23 +4,28 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, Protocol, Self, TypeAlias, cast
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from wasabi.arrays import Array, Indices
-from wasabi.data.cells import TimeCourse
+from wasabi.data.cells import ARM_KINDS, TimeCourse
+from wasabi.data.names import listed
 from wasabi.data.units import Units
 from wasabi.errors import InputError
 from wasabi.loading import AnyResult, load
+from wasabi.model.arms import arms_under, perturbable
 from wasabi.model.condition import Condition
-from wasabi.model.keywords import condition_for, several
+from wasabi.model.keywords import Genes, condition_for, several
 from wasabi.model.network import genes_of
 from wasabi.model.simulation import check_network
+from wasabi.prediction.types import CellTypes, cell_types
 from wasabi.results.files import StrPath
 from wasabi.results.result import Result
 
@@ -28,6 +33,7 @@ Source: TypeAlias = "AnyResult | StrPath | nx.DiGraph | Sequence[nx.DiGraph]"
 
 MOST_NETWORKS = 50
 MOST_TIMES = 1000
+_INTERVAL = (0.025, 0.975)
 
 
 class Solver(Protocol):
@@ -37,6 +43,11 @@ class Solver(Protocol):
         self, network: nx.DiGraph, condition: Condition, genes: list[str], cells: int, seed: int
     ) -> Array:
         """The mean and variance (2, genes, times) of measured values."""
+
+    def values(
+        self, network: nx.DiGraph, condition: Condition, genes: list[str], cells: int, seed: int
+    ) -> Array:
+        """Measured values (genes, times, cells) on a linear scale; a cell may recur in time."""
 
     def sample(
         self, network: nx.DiGraph, condition: Condition, cells: int, seed: int
@@ -114,6 +125,48 @@ class Ensemble(ABC):
     def condition(self, **keywords: Any) -> Condition:
         """From the keywords of `predict`."""
         return condition_for(self.networks, **keywords)
+
+    def single_genes(
+        self, kinds: str | Iterable[str], genes: Genes | None, **shared: Any
+    ) -> dict[tuple[str, str], Condition]:
+        """By kind and gene, each perturbation of one of `genes`; by default of all that can be."""
+        if unknown := [kind for kind in several(kinds) if kind not in ARM_KINDS]:
+            raise InputError(f"There is no kind {unknown[0]!r}; choose from {listed(ARM_KINDS)}.")
+        names = self.condition(knockout=genes, **shared).genes
+        if genes is None:
+            arm = arms_under(self.networks[0], self.condition(**shared))[0]
+            names = sorted(set(perturbable(self.networks[0])).difference(arm.condition.genes))
+        pairs = product(several(kinds), names)
+        return {(kind, gene): self.condition(**{kind: [gene]}, **shared) for kind, gene in pairs}
+
+    def cell_types(self, groups: str | None) -> CellTypes:
+        """Of the cells that were fitted."""
+        if self.result is None:
+            raise InputError("Cell types need real cells: give a result, not a bare network.")
+        return cell_types(self.result.data, groups, self._branches())
+
+    def _branches(self) -> pd.Series | None:
+        return None
+
+    def compare(self, baseline: Array, perturbed: Array, **axes: Iterable[object]) -> pd.DataFrame:
+        """Means by weight, with 95% intervals, of arrays (networks, *axes): a row per element."""
+
+        def average(values: Array) -> Array:  # exact where the networks agree
+            return values[0] + np.average(values - values[0], axis=0, weights=self.weights)
+
+        columns = {"baseline": average(baseline)}
+        for name, values in (("perturbed", perturbed), ("effect", perturbed - baseline)):
+            low, high = np.quantile(
+                values, _INTERVAL, 0, weights=self.weights, method="inverted_cdf"
+            )
+            mean = average(values)
+            # A rare network with a large effect can pull the mean out of the interval.
+            bounds = {f"{name}_low": np.minimum(low, mean), f"{name}_high": np.maximum(high, mean)}
+            columns |= {name: mean, **bounds}
+        index = pd.MultiIndex.from_product(list(axes.values()), names=list(axes))
+        return pd.DataFrame(
+            {name: each.ravel() for name, each in columns.items()}, index
+        ).reset_index()
 
     def with_posterior(self) -> Self:
         """With draws of the parameters too, where the candidates do not hold them."""

@@ -6,8 +6,8 @@ on those, and a perturbation changes it only from above.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
 
 import networkx as nx
 import numpy as np
@@ -18,8 +18,10 @@ from wasabi.data.units import Units
 from wasabi.model.arms import arms_under
 from wasabi.model.condition import Condition
 from wasabi.model.network import linked
+from wasabi.parallel.progress import Progress
 from wasabi.prediction.ensemble import Ensemble
 
+Task = TypeVar("Task")
 Ancestry = tuple[str, int]
 """A gene, and the bits of itself and its ancestors, which all genes of a loop have in common."""
 
@@ -46,16 +48,17 @@ class Responses:
         cells: int = CELLS,
         units: Units = _LINEAR,
         seed: int = 0,
+        progress: bool | None = False,
     ) -> None:
         self._networks = ensemble.networks
         self._rows = {gene: row for row, gene in enumerate(ensemble.genes)}
-        self._cells, self._seed = cells, seed
-        self.condition = baseline or ensemble.condition()
-        self.solver = ensemble.solver([self.condition, *perturbations], times, units)
+        self._cells, self._seed, self._progress = cells, seed, progress
+        self._condition = baseline or ensemble.condition()
+        self._solver = ensemble.solver([self._condition, *perturbations], times, units)
         variants = _Variants()
         self._ancestries = [variants.ancestries(network) for network in self._networks]
         self._baseline = np.empty((2, len(self._networks), len(self._rows), len(times)))
-        self._fill(self._baseline, self.condition, [self._rows] * len(self._networks))
+        self._fill(self._baseline, self._condition, [self._rows] * len(self._networks))
         self.baseline, self.baseline_variance = self._baseline
 
     def under(self, perturbation: Condition) -> tuple[Array, Array]:
@@ -64,7 +67,7 @@ class Responses:
         self._fill(
             moments,
             perturbation,
-            [reached(n, perturbation, self.condition) for n in self._networks],
+            [reached(n, perturbation, self._condition) for n in self._networks],
         )
         return moments[0], moments[1]
 
@@ -72,9 +75,12 @@ class Responses:
         self, moments: Array, perturbation: Condition, wanted: Sequence[Iterable[str]]
     ) -> None:
         known: dict[Ancestry, Array] = {}
-        for k, (network, ancestry) in enumerate(zip(self._networks, self._ancestries, strict=True)):
+        for k in tracked(range(len(self._networks)), "simulating", self._progress):
+            network, ancestry = self._networks[k], self._ancestries[k]
             if missing := [gene for gene in wanted[k] if ancestry[gene] not in known]:
-                found = self.solver.moments(network, perturbation, missing, self._cells, self._seed)
+                found = self._solver.moments(
+                    network, perturbation, missing, self._cells, self._seed
+                )
                 known.update(
                     zip(map(ancestry.__getitem__, missing), found.swapaxes(0, 1), strict=True)
                 )
@@ -93,13 +99,26 @@ def reached(network: nx.DiGraph, perturbation: Condition, baseline: Condition) -
     return linked(network.succ, sources).union(shifted)
 
 
+def tracked(tasks: Sequence[Task], label: str, show: bool | None) -> Iterator[Task]:
+    """The tasks, with progress on stderr; by default once they have turned out to take long."""
+    progress = Progress(show)
+    progress.expected = len(tasks)
+    progress.begin(label, len(tasks))
+    try:
+        for task in tasks:
+            yield task
+            progress.advance(1)
+    finally:
+        progress.close(finished=progress.done == len(tasks))
+
+
 class _Variants:
     """Gives one bit to each distinct set of parameters and regulators that a gene has."""
 
     def __init__(self) -> None:
         self._wholes: list[object] = []
         self._bits: dict[str, int] = {}
-        self._latest: dict[str, tuple[Any, int]] = {}
+        self._latest: dict[str, tuple[object, int]] = {}
 
     def ancestries(self, network: nx.DiGraph) -> dict[str, Ancestry]:
         """What each gene's course depends on."""
@@ -120,7 +139,7 @@ class _Variants:
                     waiting.append(target)
         return {gene: (gene, mask) for gene, mask in masks.items()}
 
-    def _bit(self, gene: str, description: Any) -> int:
+    def _bit(self, gene: str, description: object) -> int:
         # Comparing is ten times quicker than printing, and most genes are as in the last network.
         if gene not in self._latest or self._latest[gene][0] != description:
             bit = self._bits.setdefault(repr((gene, description)), 1 << len(self._bits))

@@ -63,6 +63,7 @@ def reweigh(
         raise InputError("Say what was done to the new cells, as in --knockout GENE (knockout=).")
     experiment = read_experiment(ensemble, result.data, cells, perturbation, seed, **reading)
     provenance = _provenance(result.provenance, experiment.digest, str(perturbation))
+    provenance["settings"].setdefault("reweighed", []).append(perturbation.to_json())
 
     weights = _weights(ensemble.weights, candidate_fits(experiment))
     order = np.argsort(-weights, kind="stable")

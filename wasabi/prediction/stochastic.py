@@ -40,9 +40,13 @@ class Stochastic:
     def moments(
         self, network: nx.DiGraph, condition: Condition, genes: list[str], cells: int, seed: int
     ) -> Array:
-        values = self.simulator.measured(network, condition, cells, seed, genes=genes)
-        scaled = self.units.from_linear(values)
+        scaled = self.units.from_linear(self.values(network, condition, genes, cells, seed))
         return np.array([scaled.mean(axis=2), scaled.var(axis=2)])
+
+    def values(
+        self, network: nx.DiGraph, condition: Condition, genes: list[str], cells: int, seed: int
+    ) -> Array:
+        return self.simulator.measured(network, condition, cells, seed, genes=genes).astype(float)
 
     def sample(
         self, network: nx.DiGraph, condition: Condition, cells: int, seed: int
