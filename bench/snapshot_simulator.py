@@ -104,22 +104,24 @@ def latch():
     return Network(genes, 30, 400)
 
 
-def cascade(rng, size=30, reach=1, inhibition=0.25, protein_life=0.0):
+def cascade(rng, size=30, reach=1, smooth=False, protein_life=0.0):
     """Each gene follows one of the `reach` before it: a chain for 1, else a tree.
 
     A gene starts at the level that its regulator's start holds it at. Names hide the order.
+    In a `smooth` cascade all genes rise, from low and soft thresholds, so many have like courses.
     """
     names = [f"g{number:03d}" for number in rng.permutation(size)]
     genes, delay = {names[0]: Gene(100, 0.25)}, {names[0]: 3.0}
     for position, name in enumerate(names[1:], 1):
         parent = names[rng.integers(max(0, position - reach), position)]
         decay, top = rng.uniform(0.15, 0.4), rng.uniform(250, 550)
-        sign = "-" if rng.random() < inhibition else "+"
-        half = genes[parent].alpha / genes[parent].decay * rng.uniform(0.4, 0.6)
+        sign = "-" if rng.random() < 0.25 and not smooth else "+"
+        share, h = rng.uniform(*([0.25, 2.5], [0.4, 4]) if smooth else ([0.4, 4], [0.6, 8]))
+        half = genes[parent].alpha / genes[parent].decay * share
         on = (genes[parent].initial > 0) == (sign == "+")
-        inputs = (Input(parent, sign, half, rng.uniform(4, 8)),)
+        inputs = (Input(parent, sign, half, h),)
         genes[name] = Gene(top * decay, decay, inputs, initial=top * on)
-        delay[name] = delay[parent] + 0.75 / decay + 0.7 * protein_life
+        delay[name] = delay[parent] - np.log(1 - share) / decay + 0.7 * protein_life
     noise = {"process_sd": 10.0, "measurement_sd": 20.0}
     return Network(genes, max(delay.values()) + 8, 1000, noise, protein_life)
 
@@ -133,6 +135,8 @@ NETWORKS = {
     "cascade": cascade,
     "tree": lambda rng: cascade(rng, reach=5),
     "protein-cascade": lambda rng: cascade(rng, size=20, reach=2, protein_life=4.0),
+    "smooth-cascade": lambda rng: cascade(rng, smooth=True),
+    "smooth-tree": lambda rng: cascade(rng, reach=5, smooth=True),
     "large": lambda rng: cascade(rng, size=100, reach=8),
 }
 
