@@ -173,6 +173,17 @@ def test_every_candidate_obeys_the_prior(cells):
     assert set(infer(cells, regulators=["B"]).edges["regulator"]) == {"stimulus", "B"}
 
 
+def test_an_edge_prior_that_the_cells_bear_out_raises_its_edges():
+    truth = examples.cascade()
+    listed = [edge for edge in truth.edges if "stimulus" not in edge]
+    data = wasabi.simulate(truth, TIMES, 300)
+    result = infer(data, edge_prior=listed, candidates=1)
+    gain = result.edges.set_index(["regulator", "target"])["prior_gain"]
+    assert gain.reindex(listed).mean() > 0.02
+    assert gain.drop(listed, errors="ignore").mean() < 0
+    assert any("edge prior lists 4 edges" in note for note in result.notes)
+
+
 @pytest.mark.parametrize(
     "options",
     [

@@ -23,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--regulators", metavar="FILE", help="the only genes that may regulate")
     add("--required", metavar="FILE", help="edges that every candidate has")
     add("--forbidden", metavar="FILE", help="edges that no candidate has")
+    add("--edge-prior", metavar="FILE", help="likely edges, such as CollecTRI or motif scores")
 
 
 def add_method(parser: ArgumentParser) -> None:

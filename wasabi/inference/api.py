@@ -42,6 +42,7 @@ def infer(
     regulators: Any = None,
     required: Any = None,
     forbidden: Any = None,
+    edge_prior: Any = None,
     design: object = None,
     stimulus: Stimulus | None = None,
     start: float | str | None = None,
@@ -74,6 +75,8 @@ def infer(
         Edges to calibrate as they are, with no search (directed mode).
     regulators, required, forbidden
         The genes that may regulate, and edges that every candidate has or lacks.
+    edge_prior
+        Edges with weights on any scale, and perhaps signs. The cells decide how far to trust them.
     design
         A table with a row per arm: its label under `condition`, then any of `stimulus`,
         `knockout`, `knockdown`, `overexpress` and `start`, written as for `predict`.
@@ -92,7 +95,12 @@ def infer(
     if method == "marginal":
         refuse_arms(conditions, cells.timed)
     prior = read_prior(
-        cells.genes, network=network, regulators=regulators, required=required, forbidden=forbidden
+        cells.genes,
+        network=network,
+        regulators=regulators,
+        required=required,
+        forbidden=forbidden,
+        edge_prior=edge_prior,
     )
     known = known_rates(
         cells, rates=rates, decay=decay, proteins=proteins, doubling_time=doubling_time

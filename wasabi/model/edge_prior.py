@@ -15,7 +15,7 @@ from wasabi.arrays import Array, Indices, Mask
 from wasabi.data.cells import STIMULUS
 from wasabi.data.names import amount
 from wasabi.errors import InputError
-from wasabi.io.edge_tables import read_edges
+from wasabi.io.edge_tables import read_edge_weights, read_edges
 from wasabi.io.gene_lists import read_regulators
 from wasabi.model.trust import Trust, fit_trust
 
@@ -235,6 +235,7 @@ def read_prior(
     regulators: Any = None,
     required: Any = None,
     forbidden: Any = None,
+    edge_prior: Any = None,
 ) -> EdgePrior:
     """Read the user's lists, each a path or an object, and refuse any contradiction."""
     notes: list[str] = []
@@ -262,4 +263,10 @@ def read_prior(
                 )
     banned = edges(forbidden, strict=False)
     prior = EdgePrior.from_lists(genes, wanted, banned, sources if network is None else [])
+    if edge_prior is not None:
+        if network is not None:
+            raise InputError("--network leaves no edge to choose; leave out --edge-prior.")
+        weighted = read_edge_weights(edge_prior, genes)
+        notes.extend(weighted.attrs.get("notes", ()))
+        prior = prior.with_support(weighted)
     return replace(prior, notes=tuple(notes))

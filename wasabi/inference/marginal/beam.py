@@ -90,7 +90,7 @@ def edge_probabilities(comparisons: Iterable[Comparison], prior: EdgePrior) -> t
     for gene, distances in comparisons:
         odds = {
             option: (max(distance, 1e-6) / _EDGE_GAIN ** len(option)) ** -SHARPNESS
-            * (_LOOP_ODDS if (gene, 1) in option else 1.0)
+            * math.prod(_prior_odds(prior, regulator, gene, sign) for regulator, sign in option)
             for option, distance in distances.items()
         }
         # An edge may explain this wave or an earlier one.
@@ -100,6 +100,15 @@ def edge_probabilities(comparisons: Iterable[Comparison], prior: EdgePrior) -> t
                 chance[sign][prior.at(regulator, gene)] += own * left[prior.at(regulator, gene)]
     total = chance[1] + chance[-1]
     return np.minimum(total, 1.0), chance[1] / np.maximum(total, 1e-300)
+
+
+def _prior_odds(prior: EdgePrior, regulator: str, gene: str, sign: int) -> float:
+    """The hard limits, being infinite, have already decided which options there are."""
+    edge, plus = (each[prior.at(regulator, gene)] for each in (prior.log_odds, prior.sign_log_odds))
+    odds = (math.exp(edge) if edge < math.inf else 1.0) * (
+        _LOOP_ODDS if regulator == gene and sign > 0 else 1.0
+    )
+    return odds * (1 + math.tanh(sign * plus / 2) if math.isfinite(plus) else 1.0)
 
 
 def _earns_place(option: Option, distances: Mapping[Option, float]) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 
 from wasabi.data.cells import TimeCourse
 from wasabi.estimation.depth import Depth, estimate_depth
@@ -36,6 +37,8 @@ from wasabi.inference.marginal.unregulated import expected_proteins, unregulated
 from wasabi.inference.problem import Problem, Search
 from wasabi.model.clock import Clock
 from wasabi.model.distance import Marginals
+from wasabi.model.edge_prior import EdgePrior
+from wasabi.model.trust import Trust
 from wasabi.parallel.run import Run
 from wasabi.results.edges import candidate_columns, edge_table
 from wasabi.waves import Waves, find_waves
@@ -72,16 +75,28 @@ def search(problem: Problem, run: Run) -> Search:
     for network in candidates:
         restore_unit(network, unit)
     genes = gene_table(problem.data, candidates[0], waves, _PARAMETERS)
-    probability, activation = edge_probabilities(comparisons, problem.prior)
-    columns = candidate_columns(data.genes, candidates)
-    activation = np.where(np.isnan(columns["theta"]), activation, columns["theta"] > 0)
+    edges, trust = _scored_edges(problem.prior, comparisons, candidates)
     return Search(
         candidates,
-        edge_table(data.genes, probability, activation, probability > 0, **columns),
+        edges,
         genes,
         waves_in_unit(waves.table, problem.data.sampling_times, unit),
-        notes(problem, rates, unit, candidates, genes),
+        [*notes(problem, rates, unit, candidates, genes), *problem.prior.trust_notes(trust)],
     )
+
+
+def _scored_edges(
+    prior: EdgePrior, comparisons: list[Comparison], candidates: list[nx.DiGraph]
+) -> tuple[pd.DataFrame, Trust]:
+    plain = edge_probabilities(comparisons, prior)
+    trust = prior.learn_trust(*plain, Trust())
+    probability, activation = plain
+    columns = candidate_columns(prior.genes, candidates)
+    if prior.support.any():
+        probability, activation = edge_probabilities(comparisons, prior.trusting(trust))
+        columns["prior_gain"] = probability - plain[0]
+    activation = np.where(np.isnan(columns["theta"]), activation, columns["theta"] > 0)
+    return edge_table(prior.genes, probability, activation, probability > 0, **columns), trust
 
 
 def _fit_inputs(data: TimeCourse, rates: GeneRates, depth: Depth, seed: int, run: Run) -> FitInputs:
