@@ -54,7 +54,7 @@ def test_infer_saves_what_python_gives_and_says_so(cells, capsys):
     expected = wasabi.infer(cells, seed=3, candidates=3, jobs=1)
     pd.testing.assert_frame_equal(wasabi.load("run").edges, expected.edges, check_exact=True)
     pd.testing.assert_frame_equal(pd.read_csv("run/edges.csv"), expected.edges, check_dtype=False)
-    best = expected.edges.iloc[0]
+    best = expected.edges.query("regulator != 'stimulus'").iloc[0]
     assert f"{best.score:.2f}  {best.regulator} -" in output
     assert "Saved in run: edges.csv" in output
     assert "done: 100%" in errors and "\r" not in errors

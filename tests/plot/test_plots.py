@@ -6,6 +6,7 @@ from itertools import combinations
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.path import Path
@@ -16,8 +17,7 @@ import wasabi
 from wasabi import plot
 from wasabi.plot.genes import response_times, statuses
 from wasabi.plot.layout import arrange
-from wasabi.report import snapshot as snapshot_page
-from wasabi.report import time_course as course_page
+from wasabi.plot.routes import Lanes
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
 
@@ -34,10 +34,12 @@ def part(figure, name):
 
 
 def test_every_plot_displays_and_changes_no_setting(result):
-    page = course_page if result.kind == "time-course" else snapshot_page
+    names = ("embedding", "models", "posteriors")
+    if result.kind == "time-course":
+        names = ("waves", "consensus", "candidates", "cells", "arms")
     with matplotlib.rc_context({"font.size": 14, "figure.autolayout": True}):
         before = dict(matplotlib.rcParams.copy())
-        figures = [getattr(plot, name)(result) for name in ("network", *page.PLOTS)]
+        figures = [getattr(plot, name)(result) for name in ("network", "fits", *names)]
         assert dict(matplotlib.rcParams.copy()) == before
     for figure in figures:
         assert isinstance(figure, Figure) and figure._repr_png_().startswith(b"\x89PNG")
@@ -101,6 +103,26 @@ def test_at_100_genes_names_fit_their_boxes_and_no_edge_runs_under_one(large):
     curves = [curve for path in part(figure, "edges") for curve, _ in path.iter_bezier()]
     points = np.concatenate([curve(along) for curve in curves])
     assert not any(Bbox(box).padded(-0.5).count_contains(points) for box in boxes)
+
+
+def test_edges_of_different_regulators_never_share_a_lane(large):
+    layout = arrange(large(40))
+    lanes, users = Lanes(layout), {}
+    for edge, gaps in zip(layout.edges.itertuples(), lanes.crossings, strict=True):
+        for gap in gaps:
+            sender = edge.regulator, edge.sign
+            offset = lanes.offset(gap, sender)
+            assert abs(offset) < 0.5 and users.setdefault((gap, offset), sender) == sender
+    assert lanes.busiest > 1
+
+
+def test_a_snapshot_is_coloured_by_an_annotation_or_a_gene(snapshot):
+    stages = pd.DataFrame({"stage": np.resize(["$early_", "late"], len(snapshot.cells))})
+    annotated = replace(snapshot, data=replace(snapshot.data, annotations=stages))
+    figure = plot.embedding(annotated, colour="stage")
+    assert {"$early_", "late"} < set(texts(figure)) and figure._repr_png_()
+    (dots,) = plot.embedding(annotated, colour="pi").axes[0].collections
+    assert set(dots.get_array()) <= set(snapshot.data.values[:, snapshot.data.genes.index("pi")])
 
 
 def test_each_edge_ends_at_its_target_and_shows_its_sign_by_shape(large):

@@ -1,5 +1,8 @@
+import re
 import shutil
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -44,7 +47,9 @@ def rows(page):
 
 
 def pairs(edges):
-    return list(zip(edges["regulator"], edges["target"], strict=True))
+    """In the table's order, with the stimulus last."""
+    every = zip(edges["regulator"], edges["target"], strict=True)
+    return sorted(every, key=lambda pair: pair[0] == "stimulus")
 
 
 def test_awkward_names_stay_text(visit, result, awkward, tmp_path):
@@ -57,7 +62,7 @@ def test_awkward_names_stay_text(visit, result, awkward, tmp_path):
     for name in awkward:
         page.fill("#search", name)
         assert page.locator("#card b").text_content() == name
-    assert page.locator("script").count() == 2
+    assert page.locator("script:not([type])").count() == 1
     ids = page.locator("[id]").evaluate_all("all => all.map(each => each.id)")
     assert sorted(ids) == sorted(set(ids))
     result.save(tmp_path / "run")
@@ -76,7 +81,7 @@ def test_the_cutoff_filters_table_and_drawing(visit, large):
         page.fill("#cutoff", str(cutoff))
         expected = pairs(result.edges[result.edges["score"] > cutoff])
         assert rows(page) == expected
-        assert page.locator("#edges path:not(.off)").count() == len(expected)
+        assert page.locator("#edges path:not(.off, .target)").count() == len(expected)
         counts.add(len(expected))
     assert len(counts) == 3
 
@@ -93,7 +98,7 @@ def test_a_click_highlights_regulators_and_targets(visit, large):
     assert page.input_value("#search") == gene and rows(page) == own
     lit = page.locator("#drawing [id^=name-]:not(.faded) text").all_text_contents()
     assert {*lit} - {"stimulus"} == {name for pair in own for name in pair} - {"stimulus"}
-    assert page.locator("#edges path:not(.off, .faded)").count() == len(own)
+    assert page.locator("#edges path:not(.off, .faded, .target)").count() == len(own)
     page.fill("#search", "nothing like it")
     assert "No gene" in page.inner_text("#card")
     page.fill("#search", "")
@@ -109,8 +114,8 @@ def test_a_thousand_genes_are_capped_but_all_can_be_found(visit, large):
     page.fill("#search", gene.lower())
     (regulator,) = result.best.predecessors(gene)
     assert "not in the drawing" in page.inner_text("#card") and (regulator, gene) in rows(page)
-    page.click("#fits .more")
-    assert page.locator("#fits .folded").count() == 0
+    page.click("#waves .more")
+    assert page.locator("#waves .folded").count() == 0
 
 
 @pytest.mark.parametrize("genes", [1, 2, 3])
@@ -118,7 +123,7 @@ def test_few_genes_at_two_times(visit, genes):
     cells = wasabi.simulate(wasabi.examples.tree(genes), [0, 48], 50)
     page = visit(wasabi.infer(cells, candidates=2, jobs=1, progress=False))
     assert page.locator("#gene-table tbody tr").count() == genes
-    assert page.locator("figure svg").count() == 5
+    assert page.locator("figure svg").count() >= 5
 
 
 def test_no_edge_at_all(visit):
@@ -127,3 +132,78 @@ def test_no_edge_at_all(visit):
     assert "No edge is more likely than not" in page.inner_text("header")
     page.fill("#search", "B")
     assert "never detected" in page.inner_text("#card")
+
+
+def test_the_page_says_first_how_far_to_believe_it(visit, screen):
+    page = visit(screen)
+    first = page.locator("main section").first
+    assert first.get_attribute("id") == "belief"
+    assert "support 1 of the 5 edges" in first.inner_text()
+    assert {"Your cells", "Simulated cells"} < set(first.locator("text").all_text_contents())
+    assert "Knock out G1" in first.inner_text() and "--rates" in first.inner_text()
+    assert "24 to 96 h" in page.locator("#drawing text").all_text_contents()
+    assert "no ranking" in page.inner_text("#consensus")
+    assert "Weight" not in page.locator("#candidate-table").text_content()
+
+
+def test_a_click_on_a_drawn_edge_shows_courses_arm_and_rivals(visit, screen):
+    page = visit(screen)
+    line = page.locator("#edges .target", has_text=re.compile("^G2 .* G3$"))
+    page.locator("#drawing").scroll_into_view_if_needed()
+    middle = """path => {
+        const point = path.getPointAtLength(path.getTotalLength() / 3);
+        const { x, y } = point.matrixTransform(path.getScreenCTM());
+        return [x, y];
+    }"""
+    page.mouse.click(*line.evaluate(middle))
+    card = page.locator("#card")
+    assert card.locator(".chart .name").all_text_contents() == ["G2", "G3"]
+    assert card.locator(".chart circle").count() == 2 * 2 * 3  # genes, arms and times
+    assert "supported by the G2 arm" in card.inner_text()
+    card.get_by_text("G6 → (0.70)").click()
+    assert "no clear change in the G6 arm" in card.inner_text()
+    page.click("#close")
+    assert card.is_hidden() and page.locator(".faded").count() == 0
+
+
+def test_each_arm_is_shown_with_its_responding_genes(visit, screen):
+    page = visit(screen)
+    strong, silent = page.locator("#arm-table tbody tr").all_inner_texts()
+    assert all(gene in strong for gene in ("G3", "G4")) and "G3" not in silent
+    assert {"G2", "G6", "2 respond"} < set(page.locator("#arms text").all_text_contents())
+
+
+def test_a_stimulus_edge_against_the_trend_is_marked_and_comes_last(visit, screen):
+    edges = screen.edges.copy()
+    edges.loc[edges["target"] == "G1", ["sign", "score"]] = "+", 1.0
+    page = visit(replace(screen, edges=edges))
+    assert "overall, G1 falls" in page.locator("#edge-table tbody tr").last.inner_text()
+
+
+def test_a_finding_lists_all_its_genes(visit, course):
+    page = visit(course)
+    page.get_by_role("button", name="never detected").click()
+    assert page.locator("#gene-table tbody tr:visible td:first-child").all_inner_texts() == ["mute"]
+
+
+def test_a_snapshot_is_coloured_by_any_annotation(visit, snapshot):
+    time = snapshot.cells["pseudotime"].to_numpy()
+    stage = np.where(time < np.nanmedian(time), "<b>young", "adult")
+    annotations = pd.DataFrame({"size": time.astype(str), "stage": stage, "lab": "one"})
+    page = visit(replace(snapshot, data=replace(snapshot.data, annotations=annotations)))
+    assert page.locator("#annotation option").all_text_contents() == ["size", "stage"]
+    dots = page.locator("#coloured svg").last.locator("circle")
+    fills = "dots => new Set(dots.map(dot => dot.getAttribute('fill'))).size"
+    assert dots.evaluate_all(fills) > 20
+    page.select_option("#annotation", "stage")
+    assert dots.evaluate_all(fills) == 2 and dots.count() == np.isfinite(time).sum()
+    assert page.inner_text("#coloured p").split() == ["●", "<b>young", "●", "adult"]
+
+
+@pytest.mark.parametrize("name", ["joint", "marginal", "snapshot"])
+def test_results_of_format_1_have_a_page_with_evidence(visit, name, pytestconfig):
+    page = visit(wasabi.load(pytestconfig.rootpath / "tests" / "format1" / name))
+    page.locator("#edge-table tbody tr").first.click()
+    assert (
+        page.locator("#card .chart polyline").count() >= 2 and page.locator(".findings li").count()
+    )

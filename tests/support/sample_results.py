@@ -10,6 +10,7 @@ import pytest
 
 import wasabi
 from wasabi.inference.result import TimeCourseResult
+from wasabi.model.condition import Condition
 
 AWKWARD = ["<script>alert(1)</script>", "=1+1", "$x_$", "a\"b'c --> &amp;", "基因-1", "pi"]
 
@@ -73,3 +74,39 @@ def large():
         )
 
     return make
+
+
+@pytest.fixture(scope="session")
+@cache
+def screen():
+    """The cascade with two knock-out arms, as if inferred perfectly, and one false edge."""
+    network = wasabi.examples.cascade()
+    network = nx.relabel_nodes(network, {gene: f"G{n}" for n, gene in enumerate("BACEDF", 1)})
+    network.graph.update(weight=0.5, fit_distance=0.1)
+    conditions = {"control": Condition(), **{g: Condition({g: 0.0}) for g in ("G2", "G6")}}
+    samples = [
+        wasabi.simulate(network, [0, 24, 96], 200, condition=condition, seed=seed)
+        for seed, condition in enumerate(conditions.values(), 1)
+    ]
+    genes = samples[0].genes
+    rows = [(*edge, 0.95) for edge in network.edges(data="sign")]
+    rows += [("G6", "G3", "+", 0.7), ("G1", "G3", "+", 0.3)]
+    columns = {"d0": 0.2, "d1": 0.05, "class": "regulatory", "status": "regulated"}
+    waves = {"gene": genes, "wave": 1, "direction": "+", "promoter_time": [1, 2, 20, 30, 79, 80]}
+    labelled = [{"label": label} | each.to_json() for label, each in conditions.items()]
+    return TimeCourseResult(
+        edges=pd.DataFrame(rows, columns=["regulator", "target", "sign", "score"]),
+        candidates=[network, network],
+        data=wasabi.TimeCourse(
+            np.vstack([each.values for each in samples]),
+            genes,
+            np.concatenate([each.times for each in samples]),
+            arms=np.repeat(list(conditions), 600),
+            time_unit="h",
+        ),
+        genes=pd.DataFrame(columns | {"fit_distance": 0.1}, list(genes)),
+        waves=pd.DataFrame(waves | {"protein_time": 90.0}),
+        ranking=pd.DataFrame({"weight": [0.5, 0.5], "fit_distance": 0.1}),
+        method="joint",
+        provenance={"settings": {"conditions": labelled, "known_rates": 0}},
+    )

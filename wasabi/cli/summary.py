@@ -23,7 +23,7 @@ def conclude(
     if out is not None:
         report.after_run(result, out)
     if not quiet:
-        paragraphs = [_notes(result), findings or top_edges(result), _whereabouts(out)]
+        paragraphs = [bullets(result.notes), findings or top_edges(result), _whereabouts(out)]
         print("\n\n".join(filter(None, paragraphs)))
 
 
@@ -31,29 +31,58 @@ def arrow(regulator: str, target: str, sign: str) -> str:
     return f"{regulator} {'->' if sign == '+' else '-|'} {target}"
 
 
-def _notes(result: AnyResult) -> str:
+def bullets(sentences: list[str]) -> str:
     width = min(shutil.get_terminal_size((100, 0)).columns, 100)
     wrapper = textwrap.TextWrapper(
         width, "- ", "  ", break_long_words=False, break_on_hyphens=False
     )
-    return "\n".join(map(wrapper.fill, result.notes))
+    return "\n".join(map(wrapper.fill, sentences))
 
 
 def top_edges(result: AnyResult) -> str:
-    edges = result.edges
-    if edges.empty:
+    """Those between genes; then the stimulus's, which would otherwise fill the list."""
+    if result.edges.empty:
         return "The network is empty: there was no pair of genes to weigh."
+    edges = result.edges[result.edges["regulator"].isin(result.data.genes)]
     likely = int((edges["score"] > LIKELY).sum())
     if likely:
-        heading = f"{likely} of {len(edges)} possible edges score above {LIKELY}."
+        heading = f"{likely} of {len(edges):,} possible edges between genes score above {LIKELY}."
     else:
-        heading = f"No edge scores above {LIKELY}: these data single out no regulator for any gene."
+        heading = (
+            f"No edge between genes scores above {LIKELY}: these data single out no regulator."
+        )
     shown = edges.head(min(max(likely, _FEWEST_EDGES), _MOST_EDGES))
-    lines = [
+    lines = [f"{heading} The best (-> activates, -| inhibits):" if len(shown) else heading]
+    lines += [
         f"  {edge.score:.2f}  {arrow(edge.regulator, edge.target, edge.sign)}"
         for edge in shown.itertuples()
     ]
-    return "\n".join([f"{heading} The best (-> activates, -| inhibits):", *lines])
+    if likely > len(shown):
+        lines.append(f"  and {likely - len(shown)} more in edges.csv")
+    return "\n".join([*lines, *_stimulus(result)])
+
+
+def _stimulus(result: AnyResult) -> list[str]:
+    from wasabi.checks.edges import against_trend
+    from wasabi.checks.observed import Observed
+
+    edges = result.edges[result.edges["score"] > LIKELY]
+    edges = edges[~edges["regulator"].isin(result.data.genes)]
+    if result.kind != "time-course" or edges.empty:
+        return []
+    against, raises = against_trend(edges, Observed(result)), edges["sign"] == "+"
+    groups = {
+        "The stimulus raises": raises & ~against,
+        "The stimulus lowers": ~raises & ~against,
+        "Raised by the stimulus at first, but lower in the end:": raises & against,
+        "Lowered by the stimulus at first, but higher in the end:": ~raises & against,
+    }
+    lines = []
+    for words, which in groups.items():
+        if genes := edges["target"][which].tolist():
+            rest = f" and {len(genes) - _MOST_EDGES} more in edges.csv" * (len(genes) > _MOST_EDGES)
+            lines.append(f"{words} {', '.join(genes[:_MOST_EDGES])}{rest}.")
+    return ["", bullets(lines)]
 
 
 def _whereabouts(out: str | None) -> str:

@@ -113,6 +113,7 @@ def infer(
             "method": method,
             "candidates": candidates,
             "chains": chains,
+            "known_rates": len(known.d0),
             **prior.settings(),
             **arm_settings(conditions),
         },

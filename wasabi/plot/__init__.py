@@ -5,6 +5,7 @@ a time course's; `embedding`, `models` and `posteriors` a snapshot's. Each draws
 given: one Axes, or one for each panel.
 """
 
+from wasabi.plot.agreement import arms, cells
 from wasabi.plot.comparison import fits
 from wasabi.plot.ensemble import candidates, consensus
 from wasabi.plot.graph import network
@@ -13,7 +14,9 @@ from wasabi.plot.timing import waves
 from wasabi.plot.uncertainty import models, posteriors
 
 __all__ = [
+    "arms",
     "candidates",
+    "cells",
     "consensus",
     "embedding",
     "fits",

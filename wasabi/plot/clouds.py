@@ -15,11 +15,23 @@ from matplotlib.markers import MarkerStyle
 from matplotlib.typing import LineStyleType
 from numpy.typing import ArrayLike
 
-from wasabi.arrays import Indices
+from wasabi.arrays import Array, Indices
 from wasabi.plot import style
 from wasabi.plot.panels import key
 
-_COLOURS = (style.BLUE, style.AMBER, style.GREEN, "#cc79a7", "#56b4e9", style.VERMILION, "black")
+COLOURS = (
+    style.BLUE,
+    style.AMBER,
+    style.GREEN,
+    "#cc79a7",
+    "#56b4e9",
+    style.VERMILION,
+    "black",
+    "#999933",
+    "#882255",
+    "#44aa99",
+    "#332288",
+)
 _MARKERS = "o^sDv"
 _DASHES: tuple[LineStyleType, ...] = ("solid", "dashed", "dotted", "dashdot")
 _COMMITTED = 0.75  # the share in one branch from which a cell is shown as its own
@@ -35,7 +47,7 @@ _SHARED = Look(style.GREY, "o", "solid")
 
 
 def looks(names: Iterable[str]) -> dict[str, Look]:
-    every = map(Look, cycle(_COLOURS), cycle(_MARKERS), cycle(_DASHES))
+    every = map(Look, cycle(COLOURS), cycle(_MARKERS), cycle(_DASHES))
     return dict(zip(names, every, strict=False))
 
 
@@ -58,6 +70,13 @@ def cloud(
     dots.set_paths([shapes[code] for code in codes])
 
 
-def legend(names: list[str], rest: str = "on several branches") -> list[Line2D]:
+def frame(axes: Axes, places: Array, labels: tuple[str, str]) -> None:
+    """Fit the view to `places` (cells, 2), whose coordinates mean nothing and so get no ticks."""
+    axes.update_datalim(places)
+    axes.autoscale_view()
+    axes.set(xticks=[], yticks=[], xlabel=labels[0], ylabel=labels[1])
+
+
+def legend(names: list[str], rest: str | None = "on several branches") -> list[Line2D]:
     entries = [key(style.short(name, 24), *look[:2]) for name, look in looks(names).items()]
-    return [*entries, key(rest, *_SHARED[:2])] if len(names) > 1 else []
+    return [] if len(names) < 2 else [*entries, key(rest, *_SHARED[:2])] if rest else entries

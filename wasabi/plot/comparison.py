@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from matplotlib.figure import Figure
 
+from wasabi.checks.simulated import FitCheck
 from wasabi.loading import AnyResult
 from wasabi.plot import distributions, trajectories
 from wasabi.plot.genes import Genes, require
@@ -18,5 +19,5 @@ def fits(result: AnyResult, *, genes: Genes = None, ax: GivenAxes = None) -> Fig
     """
     require(result)
     if result.kind == "time-course":
-        return distributions.draw(result, genes, ax)
+        return distributions.draw(FitCheck(result), genes, ax)
     return trajectories.draw(result, genes, ax)

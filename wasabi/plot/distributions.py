@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,32 +10,24 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
 from wasabi.arrays import Array
+from wasabi.checks.simulated import FitCheck
 from wasabi.data.cells import TimeCourse
-from wasabi.model.clock import network_step
-from wasabi.model.network import genes_of
-from wasabi.model.simulation import follow
 from wasabi.plot import style
 from wasabi.plot.genes import Genes, choose
 from wasabi.plot.panels import WIDTH, GivenAxes, key, panels, title
 
-if TYPE_CHECKING:
-    from wasabi.inference.result import TimeCourseResult
-
 MOST_GENES, MOST_TIMES = 100, 16
 _BINS = 14
-_GENE_CELL_STEPS = 5e7  # about a tenth of a second of simulation
 
 
-def draw(result: TimeCourseResult, genes: Genes, ax: GivenAxes) -> Figure:
+def draw(check: FitCheck, genes: Genes, ax: GivenAxes, most: int = MOST_GENES) -> Figure:
+    result = check.result
     data, table = result.data, result.genes
     worst_first = table["fit_distance"].sort_values(ascending=False, kind="stable").index
-    shown = choose(result, genes, worst_first, MOST_GENES)
+    shown = choose(result, genes, worst_first, most)
     times = data.sampling_times
-    picked = np.unique(np.linspace(0, len(times) - 1, MOST_TIMES).round().astype(int))
-    steps = (times[-1] + result.best.graph["burn_in"]) / network_step(result.best)
-    cells = int(np.clip(_GENE_CELL_STEPS / (len(table) * max(steps, 1)), 256, 1024))
-    simulated = dict(zip(genes_of(result.best), follow(result.best, times, cells, 0), strict=True))
-    members = [np.flatnonzero(data.time_index == index) for index in picked]
+    sampled = np.flatnonzero(check.observed.cells[0])
+    picked = sampled[np.unique(np.linspace(0, len(sampled) - 1, MOST_TIMES).round().astype(int))]
     legend = [
         key("observed (left)", style.GREY),
         key("its mean", style.INK, "."),
@@ -46,10 +37,13 @@ def draw(result: TimeCourseResult, genes: Genes, ax: GivenAxes) -> Figure:
     width = WIDTH / min(4, WIDTH // (54 + 22 * len(picked)))
     figure, every = panels(ax, len(shown), width, 134, legend)
     for gene, axes in zip(shown, every, strict=True):
-        column = data.values[:, data.genes.index(gene)]
-        _mirror(axes, data, [column[rows] for rows in members], list(simulated[gene][picked]))
-        axes.set_xticks(range(len(picked)), [style.number(time) for time in times[picked]])
-        axes.set(xlim=(-0.5, len(picked) - 0.5), xlabel="time")
+        column = data.genes.index(gene)
+        observed = [data.values[check.rows[time], column] for time in picked]
+        _mirror(axes, data, observed, list(check.simulated[picked, :, column]))
+        axes.set(xlim=(-0.5, len(picked) - 0.5), xticks=[])
+        if data.timed:
+            axes.set_xticks(range(len(picked)), [style.number(time) for time in times[picked]])
+            axes.set_xlabel(style.time_label(data))
         title(axes, gene, f"{table.loc[gene, 'fit_distance']:.2f}")
     return figure
 
@@ -70,7 +64,9 @@ def _mirror(axes: Axes, data: TimeCourse, observed: list[Array], simulated: list
     ):
         bars = PolyCollection(_histograms(lengths, edges), facecolors=colour, label=name)
         axes.add_collection(bars, autolim=False)
-    axes.plot([sample.mean() for sample in simulated], color=style.MODEL_LINE, linewidth=1)
+    axes.plot(
+        [sample.mean() for sample in simulated], color=style.MODEL_LINE, linewidth=1, marker="_"
+    )
     axes.plot([sample.mean() for sample in observed], ".", color=style.INK, markersize=4)
     _value_ticks(axes, data, edges[-1])
 

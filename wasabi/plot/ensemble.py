@@ -37,7 +37,8 @@ def consensus(result: TimeCourseResult, *, genes: Genes = None, ax: Axes | None 
     shares = shares.loc[shares.any(axis=1), shares.any(axis=0)]
     if shares.empty:
         return message(ax, "No candidate has an edge among these genes.")
-    signs = result.edges.pivot(index="regulator", columns="target", values="sign")
+    among = result.edges[result.edges["target"].isin(order)]
+    signs = among.pivot(index="regulator", columns="target", values="sign")
     signed = shares.mask(signs.reindex_like(shares) == "-", -shares).to_numpy()
     regulators, targets = ([style.short(gene) for gene in names] for names in shares.axes)
     left, top = margin(regulators) + 14, margin(targets) + 14
@@ -62,15 +63,21 @@ def consensus(result: TimeCourseResult, *, genes: Genes = None, ax: Axes | None 
     return figure
 
 
+def equally_weighted(result: TimeCourseResult) -> bool:
+    """Whether the candidates are plain draws from the posterior, whose order is no ranking."""
+    weights = result.ranking["weight"]
+    return bool(weights.max() < 1.1 * weights.min())
+
+
 def candidates(result: TimeCourseResult, *, ax: Axes | None = None) -> Figure:
     """The candidates in order of fit distance, each with an area that grows with its weight."""
     require(result, "time-course")
     ranking = result.ranking.reset_index(drop=True).sort_values("fit_distance", kind="stable")
     distances, places = ranking["fit_distance"].to_numpy(), np.arange(1, len(ranking) + 1)
-    legend = [
-        key("the best candidate", style.BLUE, "D"),
-        key("the others; larger: more weight", style.GREY, "o"),
-    ]
+    words = "the best candidate", "the others; larger: more weight"
+    if equally_weighted(result):
+        words = "the first candidate", "the others, which weigh the same"
+    legend = [key(words[0], style.BLUE, "D"), key(words[1], style.GREY, "o")]
     figure, (axes,) = panels(ax, 1, 620, 210, legend, top=6)
     for (name, label), side in zip(_YARDSTICKS.items(), ("top", "bottom"), strict=True):
         if level := result.best.graph.get(name):

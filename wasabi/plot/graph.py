@@ -21,7 +21,7 @@ from wasabi.plot import style
 from wasabi.plot.genes import Genes, statuses
 from wasabi.plot.layout import Layout, arrange
 from wasabi.plot.panels import POINTS, WIDTH, key, panels
-from wasabi.plot.routes import Point, Spacing, route
+from wasabi.plot.routes import Lanes, Point, Spacing, route
 
 _MARGIN, _TOP = 16.0, 30.0
 STATUS_WORDS: dict[str, str] = {
@@ -60,7 +60,8 @@ def draw(result: AnyResult, layout: Layout, ax: Axes | None = None) -> Figure:
     nodes = layout.nodes
     size = 10.0 if len(nodes) <= 25 else 9.0 if len(nodes) <= 60 else 8.0
     names = [style.short(gene) for gene in nodes]
-    spacing = _spacing(layout, max(style.text_width(name, size) for name in names), size)
+    lanes = Lanes(layout)
+    spacing = _spacing(layout, lanes, max(style.text_width(name, size) for name in names), size)
     width = max(2 * _MARGIN + spacing.column_pitch * len(layout.columns), 600)
     centres, shelf = _centres(layout, spacing, width)
     height = max(y for _, y in centres.values()) + 24
@@ -78,12 +79,13 @@ def draw(result: AnyResult, layout: Layout, ax: Axes | None = None) -> Figure:
         font = {"size": zoom * size, "color": color, **style.LITERAL}
         axes.text(x, y + 0.36 * size, text, ha="center", gid=gid, **font)
 
-    for label, start, end, y in _headings(layout, centres, spacing, result.kind):
+    for label, start, end, y in _headings(layout, centres, spacing, result):
         write((start + end) / 2, y - 9, label, 8, style.MUTED)
         axes.plot([start, end], [y, y], color=style.GREY, linewidth=0.6)
     if layout.idle:
-        write(width / 2, shelf + 11, "No clear change, and no edge", 8, style.MUTED)
-    if paths := route(layout, centres, spacing):
+        axes.plot([_MARGIN, width - _MARGIN], [shelf, shelf], color=style.RULE, linewidth=0.6)
+        write(width / 2, shelf + 11, "No edge, and no clear time of response", 8, style.MUTED)
+    if paths := route(layout, lanes, centres, spacing):
         thin = 0.75 if len(paths) > 60 else 1
         colours, widths = zip(
             *map(_stroke, layout.edges["sign"], layout.edges["score"]), strict=True
@@ -103,10 +105,14 @@ def draw(result: AnyResult, layout: Layout, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def _spacing(layout: Layout, longest: float, size: float) -> Spacing:
+def _spacing(layout: Layout, lanes: Lanes, longest: float, size: float) -> Spacing:
     box = max(longest + 8, 34)
     fitting = (WIDTH - 2 * _MARGIN) / max(len(layout.columns), 1)
-    return Spacing(box, 2 * size, np.clip(fitting, box + 42, box + 100), 6 * size - 18)
+    # Boxes grow with the arrowheads that they receive, and gaps with the lines that pass.
+    heads = layout.edges["target"][layout.edges["score"] > LIKELY].value_counts().to_numpy()
+    height = np.clip(5.0 * heads.max(initial=0), 2 * size, 3 * size)
+    gap = np.clip(4.0 * (lanes.busiest + 1), 4 * size - 18, 40)
+    return Spacing(box, height, np.clip(fitting, box + 42, box + 100), height + gap)
 
 
 def _centres(layout: Layout, spacing: Spacing, width: float) -> tuple[dict[str, Point], float]:
@@ -131,21 +137,30 @@ def _centres(layout: Layout, spacing: Spacing, width: float) -> tuple[dict[str, 
 
 
 def _headings(
-    layout: Layout, centres: dict[str, Point], spacing: Spacing, kind: str
+    layout: Layout, centres: dict[str, Point], spacing: Spacing, result: AnyResult
 ) -> Iterator[tuple[str, float, float, float]]:
     """The text above each run of columns, and the ends and height of the line under it."""
 
-    def span(column: list[str]) -> str:
-        times = layout.times[column].dropna()
-        ends = dict.fromkeys(style.number(time, 2) for time in (times.min(), times.max()))
-        return " to ".join(ends) if len(times) else "unclear"
+    # Between two samples, the data cannot say when a gene responded.
+    if result.kind == "time-course":
+        stops, unit = np.union1d(result.data.sampling_times, [0.0]), result.data.time_unit
+        pattern = f"{{}} {unit}" if unit else "time {}"
+    else:
+        stops, pattern = np.linspace(0, result.duration, 11), f"{result.time_unit} {{}}"
 
-    columns = [column for column in layout.columns if column != [STIMULUS]]
-    clock = "time" if kind == "time-course" else "pseudotime"
+    def span(column: list[str]) -> str:
+        if (times := layout.times[column].dropna()).empty:
+            return "no clear time"
+        first = np.clip(np.searchsorted(stops, times.min(), "right") - 1, 0, len(stops) - 2)
+        last = np.clip(np.searchsorted(stops, times.max()), first + 1, len(stops) - 1)
+        return pattern.format(" to ".join(style.number(stops[end]) for end in (first, last)))
+
+    timed = layout.times.notna().any()
+    columns = [column for column in layout.columns if timed and column != [STIMULUS]]
     half = spacing.column_pitch / 2 - 6
     for label, alike in groupby(columns, span):
         xs = [centres[column[0]][0] for column in alike]
-        yield f"{clock} {label}", xs[0] - half, xs[-1] + half, _TOP - 10
+        yield label, xs[0] - half, xs[-1] + half, _TOP - 10
 
 
 def _stroke(sign: str, score: float) -> tuple[ColorType, float]:

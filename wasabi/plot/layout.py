@@ -77,7 +77,7 @@ def arrange(result: AnyResult, cutoff: float = LIKELY, genes: Genes = None) -> L
     height = max(3, len(shown) / np.clip(WIDTH // (longest + 50) - 1, 4, 7))
     columns = [
         *_cut(_in_order(times.dropna(), graph), graph, height),
-        *_cut(times[times.isna()].drop(idle).fillna(0), graph, 1.5 * height),
+        *_cut(_in_order(times[times.isna()].drop(idle).fillna(0), graph), graph, 1.5 * height),
     ]
     targets = {*likely["target"][likely["regulator"] == STIMULUS]}
     reach = sum(n * len(targets.intersection(column)) for n, column in enumerate(columns, 1))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.path import Path
@@ -15,6 +15,8 @@ from wasabi.plot.layout import Layout
 
 Point = tuple[float, float]
 _HEAD, _CLEARANCE, _STUB, _RING = 5.0, 2.8, 15.0, 2.6  # points
+_CROWDING = 0.06  # rows of detour, times the square of the lanes that are taken
+_ABOUT = ["regulator", "target", "sign", "score"]
 
 
 @dataclass(frozen=True)
@@ -27,66 +29,94 @@ class Spacing:
     row_pitch: float
 
 
-def route(layout: Layout, centres: dict[str, Point], spacing: Spacing) -> list[Path]:
+class Crossing(NamedTuple):
+    """A gap between two boxes of a column, at a height of `row` rows."""
+
+    column: int
+    row: float
+
+
+Sender = tuple[str, str]  # A regulator and a sign. Only edges that share both may merge.
+
+
+class Lanes:
+    """The gaps through which each edge passes, and a lane in each gap for every sender.
+
+    Attributes
+    ----------
+    crossings
+        For each edge, in order from its regulator to its target.
+    busiest
+        The most lanes of likely edges in one gap.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self.column = {gene: n for n, genes in enumerate(layout.columns) for gene in genes}
+        # The heights between which each sender passes; weak edges are hidden at first.
+        self._likely: dict[Crossing, dict[Sender, float]] = defaultdict(dict)
+        self._weak: dict[Crossing, dict[Sender, float]] = defaultdict(dict)
+        self.crossings = [self._cross(*edge) for edge in layout.edges[_ABOUT].to_numpy()]
+        self.busiest = max(map(len, self._likely.values()), default=0)
+
+    def _cross(self, regulator: str, target: str, sign: str, score: float) -> list[Crossing]:
+        if regulator not in self.column:
+            return []
+        rows, start, end = self._layout.rows, self.column[regulator], self.column[target]
+        row, sender, found = rows[regulator], (regulator, sign), []
+        for column in range(start, end, 1 if end > start else -1)[1:]:
+            genes = self._layout.columns[column]
+            wanted = row + (rows[target] - row) / (abs(end - column) + 1)
+            gaps = [Crossing(column, rows[genes[0]] + n - 0.5) for n in range(len(genes) + 1)]
+            costs = [abs(gap.row - wanted) + self._crowding(gap, sender) for gap in gaps]
+            found.append(gap := gaps[int(np.argmin(costs))])
+            users = self._likely if score > LIKELY else self._weak
+            users[gap].setdefault(sender, row + rows[target])
+            row = gap.row
+        return found
+
+    def _crowding(self, gap: Crossing, sender: Sender) -> float:
+        return 0 if sender in self._likely[gap] else _CROWDING * len(self._likely[gap]) ** 2
+
+    def offset(self, gap: Crossing, sender: Sender) -> float:
+        """From the middle of the gap, as a share of its height."""
+        users = self._likely[gap] if sender in self._likely[gap] else self._weak[gap]
+        place = sorted(users, key=users.__getitem__).index(sender)
+        return (place + 1) / (len(users) + 1) - 0.5 + (0.07 if users is self._weak[gap] else 0)
+
+
+def route(layout: Layout, lanes: Lanes, centres: dict[str, Point], spacing: Spacing) -> list[Path]:
     """A path per edge, which ends in an arrowhead or, if it inhibits, in a bar."""
-    edges = list(layout.edges.itertuples())
-    column = {gene: n for n, genes in enumerate(layout.columns) for gene in genes}
-    # A regulator keeps to a lane of its own in each gap, so that only its like edges merge.
-    senders = dict.fromkeys((edge.regulator, edge.sign) for edge in edges)
-    lanes = {sender: n * 0.618 % 1 - 0.5 for n, sender in enumerate(senders)}
-    ways = []
-    for edge in edges:
+    edges, half, ways = list(layout.edges.itertuples()), spacing.box_width / 2, []
+    for edge, crossings in zip(edges, lanes.crossings, strict=True):
         x, y = centres[edge.target]
-        if edge.regulator in column:
-            span = column[edge.regulator], column[edge.target]
-            crossed = [
-                (centres[genes[0]], len(genes))
-                for genes in layout.columns[min(span) + 1 : max(span)]
-            ]
-            ways.append(
-                _way(
-                    centres[edge.regulator],
-                    (x, y),
-                    crossed,
-                    lanes[edge.regulator, edge.sign],
-                    spacing,
-                )
-            )
-        else:
-            ways.append(
-                [(x - spacing.box_width, y - spacing.row_pitch / 4), (x - spacing.box_width / 2, y)]
-            )
+        if edge.regulator not in lanes.column:
+            ways.append([(x - 2 * half, y - spacing.row_pitch / 4), (x - half, y)])
+            continue
+        x0, y0 = centres[edge.regulator]
+        if x0 == x:  # Downwards on the right, upwards on the left.
+            side = half if y > y0 else -half
+            ways.append([(x + side, y0), (x + side, y)])
+            continue
+        side = half if x > x0 else -half
+        way = [(x0 + side, y0)]
+        for gap in crossings:
+            across = x + spacing.column_pitch * (gap.column - lanes.column[edge.target])
+            down = y + spacing.row_pitch * (gap.row - layout.rows[edge.target])
+            room = spacing.row_pitch - spacing.box_height
+            down += room * lanes.offset(gap, (edge.regulator, edge.sign))
+            way += [(across - side, down), (across + side, down)]
+        ways.append([*way, (x - side, y)])
     _spread_ends(edges, ways, spacing)
     paths = []
     for edge, way in zip(edges, ways, strict=True):
         if edge.regulator == edge.target:
             paths.append(_loop(centres[edge.target], edge.sign, spacing))
-        elif edge.regulator in column:
+        elif edge.regulator in lanes.column:
             paths.append(_path(way, centres[edge.target], edge.sign, spacing))
         else:
             paths.append(_stub(way[-1], edge.sign))
     return paths
-
-
-def _way(
-    start: Point, end: Point, crossed: list[tuple[Point, int]], lane: float, spacing: Spacing
-) -> list[Point]:
-    """The side of each box, and between them both ends of a gap in each column that is crossed.
-
-    Those columns are given by their top box and their number of boxes.
-    """
-    half = spacing.box_width / 2
-    if start[0] == end[0]:  # Downwards on the right, upwards on the left.
-        side = half if end[1] > start[1] else -half
-        return [(start[0] + side, start[1]), (end[0] + side, end[1])]
-    ahead = 1 if end[0] > start[0] else -1
-    points = [(start[0] + ahead * half, start[1])]
-    for done, ((x, top), boxes) in enumerate(crossed[::ahead]):
-        wanted = points[-1][1] + (end[1] - points[-1][1]) / (len(crossed) - done + 1)
-        gap = min(max((wanted - top) // spacing.row_pitch, -1), boxes - 1) + 0.5
-        y = top + gap * spacing.row_pitch + lane * 0.6 * (spacing.row_pitch - spacing.box_height)
-        points += [(x - ahead * half, y), (x + ahead * half, y)]
-    return [*points, (end[0] - ahead * half, end[1])]
 
 
 def _spread_ends(edges: list[Any], ways: list[list[Point]], spacing: Spacing) -> None:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from wasabi.estimation.moments import time_means
+from wasabi.checks.observed import Observed
 from wasabi.plot import style
 from wasabi.plot.genes import Genes, by_confidence, choose, require
 from wasabi.plot.panels import WIDTH, key, margin, message, name_rows, panels
@@ -44,10 +44,12 @@ def waves(result: TimeCourseResult, *, genes: Genes = None, ax: Axes | None = No
     size = 0.8 * WIDTH, _ROW * len(order) + 38
     figure, (axes,) = panels(ax, 1, *size, legend, left=margin(names), top=4)
 
-    times = result.data.sampling_times
+    observed = Observed(result)
+    sampled = observed.cells[0] > 0
+    times = observed.times[sampled]
     stops = np.union1d(times, [0.0])  # A wave can come before the first sample.
     places = np.arange(len(stops))
-    means = time_means(result.data, None).mean[[result.data.genes.index(gene) for gene in order]]
+    means = observed.mean[0, sampled].T[[result.data.genes.index(gene) for gene in order]]
     span = np.ptp(means, axis=1, keepdims=True)
     scaled = (means - means.min(axis=1, keepdims=True)) / np.where(span > 0, span, 1)
     at = np.interp(np.linspace(0, places[-1], 200), places, stops)
@@ -66,6 +68,6 @@ def waves(result: TimeCourseResult, *, genes: Genes = None, ax: Axes | None = No
         axes.plot(start[which], y[which], marker, color=style.SIGN_COLOURS[sign], clip_on=False)
     ticks = places[:: -(-len(stops) // _TICKS)]
     axes.set_xticks(ticks, [style.number(time) for time in stops[ticks]])
-    axes.set_xlabel("time")
+    axes.set_xlabel(style.time_label(result.data))
     name_rows(axes, names)
     return figure

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from wasabi.plot import clouds, style
 from wasabi.plot.genes import Genes, choose
-from wasabi.plot.panels import WIDTH, GivenAxes, panels, title
+from wasabi.plot.panels import WIDTH, GivenAxes, message, panels, title
 
 if TYPE_CHECKING:
     from wasabi.snapshot.result import SnapshotResult
@@ -27,9 +27,11 @@ def misfits(result: SnapshotResult) -> pd.Series:
     return (gaps / spread[gaps.index]).sort_values(ascending=False, kind="stable")
 
 
-def draw(result: SnapshotResult, genes: Genes, ax: GivenAxes) -> Figure:
+def draw(result: SnapshotResult, genes: Genes, ax: GivenAxes, most: int = MOST_GENES) -> Figure:
     distances = misfits(result)
-    shown = choose(result, genes, distances.index, MOST_GENES)
+    shown = choose(result, genes, distances.index, most)
+    if not shown:
+        return message(ax, "No curve was fitted to these cells.")
     branches = result.best.graph["branches"]
     timed = np.flatnonzero(result.cells["pseudotime"].notna())
     rows = np.random.default_rng(0).permutation(timed)[: _MOST_DOTS // max(len(shown), 8)]

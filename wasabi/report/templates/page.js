@@ -1,26 +1,21 @@
-"use strict";
-const byId = (id) => document.getElementById(id);
-const all = (selector) => [...document.querySelectorAll(selector)];
 const saved = JSON.parse(byId("data").textContent);
 const statuses = new Map(saved.genes);
 
 // The data is in the order of the elements that show it.
 const withElements = (edges, elements) =>
-  edges.map(([from, to, sign, score], n) => ({ from, to, sign, score, element: elements[n] }));
+  edges.map(([from, to, sign, score, remark, gain], n) => ({ from, to, sign, score, remark, gain, element: elements[n] }));
 const listed = withElements(saved.listed, all("#edge-table tbody tr"));
 const drawn = withElements(saved.drawn, all("#edges > :not(defs)"));
 const known = [...listed, ...withElements(saved.others, [])];
 const boxes = all("#boxes > :not(defs)");
+const courses = new Map(saved.courses);
+const inArm = new Map((saved.inArm ?? []).map(([regulator, genes]) => [regulator, new Map(genes)]));
+const moved = saved.moved && new Map(saved.moved);
+const verbs = { "+": "activates", "-": "inhibits" };
+let chosenEdge = null;
 const search = byId("search");
 const cutoff = byId("cutoff");
 const passes = (edge) => edge.score > cutoff.valueAsNumber;
-
-// Names only ever reach the page as text nodes.
-function element(tag, ...children) {
-  const made = document.createElement(tag);
-  made.append(...children);
-  return made;
-}
 
 function matches(typed) {
   if (statuses.has(typed)) return [typed];
@@ -32,19 +27,38 @@ function matches(typed) {
 
 function choose(gene) {
   search.value = gene;
+  chosenEdge = null;
   update();
 }
 
-function button(gene, label = gene, className = "") {
-  return Object.assign(element("button", label), { className, onclick: () => choose(gene) });
+function chooseEdge({ from, to }) {
+  chosenEdge = known.find((edge) => edge.from === from && edge.to === to);
+  update();
+}
+
+const button = (text, onclick, className = "") => Object.assign(element("button", text), { className, onclick });
+const geneButton = (gene) => button(gene, () => choose(gene));
+
+function charts(genes, arm) {
+  const series = (gene) => [...courses.get(gene), ...(arm?.has(gene) ? [arm.get(gene)] : [])];
+  const shown = [...new Set(genes)].filter((gene) => courses.has(gene));
+  if (!shown.length) return element("div");
+  const key = swatches(series(shown.at(-1)).map((each) => each.label), saved.colours);
+  const drawings = shown.map((gene) => courseChart(gene, series(gene), saved.times, saved.across, saved.colours));
+  return element("div", ...drawings, element("p", ...(key.length > 1 ? key : []), element("span", "Dots: mean expression. Line: the best network.")));
+}
+
+function armsThatMove(gene) {
+  if (!moved || !courses.has(gene)) return [];
+  return [element("p", `Arms that move ${gene} most: ${moved.get(gene)?.join(", ") ?? "none clearly"}.`)];
 }
 
 function partners(title, edges, end) {
   const buttons = (some) =>
     some.map((edge) => {
-      const [mark, verb] = edge.sign === "+" ? ["→", "activates"] : ["⊣", "inhibits"];
-      const label = end === "from" ? `${edge.from} ${mark}` : `${mark} ${edge.to}`;
-      return button(edge[end], `${label} (${edge.score.toFixed(2)})`, verb);
+      const mark = edge.sign === "+" ? "→" : "⊣";
+      const text = end === "from" ? `${edge.from} ${mark}` : `${mark} ${edge.to}`;
+      return button(`${text} (${edge.score.toFixed(2)})`, () => chooseEdge(edge), verbs[edge.sign]);
     });
   const strong = edges.filter(passes);
   const weak = edges.filter((edge) => !passes(edge)).slice(0, 3);
@@ -56,24 +70,46 @@ function partners(title, edges, end) {
 function describe(genes) {
   if (!genes.length) return [element("p", "No gene has this name.")];
   if (genes.length > 1) {
-    return [element("p", `${genes.length} genes match: `, ...genes.slice(0, 40).map((g) => button(g)))];
+    return [element("p", `${genes.length} genes match: `, ...genes.slice(0, 40).map(geneButton))];
   }
   const [gene] = genes;
   const inDrawing = saved.nodes.includes(gene) || drawn.some((edge) => edge.from === gene);
   const remarks = [statuses.get(gene), inDrawing ? "" : "not in the drawing"];
-  return [
+  const text = element(
+    "div",
     element("p", element("b", gene), ...remarks.filter(Boolean).map((remark) => ` · ${remark}`)),
     partners("Regulators: ", known.filter((edge) => edge.to === gene), "from"),
     partners("Targets: ", known.filter((edge) => edge.from === gene), "to"),
+    ...armsThatMove(gene),
+  );
+  return [charts([gene]), text];
+}
+
+function evidence(edge) {
+  const { from, to, score, remark, gain } = edge;
+  const lines = [
+    remark && `In the cells: ${remark}.`,
+    !remark && from !== "stimulus" && from !== to && `${from} was not perturbed on its own, so this edge is untested.`,
+    Math.abs(gain) >= 0.05 && `Your list of prior edges ${gain > 0 ? "adds" : "takes away"} ${Math.abs(gain).toFixed(2)} of this score.`,
   ];
+  const text = element(
+    "div",
+    element("p", element("b", `${from} ${verbs[edge.sign]} ${to}`), ` · score ${score.toFixed(2)}`),
+    ...lines.filter(Boolean).map((line) => element("p", line)),
+    partners(`Rival or further regulators of ${to}: `, known.filter((other) => other.to === to && other !== edge), "from"),
+    ...armsThatMove(to),
+  );
+  return [charts([from, to], inArm.get(from)), text];
 }
 
 function highlight(genes) {
   const near = new Set(genes);
   for (const edge of drawn) {
-    const touches = genes.includes(edge.from) || genes.includes(edge.to);
+    const touches = chosenEdge
+      ? edge.from === chosenEdge.from && edge.to === chosenEdge.to
+      : genes.includes(edge.from) || genes.includes(edge.to);
     if (passes(edge) && touches) near.add(edge.from).add(edge.to);
-    edge.element.classList.toggle("off", !passes(edge));
+    for (const part of [edge.element, edge.target]) part.classList.toggle("off", !passes(edge));
     edge.element.classList.toggle("faded", genes.length > 0 && !touches);
   }
   saved.nodes.forEach((gene, n) => {
@@ -98,32 +134,46 @@ function update() {
     `${passing.length} ${passing.length === 1 ? "edge" : "edges"}` +
     (visible < passing.length ? `, ${visible} of them drawn` : "");
   byId("cutoff-value").value = cutoff.valueAsNumber.toFixed(2);
-  byId("card").hidden = !searching;
-  byId("card").replaceChildren(...describe(genes));
-  highlight(genes);
+  const close = Object.assign(button("Close", () => choose("")), { id: "close" });
+  byId("card").hidden = !searching && !chosenEdge;
+  byId("card").replaceChildren(...(chosenEdge ? evidence(chosenEdge) : describe(genes)), close);
+  for (const edge of listed) edge.element.classList.toggle("chosen", edge === chosenEdge);
+  highlight(chosenEdge ? [chosenEdge.from, chosenEdge.to] : genes);
 }
 
 saved.nodes.forEach((gene, n) => {
-  const tooltip = document.createElementNS(boxes[n].namespaceURI, "title");
-  tooltip.textContent = gene;
-  boxes[n].append(tooltip);
-  boxes[n].onmouseenter = () => search.value || highlight([gene]);
-  boxes[n].onmouseleave = () => search.value || highlight([]);
+  boxes[n].append(shape("title", {}, gene));
+  boxes[n].onmouseenter = () => search.value || chosenEdge || highlight([gene]);
+  boxes[n].onmouseleave = () => search.value || chosenEdge || highlight([]);
 });
-byId("drawing").onclick = (event) => {
-  const gene = saved.nodes[boxes.indexOf(event.target)] ?? "";
-  choose(gene === search.value ? "" : gene);
-};
-byId("names").append(...[...statuses.keys()].map((gene) => new Option(gene, gene)));
-for (const figure of all("figure.tall").filter((each) => each.scrollHeight > 900)) {
-  const more = Object.assign(element("button", "Show all"), { className: "more" });
-  more.onclick = () => {
-    figure.classList.remove("folded");
-    more.remove();
-  };
-  figure.classList.add("folded");
-  figure.after(more);
+
+// A line is too thin to hit, so each has a wide invisible twin. The best lie on top.
+for (const edge of [...drawn].reverse()) {
+  edge.target = shape("path", { d: edge.element.getAttribute("d"), class: "target" });
+  edge.target.append(shape("title", {}, `${edge.from} ${verbs[edge.sign]} ${edge.to}`));
+  byId("edges").append(edge.target);
 }
-search.oninput = cutoff.oninput = update;
+byId("drawing").onclick = (event) => {
+  const edge = drawn.find(({ target }) => target === event.target);
+  const gene = saved.nodes[boxes.indexOf(event.target)] ?? "";
+  if (edge) chooseEdge(edge);
+  else choose(gene === search.value ? "" : gene);
+};
+for (const edge of listed) {
+  edge.element.onclick = () => chooseEdge(edge);
+  edge.element.onkeydown = ({ key }) => key === "Enter" && chooseEdge(edge);
+}
+const geneRows = all("#gene-table tbody tr");
+for (const row of geneRows) row.onclick = () => choose(row.cells[0].textContent);
+for (const chip of all(".chips button")) {
+  chip.onclick = () => {
+    const only = chip.ariaPressed !== "true";
+    for (const other of all(".chips button")) other.ariaPressed = String(only && other === chip);
+    for (const row of geneRows) row.hidden = only && statuses.get(row.cells[0].textContent) !== chip.value;
+  };
+}
+byId("names").append(...[...statuses.keys()].map((gene) => new Option(gene, gene)));
+search.oninput = () => choose(search.value);
+cutoff.oninput = update;
 document.querySelector(".controls").hidden = false;
 update();

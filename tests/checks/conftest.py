@@ -1,0 +1,1 @@
+from sample_results import *  # noqa: F403
