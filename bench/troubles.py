@@ -34,6 +34,7 @@ class Arm(NamedTuple):
     dose: float = 1.0
     until: float = np.inf
     start: float = 0.0
+    edited: float = _EDITED
 
 
 @dataclass
@@ -129,7 +130,7 @@ def _levels(net: Circuit, times: np.ndarray, arm: Arm, troubles, random) -> np.n
     deaf = (kind > 0.9) & ("bystanders" in troubles)
     delay = random.uniform(0, 16, cells) * ("clock" in troubles)
     pace = random.lognormal(0, 0.25 * ("clock" in troubles), cells)
-    edited = np.outer(net.names == arm.knockout, random.random(cells) < _EDITED)
+    edited = np.outer(net.names == arm.knockout, random.random(cells) < arm.edited)
     born, signal = random.random(cells), random.normal(size=cells)
 
     def column(values):

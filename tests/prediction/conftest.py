@@ -49,7 +49,7 @@ def undecided(rivals):
         genes=pd.DataFrame({"fit_distance": 0.1}, pd.Index(list("ABCD"), name="gene")),
         waves=pd.DataFrame(),
         ranking=pd.DataFrame({"weight": [0.6, 0.4], "edges": 4, "fit_distance": [0.1, 0.2]}),
-        method="joint",
+        method="marginal",
     )
 
 

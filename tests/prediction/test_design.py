@@ -175,3 +175,37 @@ def test_a_certain_edge_can_be_overturned_unless_the_user_required_it(undecided,
     cells = knocked_out(build({"A": "stimulus", "B": "stimulus", "C": "B", "D": "A"}), "B")
     assert scores(reweigh(certain, cells, knockout="B"))["B", "D"] < 0.5
     assert scores(reweigh(required, cells, knockout="B"))["B", "D"] == 1
+
+
+def test_cells_are_counted_by_their_own_labels(undecided, rivals):
+    hit = knocked_out(rivals[1], "A")
+    spared = wasabi.simulate(rivals[1], TIMES, 400, seed=8).to_frame()
+    cells = pd.concat([hit.assign(knockout="A"), spared.assign(knockout="NT")])
+    alone = reweigh(undecided, hit, knockout="A")
+    for keywords in ({}, {"knockout": "A"}):
+        pd.testing.assert_frame_equal(reweigh(undecided, cells, **keywords).edges, alone.edges)
+    with pytest.raises(InputError, match="No label of the new cells means knock-out of B"):
+        reweigh(undecided, cells, knockout="B")
+    assert "A" in set(suggest(undecided)["gene"]) - set(suggest(alone)["gene"])
+
+
+def test_a_joint_result_is_fitted_again_with_what_was_known(rivals, tmp_path):
+    first = wasabi.simulate(rivals[1], TIMES, 60, seed=5).to_frame()
+    known = {"rates": pd.DataFrame({"gene": ["A"], "d0": [0.5]}), "forbidden": [("C", "D")]}
+    wasabi.infer(first, out=tmp_path, jobs=1, progress=False, candidates=3, **known)
+    hit = knocked_out(rivals[1], "A")
+    cells = pd.concat([hit.assign(knockout="A"), first.assign(knockout="WT")])
+    updated = reweigh(tmp_path, cells, jobs=1)
+    assert updated.data.samples.groupby("condition")["cells"].sum().to_dict() == {
+        "A": 500,
+        "control": 300,
+    }
+    assert updated.conditions["A"].knockdown == {"A": 0} and len(updated.candidates) <= 3
+    assert updated.best.nodes["A"]["d0"] == 0.5 and scores(updated).get(("C", "D"), 0) == 0
+    before = updated.edges.set_index(["regulator", "target"])["previous_score"]
+    assert before["A", "C"] == scores(wasabi.load(tmp_path))["A", "C"]
+    assert "A" not in set(suggest(updated)["gene"])
+    with pytest.raises(InputError, match="already"):
+        reweigh(updated, hit, knockout="A")
+    partial = reweigh(tmp_path, hit[["time", "C"]], knockout="A")
+    assert "not fitted again, because the new cells lack" in " ".join(partial.notes)

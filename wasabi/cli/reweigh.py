@@ -1,4 +1,4 @@
-"""Update a result's weights and edge scores with the cells of a perturbation."""
+"""Update a result with the cells of a later experiment."""
 
 from argparse import ArgumentParser
 from typing import TYPE_CHECKING, Any
@@ -21,6 +21,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--out", metavar="NEW_DIR", required=True, help="the folder for the updated result")
     add("--overwrite", action="store_true", default=False, help="replace a result there")
     add("--seed", metavar="N", type=int, help="of the random numbers (default: 0)")
+    add("--design", metavar="FILE", help="what was done to each arm of the new cells")
+    add("--jobs", metavar="N", type=int, help="cores to use (default: all)")
     add("--quiet", action="store_true", default=False, help="print nothing but errors")
     perturbations.add_arguments(parser)
 
@@ -34,7 +36,7 @@ def run(
         if not overwrite:
             destination.refuse_any_run()
     source = data[0] if len(data) == 1 else data
-    result = wasabi.reweigh(folder, source, **options)
+    result = wasabi.reweigh(folder, source, progress=not quiet, **options)
     result.save(out, overwrite)
     conclude(result, out, quiet=quiet, findings=_changes(result))
 

@@ -106,23 +106,30 @@ def infer(
         cells, rates=rates, decay=decay, proteins=proteins, doubling_time=doubling_time
     )
     problem = Problem(cells, known, prior, candidates, seed, chains, conditions)
+    running = {"out": out, "overwrite": overwrite, "jobs": jobs, "scheduler": scheduler}
+    return solve(problem, method, progress=progress, **running)
+
+
+def solve(problem: Problem, method: str, **running: Any) -> TimeCourseResult:
+    """Search by a method; `running` are the keywords of `infer` that say where and how."""
+    prior = problem.prior
     with Run(
         TimeCourseResult.kind,
-        inputs={"cells": cells.digest(), "rates": _digest(known), "prior": prior.digest()},
+        inputs={
+            "cells": problem.data.digest(),
+            "rates": _digest(problem.known),
+            "prior": prior.digest(),
+        },
         settings={
             "method": method,
-            "candidates": candidates,
-            "chains": chains,
-            "known_rates": len(known.d0),
+            "candidates": problem.candidates,
+            "chains": problem.chains,
+            "known_rates": len(problem.known.d0),
             **prior.settings(),
-            **arm_settings(conditions),
+            **arm_settings(problem.conditions),
         },
-        seed=seed,
-        out=out,
-        overwrite=overwrite,
-        jobs=jobs,
-        scheduler=scheduler,
-        progress=progress,
+        seed=problem.seed,
+        **running,
     ) as run:
         if (saved := run.saved(TimeCourseResult)) is not None:
             return saved
@@ -172,4 +179,5 @@ def _result(problem: Problem, search: Search, method: str) -> TimeCourseResult:
         waves=search.waves,
         ranking=ranking,
         method=method,
+        knowledge=problem.knowledge(),
     )

@@ -1,8 +1,10 @@
 """What a method of inference is given, and what it returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 
 from wasabi.data.cells import CONTROL, TimeCourse
@@ -22,6 +24,18 @@ class Problem:
     seed: int = 0
     chains: int | None = None
     conditions: dict[str, Condition] = field(default_factory=lambda: {CONTROL: Condition()})
+
+    def knowledge(self) -> dict[str, Any]:
+        """The rates and the prior as values that a result can keep, without matrices of zeros."""
+        prior = {each.name: getattr(self.prior, each.name) for each in fields(self.prior)}
+        kept = {name: v for name, v in prior.items() if not isinstance(v, np.ndarray) or v.any()}
+        return {"rates": asdict(self.known), "prior": kept}
+
+    @classmethod
+    def from_knowledge(cls, kept: dict[str, Any], data: TimeCourse, **others: Any) -> "Problem":
+        """With other cells of the same genes."""
+        prior = replace(EdgePrior.flat(data.genes), **kept["prior"])
+        return cls(data, KnownRates(**kept["rates"]), prior, **others)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """The result of inference from a time course."""
 
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,8 @@ class TimeCourseResult(Result):
         the number of `edges`; from the marginal method, also whether the fit is `accepted`.
     method
         "joint" or "marginal".
+    knowledge
+        The known rates and edges, with which `reweigh` fits again.
     """
 
     kind: ClassVar[Literal["time-course"]] = "time-course"
@@ -37,6 +39,7 @@ class TimeCourseResult(Result):
     waves: pd.DataFrame
     ranking: pd.DataFrame
     method: str
+    knowledge: dict[str, Any] = field(default_factory=dict)
 
     @property
     def conditions(self) -> dict[str, Condition]:

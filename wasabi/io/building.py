@@ -34,7 +34,7 @@ def build_course(matrix: Matrix, options: Options) -> TimeCourse:
     matrix, kind = _with_arms(_with_times(matrix, column), options)
     arms = matrix.known.get("arms", np.zeros(0))
     screen = len(set(arms)) > 1
-    if column is None and (possible_times(matrix) or not screen):
+    if column is None and (possible_times(matrix) or not (screen or options.follow_up)):
         raise no_time_column(matrix)
     if column is None:
         matrix.notes.append("There is no time column: the arms are compared at one time.")

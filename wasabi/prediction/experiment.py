@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from wasabi.arrays import Array, Indices, Mask
-from wasabi.data.cells import Snapshot, TimeCourse
+from wasabi.data.cells import TimeCourse
 from wasabi.data.names import match_name, match_names
 from wasabi.errors import InputError
 from wasabi.estimation.moments import winsorised
-from wasabi.io.reading import read_follow_up
 from wasabi.io.times import is_time_column, to_hours
 from wasabi.model.condition import Condition
 from wasabi.model.network import rate_at
 from wasabi.prediction.ensemble import Ensemble
+from wasabi.prediction.follow_up import Cells
 from wasabi.prediction.responses import Responses
-
-Cells = TimeCourse | Snapshot
 
 _STAGES = 40  # over which a snapshot's cells are taken to be spread
 _MOST_TIMES = 50
@@ -54,29 +51,23 @@ class Experiment:
     predicted: Array
     unperturbed: Array
     level: Array
-    digest: str
     notes: list[str]
 
 
-def read_experiment(
+def measure_responses(
     ensemble: Ensemble,
     first: Cells,
-    source: object,
+    cells: Cells,
     perturbation: Condition,
+    time: str | None,
     seed: int,
-    **reading: Any,
 ) -> Experiment:
-    """Read perturbed cells, and set their responses beside those of every candidate.
+    """Set the responses of perturbed `cells` beside those of every candidate.
 
-    `first` are the cells that were fitted.
+    `first` are the unperturbed cells that were fitted, and `time` a snapshot's column of times.
     """
-    units = first.units
-    if "values" not in reading and not isinstance(source, TimeCourse | Snapshot):
-        scale = None if units.scale == "counts" else units.scale
-        reading = {"values": scale, "detection_limit": units.limit} | reading
-    cells = read_follow_up(source, ensemble.genes, timed=isinstance(first, TimeCourse), **reading)
     values, measured = _by_gene(cells, first, ensemble.genes, perturbation)
-    times, index = _readings(cells, ensemble, reading.get("time"))
+    times, index = _readings(cells, ensemble, time)
     means, sampling = _means(values, index)
     predicted, unperturbed, error, top = _expected(ensemble, first, perturbation, times, seed)
 
@@ -94,7 +85,6 @@ def read_experiment(
         predicted=predicted,
         unperturbed=unperturbed,
         level=np.maximum(top, means.max(axis=1, keepdims=True)),
-        digest=cells.digest(),
         notes=_notes(len(values), int(measured.sum()), depth),
     )
 
