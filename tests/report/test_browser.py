@@ -207,3 +207,19 @@ def test_results_of_format_1_have_a_page_with_evidence(visit, name, pytestconfig
     assert (
         page.locator("#card .chart polyline").count() >= 2 and page.locator(".findings li").count()
     )
+
+
+def test_a_predictions_page_names_what_moves_and_what_it_rests_on(visit, screen):
+    prediction = wasabi.predict(screen, knockout="G3", cells=200)
+    page = visit(prediction)
+    assert "Knock-out of G3" in page.inner_text("h1") and "G4" in page.inner_text(".answer")
+    assert "G3 was never perturbed" in page.inner_text("#belief")
+    listed = page.locator("#effect-table td:first-child").all_text_contents()
+    assert listed == prediction.largest["gene"].tolist()
+    for section in ("#fates", "#shift", "#courses"):
+        assert page.locator(f"{section} figure svg").is_visible()
+
+
+def test_awkward_names_stay_text_in_a_prediction(visit, result, awkward):
+    page = visit(wasabi.predict(result, knockout=[awkward[0]], cells=50))
+    assert awkward[0] in page.inner_text("h1") and page.locator("script").count() == 1

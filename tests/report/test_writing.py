@@ -54,3 +54,19 @@ def test_the_page_is_the_same_whatever_the_users_settings(result, tmp_path):
         assert all(matplotlib.rcParams[name] == value for name, value in settings.items())
         assert matplotlib.rcParams["svg.fonttype"] == "path"
     assert (tmp_path / "plain.html").read_bytes() == (tmp_path / "styled.html").read_bytes()
+
+
+def test_predict_writes_its_page_and_prints_the_cell_types(screen, tmp_path, capsys):
+    screen.save(tmp_path / "run")
+    page = tmp_path / "knockout.html"
+    command = ["predict", str(tmp_path / "run"), "--knockout", "G2", "--report", str(page)]
+    assert main([*command, "--cells", "100"]) == 0
+    assert "G2 was perturbed in your experiment" in page.read_text("utf-8")
+    printed = capsys.readouterr().out
+    assert "96 h" in printed and "The cell types that change" in printed
+    assert main(command) == 2 and "--overwrite" in capsys.readouterr().err
+
+
+def test_a_notebook_shows_a_few_rows_and_folds_the_notes(course):
+    shown = course._repr_html_()
+    assert shown.count("<tr") == 6 and shown.index("<details>") < shown.index("<li>")

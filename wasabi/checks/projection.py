@@ -8,11 +8,14 @@ from wasabi.arrays import Array
 from wasabi.data.cells import CellData, Snapshot
 
 _MOST_CELLS, _MOST_GENES = 5000, 500
+GENES_FOR_DEPTH = 10  # With fewer, a cell's total is mostly the genes themselves.
 _COMPONENTS, _NEIGHBOURS = 15, 5
 
 
 class Projection:
     """The cells' own embedding, or else the first two principal components of log(1 + value).
+
+    Counts are first brought to a common total, or the first component would be depth.
 
     Attributes
     ----------
@@ -30,6 +33,9 @@ class Projection:
         values = data.values[self.rows]
         linear = not isinstance(data, Snapshot) or data.units.scale in ("ct", "log2", "log1p")
         self._logarithm = linear or bool((values == values.round()).all() and values.min() >= 0)
+        counted = self._logarithm and np.array_equal(values, values.round())
+        by_depth = counted and len(data.genes) >= GENES_FOR_DEPTH
+        self._total = float(np.median(values.sum(axis=1))) if by_depth else 0.0
         scaled = self._scaled(values)
         self._genes = np.argsort(-scaled.var(axis=0), kind="stable")[:_MOST_GENES]
         self._centre = scaled[:, self._genes].mean(axis=0)
@@ -44,7 +50,12 @@ class Projection:
         self.labels = f"{name} 1", f"{name} 2"
 
     def _scaled(self, values: Array) -> Array:
-        return np.log1p(np.maximum(values, 0)) if self._logarithm else values
+        if not self._logarithm:
+            return values
+        values = np.maximum(values, 0)
+        if self._total:  # Tempered, or a nearly empty cell's few counts would make it an outlier.
+            values = values * 1.25 / (values.sum(axis=1, keepdims=True) / self._total + 0.25)
+        return np.log1p(values)
 
     def place(self, values: Array) -> Array:
         """The places (cells, 2) of `values` (cells, the data's genes).

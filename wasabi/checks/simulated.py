@@ -10,6 +10,7 @@ import pandas as pd
 
 from wasabi.arrays import Array, Indices
 from wasabi.checks.observed import Observed
+from wasabi.checks.projection import GENES_FOR_DEPTH
 from wasabi.model.arms import baseline
 from wasabi.model.clock import network_step
 from wasabi.model.simulator import Simulator
@@ -22,7 +23,6 @@ _CORRELATED_GENES = 200
 _FEWEST_CELLS, _FEWEST_DETECTED = 30, 10
 _NOTABLE = 0.25  # a gap between two correlations
 _FAINT = 0.25  # of the sampling noise, which is known only roughly for sparse counts
-_GENES_FOR_DEPTH = 10  # with fewer, the total is mostly the genes themselves
 _CLEAR = 4.0  # standard errors; there are many pairs
 _COLUMNS = [
     "time",
@@ -131,7 +131,7 @@ class FitCheck:
 
 def _correlated(values: Array, genes: Indices) -> Array:
     logs = np.log1p(values[:, genes])
-    if values.shape[1] >= _GENES_FOR_DEPTH:
+    if values.shape[1] >= GENES_FOR_DEPTH:
         # A square too, since log(1 + count) is not linear in log depth at low counts.
         design = np.vander(np.log1p(values.sum(axis=1)), 3)
         logs = logs - design @ np.linalg.lstsq(design, logs)[0]

@@ -2,15 +2,19 @@
 
 from argparse import ArgumentParser
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import wasabi
 from wasabi.cli import perturbations
+from wasabi.cli.summary import bullets
 from wasabi.errors import InputError
 from wasabi.results.files import check_destination, replacing
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _SHOWN = 10
-_COLUMNS = ["gene", "time", "baseline", "perturbed", "perturbed_low", "perturbed_high"]
+_HINT = "--report FILE.html draws this with the cell types, and --out FILE.csv saves every gene."
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,6 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     perturbations.add_source(parser, "for the mean of every gene at every time")
     add("--fates-out", metavar="FILE.csv", help="for the share of every cell type at every time")
     add("--cells-out", metavar="FILE", help="for the perturbed cells: .h5ad, or else CSV")
+    add("--report", metavar="FILE.html", help="for a page with the prediction's pictures")
     perturbations.add_baseline(parser)
     perturbations.add_times(parser, "when to read the cells")
     add("--cells", metavar="N", type=int, help="to simulate at each time (default: 500)")
@@ -32,11 +37,12 @@ def run(
     out: str | None = None,
     fates_out: str | None = None,
     cells_out: str | None = None,
+    report: str | None = None,
     **options: Any,
 ) -> None:
     from wasabi.results.csvfiles import write_csv
 
-    paths = [path for path in (out, fates_out, cells_out) if path is not None]
+    paths = [path for path in (out, fates_out, cells_out, report) if path is not None]
     for path in paths:
         check_destination(path, overwrite)
     if len({Path(path).expanduser().resolve() for path in paths}) < len(paths):
@@ -48,8 +54,15 @@ def run(
         write_csv(prediction.fates, fates_out)
     if cells_out is not None:
         _write_cells(prediction, cells_out)
+    if report is not None:
+        wasabi.write_report(prediction, report, overwrite=overwrite)
     if not quiet:
-        print(_summary(prediction, paths))
+        typed = fates_out is not None or report is not None or "groups" in options
+        saved = f"Wrote {' and '.join(paths)}" if paths else _HINT
+        parts = [_effects(prediction), _fates(prediction) if typed else "", saved]
+        notes = bullets(prediction.notes)
+        print(f"Predicted: {prediction.perturbation}.", *[notes] * bool(notes), "", sep="\n")
+        print(*filter(None, parts), sep="\n\n")
 
 
 def _write_cells(prediction: "wasabi.Prediction", path: str) -> None:
@@ -64,13 +77,36 @@ def _write_cells(prediction: "wasabi.Prediction", path: str) -> None:
         write_csv(cells.to_frame().join(types, rsuffix=" type"), path)
 
 
-def _summary(prediction: "wasabi.Prediction", paths: list[str]) -> str:
-    largest = prediction.largest[_COLUMNS]
-    lines = [f"Predicted: {prediction.perturbation}.", *(f"- {n}" for n in prediction.notes), ""]
-    if largest.empty:
-        lines.append("No gene moves by more than 5% of its level.")
-    else:
-        table = largest.head(_SHOWN).to_string(index=False, float_format="{:.4g}".format)
-        lines += ["The largest effects:", table]
-    saved = f"Wrote {' and '.join(paths)}" if paths else "--out FILE.csv saves the whole table."
-    return "\n".join([*lines, "", saved])
+def _effects(prediction: "wasabi.Prediction") -> str:
+    if (largest := prediction.largest).empty:
+        return "No gene moves by more than 5% of its level."
+    return _table("The largest effects", largest, prediction, "{:.3g}", "--out")
+
+
+def _fates(prediction: "wasabi.Prediction") -> str:
+    from wasabi.checks.predicted import changed_fates
+
+    if (changed := changed_fates(prediction)).empty:
+        return "No cell type changes by as much as 2% of the cells."
+    changed = changed.rename(columns={"group": "type"})
+    return _table("The cell types that change", changed, prediction, "{:.0%}", "--fates-out")
+
+
+def _table(
+    heading: str, rows: "pd.DataFrame", prediction: "wasabi.Prediction", form: str, flag: str
+) -> str:
+    from wasabi.checks.predicted import agreed
+
+    first, result = rows.head(_SHOWN), prediction.result
+    unit = result and result.kind == "time-course" and result.data.time_unit
+    text = first[["baseline", "perturbed", "perturbed_low", "perturbed_high"]].map(form.format)
+    columns = {
+        "time": first["time"].map(lambda time: f"{time:g} {unit or ''}".strip()),
+        "unperturbed": text["baseline"],
+        "perturbed": text["perturbed"],
+        "95% interval": text["perturbed_low"] + " to " + text["perturbed_high"],
+        "networks agree": agreed(first).map({True: "yes", False: "no"}),
+    }
+    table = first.iloc[:, :1].assign(**columns).to_string(index=False)
+    rest = f"\nand {len(rows) - _SHOWN} more, which {flag} saves." * (len(rows) > _SHOWN)
+    return f"{heading}:\n{table}{rest}"

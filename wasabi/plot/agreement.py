@@ -45,7 +45,9 @@ def draw_cells(check: FitCheck, ax: GivenAxes = None) -> Figure:
     places = projection.real[own], projection.place(check.simulated[when, turn])
     figure, (*maps, last) = panels(ax, 3, WIDTH / 3, 250, left=40, right=34)
     for axes, xy, name in zip(maps, places, ("Your cells", "Simulated cells"), strict=True):
-        dots = axes.scatter(*xy.T, s=8, c=data.sampling_times[when], linewidths=0, rasterized=True)
+        dots = axes.scatter(
+            xy[:, 0], xy[:, 1], 8, data.sampling_times[when], linewidths=0, rasterized=True
+        )
         clouds.frame(axes, np.vstack(places), projection.labels)
         title(axes, name)
     if len(data.sampling_times) > 1:

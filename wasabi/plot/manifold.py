@@ -52,7 +52,7 @@ def embedding(result: SnapshotResult, *, colour: str | None = None, ax: GivenAxe
             codes, labels = column.cat.codes.to_numpy(), column.cat.categories.tolist()
             clouds.cloud(axes, places, codes, labels, size, 0.8)
         else:
-            dots = axes.scatter(*places.T, s=size**2, c=column, lw=0, rasterized=True)
+            dots = axes.scatter(cells[across], cells[up], size**2, column, lw=0, rasterized=True)
             colour_bar(axes, dots, by)
         axes.plot(start[across], start[up], "*", ms=13, mfc=style.PAPER, mec=style.INK)
         clouds.frame(axes, places, (_AXIS + across[-1], _AXIS + up[-1]))

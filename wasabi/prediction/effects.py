@@ -68,6 +68,11 @@ class Prediction:
         """The label of the fitted arm that is the baseline, if the fit had arms."""
         return self._twins.baseline.arm
 
+    @property
+    def perturbed_genes(self) -> list[str]:
+        """The genes that the perturbation itself knocks out, knocks down or over-expresses."""
+        return self._twins.conditions[0].genes
+
     @cached_property
     def types(self) -> CellTypes:
         """The types of the fitted cells, by which simulated ones are typed."""

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from wasabi.inference.result import TimeCourseResult
     from wasabi.snapshot.result import SnapshotResult
 
-_MOST = 0.7  # the share from which "most" is said
+MOST = 0.7  # the share from which "most" is said
 _IN_DOUBT = 0.1, 0.9  # scores
 _FEW_GENES = 10  # among which a list of factors rules out little
 _NAMED = 3  # genes
@@ -37,7 +37,7 @@ class Finding(NamedTuple):
 
 
 def of_time_course(check: FitCheck) -> list[Finding]:
-    found = [_causes(check), _explained(check.result), _covariation(check)]
+    found = [_causes(check), explained(check.result), _covariation(check)]
     return [each for each in (*found, *_hidden_state(check.result)) if each]
 
 
@@ -57,7 +57,7 @@ def _causes(check: FitCheck) -> Finding | None:
     agree, oppose = (verdicts > 0).sum(), (verdicts < 0).sum()
     untested = len(likely) - len(verdicts)
     return Finding(
-        bool(agree >= _MOST * len(likely)),
+        bool(agree >= MOST * len(likely)),
         f"Your perturbations support {agree:,} of the {amount(len(likely), 'edge')} between genes.",
         "There the target clearly moved as the edge implies when its regulator was perturbed."
         + f" For {oppose:,} it moved the other way." * bool(oppose)
@@ -66,7 +66,7 @@ def _causes(check: FitCheck) -> Finding | None:
     )
 
 
-def _explained(result: TimeCourseResult) -> Finding | None:
+def explained(result: TimeCourseResult) -> Finding | None:
     status = statuses(result)
     changing = ~status.isin(["flat", "constant", "silent"])
     if not changing.any():
@@ -87,7 +87,7 @@ def _explained(result: TimeCourseResult) -> Finding | None:
         if replayed
         else "Believe predictions less for the genes whose regulator is uncertain or was not found."
     )
-    return Finding(bool(share >= _MOST), headline, detail if share < 0.995 else "")
+    return Finding(bool(share >= MOST), headline, detail if share < 0.995 else "")
 
 
 def _covariation(check: FitCheck) -> Finding | None:
@@ -107,10 +107,10 @@ def _covariation(check: FitCheck) -> Finding | None:
     if share is None:
         headline = "Within a sample, your genes barely vary together."
         return Finding(None, headline, detail or "So single cells add little to the mean courses.")
-    if share < _MOST:
+    if share < MOST:
         detail += " Rely on predicted means more than on predicted shares of cell types."
     headline = f"Simulated cells reproduce {share:.0%} of how your genes vary together."
-    return Finding(share >= _MOST, headline, detail)
+    return Finding(share >= MOST, headline, detail)
 
 
 def _hidden_state(result: TimeCourseResult) -> Iterator[Finding]:
@@ -202,7 +202,7 @@ def of_snapshot(result: SnapshotResult, misfits: pd.Series) -> list[Finding]:
         tied = models["target"][(models["rank"] > 1) & models["tied"]].nunique()
         findings.append(
             Finding(
-                bool(tied <= (1 - _MOST) * genes),
+                bool(tied <= (1 - MOST) * genes),
                 f"One logic stands out for {genes - tied:,} of the {amount(genes, 'gene')}.",
                 "For the others, rival regulators fit as well: go by the edges' scores, not by the "
                 "best network." * bool(tied),

@@ -15,6 +15,8 @@ from wasabi.loading import AnyResult
 from wasabi.plot import clouds, graph, style
 from wasabi.plot.genes import require, statuses
 from wasabi.plot.layout import Layout, arrange
+from wasabi.prediction.effects import Prediction
+from wasabi.report import prediction
 from wasabi.report.inline import inline, page_style, with_code
 from wasabi.report.snapshot import SnapshotPage
 from wasabi.report.time_course import TimeCoursePage
@@ -29,12 +31,15 @@ _COLUMNS = ["regulator", "target", "sign", "score"]
 _STATUS_WORDS = {"regulated": "regulator found", **graph.STATUS_WORDS}
 
 
-def write_report(result: AnyResult, path: StrPath, *, overwrite: bool = False) -> None:
-    """Write a result's report to `path`, as one HTML file that needs no network or other file."""
-    require(result)
+def write_report(result: AnyResult | Prediction, path: StrPath, *, overwrite: bool = False) -> None:
+    """Write the page of a result or a prediction, as one HTML file that needs no other."""
     check_destination(path, overwrite)
     with page_style():
-        template, values = f"{result.kind}.html", _of_result(result)
+        if isinstance(result, Prediction):
+            template, values = "prediction.html", prediction.values(result)
+        else:
+            require(result)
+            template, values = f"{result.kind}.html", _of_result(result)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,

@@ -1,0 +1,51 @@
+"""A prediction's baseline beside the real cells, and its changes in plain terms."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from wasabi.arrays import Mask
+from wasabi.data.cells import TimeCourse
+from wasabi.prediction.effects import Prediction
+
+_NOTABLE_SHARE = 0.02
+
+
+def _baseline_cells(prediction: Prediction) -> tuple[TimeCourse, Mask] | None:
+    """The fitted cells, and which of them are the baseline's; None if they have no times."""
+    result = prediction.result
+    if result is None or result.kind != "time-course":
+        return None
+    data, label = result.data, prediction.condition or next(iter(result.conditions))
+    return data, np.ones(len(data.times), bool) if data.arms is None else data.arms == label
+
+
+def real_means(prediction: Prediction) -> pd.DataFrame:
+    """Times by genes, in the units of `effects`."""
+    if (found := _baseline_cells(prediction)) is None:
+        return pd.DataFrame()
+    data, own = found
+    values = pd.DataFrame(data.units.from_linear(data.values[own]), columns=list(data.genes))
+    return values.groupby(data.times[own]).mean()
+
+
+def real_shares(prediction: Prediction) -> pd.DataFrame:
+    """Times by cell types."""
+    if (found := _baseline_cells(prediction)) is None:
+        return pd.DataFrame()
+    (data, own), types = found, prediction.types
+    own = own & (types.labels >= 0)
+    labels = np.take(types.names, types.labels[own])
+    return pd.crosstab(data.times[own], labels, normalize="index")
+
+
+def agreed(table: pd.DataFrame) -> pd.Series:
+    """Which rows of `effects` or `fates` have an interval that holds one direction only."""
+    return (table["effect_low"] > 0) | (table["effect_high"] < 0)
+
+
+def changed_fates(prediction: Prediction) -> pd.DataFrame:
+    """The row of `fates` where each type changes most, if by 2% of all cells or more."""
+    table = prediction.fates.sort_values("effect", key=abs, ascending=False, kind="stable")
+    return table[table["effect"].abs() >= _NOTABLE_SHARE].drop_duplicates("group")
