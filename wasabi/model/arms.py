@@ -49,7 +49,8 @@ class Arm:
         for gene, share in untranslated.items():
             scale(changed.nodes.get(gene, {}), ["s1"], share)
         for gene, effect in self.effects.items():
-            node, fold = changed.nodes[gene], math.exp(min(max(effect, -THETA_LIMIT), THETA_LIMIT))
+            node = changed.nodes.get(gene, {})
+            fold = math.exp(min(max(effect, -THETA_LIMIT), THETA_LIMIT))
             node["beta_on"] = node.get("beta_on", 1.0) * fold
             node["beta_off"] = node.get("beta_off", 1.0) / fold
         return changed

@@ -111,6 +111,14 @@ def linked(neighbours: Mapping[str, Iterable[str]], sources: Iterable[str]) -> s
     return found
 
 
+def part_above(network: nx.DiGraph, genes: Iterable[str]) -> nx.DiGraph:
+    """The genes with all their ancestors, as a network of their own."""
+    part = nx.DiGraph(**network.graph)
+    part.add_nodes_from((name, network.nodes[name]) for name in sorted(linked(network.pred, genes)))
+    part.add_edges_from(network.in_edges(list(part), data=True))
+    return part
+
+
 def interaction(theta: float, threshold: float | None = None, gamma: float = 2.0) -> dict[str, Any]:
     """An edge's attributes; one from the stimulus has no threshold."""
     shape = {} if threshold is None else {"threshold": float(threshold), "gamma": float(gamma)}

@@ -18,7 +18,7 @@ from wasabi.model.condition import BEFORE, Condition, Schedule
 from wasabi.model.editing import perturbed
 from wasabi.model.hidden import HiddenState
 from wasabi.model.measurement import Instrument
-from wasabi.model.network import genes_of, highest, linked, rate_at
+from wasabi.model.network import genes_of, highest, linked, part_above, rate_at
 from wasabi.model.stepper import Stepper
 
 Phases = dict[float, nx.DiGraph]
@@ -72,6 +72,7 @@ class Simulator:
         """
         genes = genes_of(network) if genes is None else genes
         simulated = [*genes, *sorted(linked(network.pred, genes) - {STIMULUS, *genes})]
+        part = network if 2 * len(simulated) > len(network) else part_above(network, genes)
         hidden = self._hidden(network, cells, seed, independent)
         stimulus = self._stimulus(condition.stimulus)
         clock = Clock.through(self._marks, dt=self._step, burn_in=self._burn_in, stimulus=stimulus)
@@ -80,7 +81,7 @@ class Simulator:
         delays = [None] * len(stops) if hidden.delays is None else hidden.delays
 
         def mrna_under(arms: list[Arm]) -> Floats:
-            phases = _phases({BEFORE: network, **(changes or {})}, arms)
+            phases = _phases({BEFORE: part, **(changes or {})}, arms)
             if any(arm.rewires and arm.condition.start == BEFORE for arm in arms):
                 _settle(phases[BEFORE], network, simulated, stimulus, seed)
             steppers = {

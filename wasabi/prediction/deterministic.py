@@ -16,12 +16,13 @@ from wasabi.data.units import Units
 from wasabi.errors import InputError
 from wasabi.model.condition import BEFORE, Condition
 from wasabi.model.editing import with_parameters
-from wasabi.model.network import linked
+from wasabi.model.network import part_above
 from wasabi.model.streams import stream_key
 from wasabi.prediction.ensemble import Ensemble
 from wasabi.snapshot.graphs import simulate
 from wasabi.snapshot.result import SnapshotResult
 
+_COMMITTED = 0.75  # the chance of being on one branch, from which a cell has that fate
 _POSTERIOR_DRAWS = 20
 _STEPS = 10  # between the times that are read by default
 _COARSER = 10  # than the steps of `simulate`; the error stays far below a fit's
@@ -50,7 +51,10 @@ class SnapshotEnsemble(Ensemble):
         return condition
 
     def _branches(self) -> pd.Series | None:
-        return None if self.result is None else self.result.cells["branch"]
+        if self.result is None:
+            return None
+        chances = self.result.cells.filter(regex="^on ").max(axis=1)
+        return self.result.cells["branch"].mask(chances < _COMMITTED, "uncommitted")
 
     def with_posterior(self) -> Self:
         """The best network gives way to posterior draws, which share its weight."""
@@ -71,7 +75,7 @@ class Deterministic:
         self, network: nx.DiGraph, condition: Condition, genes: list[str], cells: int, seed: int
     ) -> Array:
         """These are exact, but the variance holds on a linear scale only."""
-        network = _above(network, genes)
+        network = part_above(network, genes)
         paths, shares = self._units.from_linear(self._paths(network, condition)), _shares(network)
         mean = np.average(paths, axis=0, weights=shares)
         between = np.average((paths - mean) ** 2, axis=0, weights=shares)
@@ -81,7 +85,7 @@ class Deterministic:
     def values(
         self, network: nx.DiGraph, condition: Condition, genes: list[str], cells: int, seed: int
     ) -> Array:
-        sample = self.sample(_above(network, genes), condition, cells, seed)
+        sample = self.sample(part_above(network, genes), condition, cells, seed)
         values = sample.values[:, pd.Index(sample.genes).get_indexer(genes)]
         return values.T.reshape(len(genes), len(self._times), cells)
 
@@ -112,13 +116,6 @@ class Deterministic:
         early = _solve(network, np.r_[self._times[self._times < start], start])
         late = _solve(changed, self._times[self._times >= start], start, early[:, -1])
         return np.concatenate([early[:, :-1], late], axis=1)
-
-
-def _above(network: nx.DiGraph, genes: list[str]) -> nx.DiGraph:
-    """The genes with all their ancestors, as a network of their own."""
-    part = network.copy()
-    part.remove_nodes_from(set(network) - linked(network.pred, genes))
-    return part
 
 
 def _perturbed(network: nx.DiGraph, condition: Condition) -> nx.DiGraph:

@@ -22,6 +22,7 @@ _COMPONENTS = 20
 _NEIGHBOURS = 10
 _REMOTE = 1.25  # times the distance to their neighbours that 99% of real cells stay within
 _CLUSTERED = 1500
+_LARGE_PANEL = 20  # genes, whose sum says more of a cell's depth than of its type
 _MOST_CLUSTERS = 8
 _NEARLY_BEST = 0.8  # of the best silhouette, which alone would merge sister lineages
 _RIDGE = 0.05  # of the mean variance
@@ -55,8 +56,7 @@ class CellTypes:
         logs = self._logs(values)
         with _one_thread():
             if labels is None:
-                depth = 1.0 if data.depth is None else data.depth[:, None] / data.depth.mean()
-                labels = _clusters(self._logs(values / depth), self.genes)
+                labels = _clusters(self._logs(values / _depth(data)[:, None]), self.genes)
             text = pd.Series(np.asarray(labels, str))
             self.labels, names = pd.factorize(text.mask(text.isin(_UNLABELLED)), sort=True)
             if not 1 <= len(names) <= MOST_TYPES:
@@ -130,6 +130,15 @@ def _one_thread() -> Iterator[None]:
     """With more, sums and the order of equally near cells would depend on their number."""
     with limit_libraries("blas", 1), limit_libraries("openmp", 1):
         yield
+
+
+def _depth(data: CellData) -> Array:
+    """Each cell's relative total, so that clusters are not cut by it; of a small panel, 1."""
+    totals = data.depth
+    if totals is None:
+        is_large = len(data.genes) >= _LARGE_PANEL and data.units.scale == "counts"
+        totals = np.maximum(data.values.sum(axis=1), 1) if is_large else np.ones(len(data.values))
+    return np.asarray(totals / np.median(totals))
 
 
 def _smallest_amounts(values: Array) -> Array:
