@@ -53,8 +53,8 @@ class SnapshotEnsemble(Ensemble):
     def _branches(self) -> pd.Series | None:
         if self.result is None:
             return None
-        chances = self.result.cells.filter(regex="^on ").max(axis=1)
-        return self.result.cells["branch"].mask(chances < _COMMITTED, "uncommitted")
+        branches, chances = self.result.cells["branch"], self.result.cells.filter(regex="^on ")
+        return branches.mask((chances.max(axis=1) < _COMMITTED) & (branches != ""), "uncommitted")
 
     def with_posterior(self) -> Self:
         """The best network gives way to posterior draws, which share its weight."""

@@ -24,7 +24,7 @@ _REMOTE = 1.25  # times the distance to their neighbours that 99% of real cells 
 _CLUSTERED = 1500
 _LARGE_PANEL = 20  # genes, whose sum says more of a cell's depth than of its type
 _MOST_CLUSTERS = 8
-_NEARLY_BEST = 0.8  # of the best silhouette, which alone would merge sister lineages
+_NEARLY_BEST = 0.6  # of the best silhouette, which alone would merge sister lineages
 _RIDGE = 0.05  # of the mean variance
 _UNLABELLED = ("", "nan", "NA", "None")
 
