@@ -209,3 +209,19 @@ def test_the_source_is_left_alone(counts):
     before = counts.copy()
     wasabi.read(counts).values[:] = -1
     pd.testing.assert_frame_equal(counts, before)
+
+
+def test_excel_with_hidden_sheets_and_durations(counts, tmp_path):
+    with pd.ExcelWriter(tmp_path / "cells.xlsx") as book:
+        counts[:9].to_excel(book, sheet_name="Add-in")
+        counts.assign(time=counts["time"] / 24).to_excel(book, sheet_name="Cells", index=False)
+        book.sheets["Add-in"].sheet_state = "veryHidden"
+        for row, (cell,) in enumerate(book.sheets["Cells"]["B2:B61"]):
+            cell.number_format = "h:mm" if row < 30 else "[h]:mm:ss"
+    assert_is(wasabi.read(tmp_path / "cells.xlsx"), counts)
+
+
+@pytest.mark.parametrize("name", ["2-Sep", "Mar-01", "2021-09-02 00:00:00", "9/2/2021", "44441"])
+def test_genes_turned_into_dates_are_named(name, counts):
+    notes = wasabi.read(counts.rename(columns={"T": name, "NA": "Sept2"})).notes
+    assert any(note.startswith(f"{name!r} are not") and "dates" in note for note in notes)

@@ -1,6 +1,7 @@
 """Faulty or ambiguous input gets one line that names the cause."""
 
 import gzip
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -143,3 +144,16 @@ def test_a_time_course_made_by_hand_is_checked():
     times = np.array([0.0, 0, 8, 8])
     assert "negative" in refusal(wasabi.TimeCourse(-np.ones((4, 1)), ("A",), times))
     assert "shape" in refusal(wasabi.TimeCourse(np.ones((4, 2)), ("A",), times))
+
+
+@pytest.mark.parametrize("error", ["#REF!", "#DIV/0!"])
+def test_an_error_in_a_workbook_is_not_a_missing_value(error, counts, tmp_path):
+    cycles = counts.assign(**{gene: 27.5 - np.log1p(counts[gene]) for gene in counts.columns[2:]})
+    changed(cycles, "Sox2", error).to_excel(tmp_path / "ct.xlsx")
+    assert error in refusal(tmp_path / "ct.xlsx", values="ct", detection_limit=28)
+
+
+def test_a_huge_workbook_is_refused_from_its_dimensions(tmp_path):
+    with zipfile.ZipFile(tmp_path / "cells.xlsx", "w") as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", '<worksheet><dimension ref="A1:ALL90000"/>')
+    assert "20,000,000 fields" in refusal(tmp_path / "cells.xlsx")

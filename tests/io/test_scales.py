@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 
 import wasabi
 
@@ -102,3 +103,49 @@ def test_a_snapshot_is_converted_only_when_asked():
     assert_linear(wasabi.read_snapshot(logged, values="log1p"), AMOUNTS)
     with pytest.raises(wasabi.InputError, match="--values ct"):
         wasabi.read_snapshot(table(np.where(COUNTS, CT, 999)))
+
+
+@pytest.mark.parametrize("base", [2, 10])
+def test_the_base_that_scanpy_recorded(base):
+    adata = wasabi.read(table(COUNTS)).to_anndata()
+    adata.X, adata.uns["log1p"] = np.log1p(adata.X) / np.log(base), {"base": base}
+    course = wasabi.read(adata, values="log1p")
+    assert course.digest() == wasabi.read(table(COUNTS)).digest()
+    np.testing.assert_allclose(course.units.from_linear(course.values), adata.X)
+
+
+def test_stray_ct_values_are_not_detected():
+    cycles = np.where(COUNTS, CT, 28)
+    cycles[[1, 50, 99, 200], 0] = [61.5, 140, 514, 30]
+    expected = np.where(cycles < 28, 2 ** (28 - cycles), 0)
+    for limit in (28, None):
+        assert_linear(wasabi.read(table(cycles), values="ct", detection_limit=limit), expected)
+
+
+@pytest.mark.parametrize(("neighbours", "steps"), [(10, 1), (15, 1), (30, 1), (15, 3)])
+def test_smoothed_counts_are_refused(neighbours, steps):
+    cells = wasabi.simulate(wasabi.examples.tree(10), [0, 8, 24, 48], 120)
+    logged = np.log1p(cells.values)
+    nearest = cdist(logged, logged).argsort(axis=1)[:, :neighbours]
+    links = np.zeros((480, 480))
+    np.put_along_axis(links, nearest, 1, axis=1)
+    links = links + links.T if steps > 1 else links  # as MAGIC does
+    smooth = np.linalg.matrix_power(links / links.sum(axis=1, keepdims=True), steps) @ cells.values
+    frame = pd.DataFrame(smooth.round(4), columns=cells.genes).assign(time=cells.times)
+    with pytest.raises(wasabi.InputError, match=r"smoothed.*raw counts"):
+        wasabi.read(frame)
+    assert not wasabi.read(frame, values="molecules").counted
+    frame[list(cells.genes)] = cells.values / neighbours * 7  # scaled, but each cell's own
+    assert not wasabi.read(frame).counted
+
+
+def test_fractional_columns_among_counts_are_not_genes():
+    extra = {"RNA_snn_res.0.5": 3, "S_score": RANDOM.random(300), "glow": RANDOM.random(300)}
+    course = wasabi.read(table(COUNTS).assign(**extra))
+    assert course.digest() == wasabi.read(table(COUNTS)).digest()
+    assert set(course.annotations) == set(extra)
+    assert "glow" in wasabi.read(table(COUNTS).assign(**extra), genes="A,glow").genes
+    slip = table(COUNTS.astype(float))
+    slip.loc[7, "C"] = 2.5
+    with pytest.raises(wasabi.InputError, match="'C' has a fraction among counts in row 8"):
+        wasabi.read(slip)

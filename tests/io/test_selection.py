@@ -7,8 +7,8 @@ import pytest
 from scipy import sparse
 
 import wasabi
-from wasabi.io import matrix
-from wasabi.io.annotated import write_back
+from wasabi.io import matrix, sums
+from wasabi.io.write_back import write_back
 
 CHANGING = ("G0010", "G0700", "G2099")
 
@@ -129,3 +129,71 @@ def test_a_result_written_back_still_saves(rows, transcriptome, tmp_path):
     assert entry["notes"] == "one\ntwo"
     with pytest.raises(wasabi.InputError, match="another key"):
         write_back(adata, edges, [], {}, "mine")
+
+
+def test_top_with_a_list_and_exclusions(transcriptome):
+    assert wasabi.read(transcriptome, top=4, genes="G0001").genes == ("G0001", *CHANGING)
+    assert wasabi.read(transcriptome, top=1, genes="G0001,G0700,Absent").genes == ("G0700",)
+    for pattern in ("g0010", "G001*", "^G00[01]", ["G0010,G0011"]):
+        assert wasabi.read(transcriptome, top=2, exclude=pattern).genes == CHANGING[1:]
+    with pytest.raises(wasabi.InputError, match=r"'G00\*'"):
+        wasabi.read(transcriptome, top=2, exclude="G00")
+
+
+def test_highly_variable(transcriptome):
+    adata = transcriptome.copy()
+    adata.var["highly_variable"] = adata.var_names.isin(["G0001", "G0002", "G0700"])
+    assert wasabi.read(adata, genes="highly_variable", top=1).genes == ("G0700",)
+    assert wasabi.read(adata).genes == ("G0001", "G0002", "G0700")
+
+
+def test_top_of_a_screen():
+    random = np.random.default_rng(0)
+    times, arms = np.repeat([0, 24, 48], 200), np.tile(["control", "sgG3_1"], 300)
+    means = pd.DataFrame(np.full((600, 40), 3.0)).add_prefix("G")
+    means[["G0", "G1", "G2"]] *= 1 + times[:, None] / 10
+    means["G4"] *= 1 + times / 80  # a regulator that changes a little
+    means["G5"] *= np.where(arms == "control", 1, 6)
+    for gene in ("mt-Co1", "RPL13A", "Rps4x"):
+        means[gene] = np.repeat([300, 900, 500], 200)
+    table = means.apply(random.poisson).assign(time=times, knockout=arms, total=5000)
+    assert wasabi.read(table, top=5).genes == ("G0", "G1", "G2", "G3", "G5")
+    assert {"G3", "G4"} < set(wasabi.read(table, top=4, regulators="G4,G9").genes)
+    assert "G9" not in wasabi.read(table, top=5, regulators="G4,G9").genes
+
+
+def test_the_background_finds_a_hidden_state():
+    random = np.random.default_rng(0)
+    state = random.normal(size=300)
+    means = 5 * np.exp(np.outer(state, random.normal(0, 0.4, 60)))
+    table = pd.DataFrame(random.poisson(means)).add_prefix("G").assign(time=[0, 8] * 150)
+    course = wasabi.read(table, genes="G0,G1")
+    assert course.background.shape == (300, 20)
+    assert (
+        abs(np.corrcoef(course.background[:, 0], state[list(map(int, course.cells))])[0, 1]) > 0.95
+    )
+    shuffled = wasabi.read(table.sample(frac=1, random_state=0).iloc[:, ::-1], genes="G0,G1")
+    np.testing.assert_array_equal(shuffled.background, course.background)
+
+
+def test_tiles_that_do_not_fit_in_memory_are_read_again(transcriptome, monkeypatch):
+    expected = wasabi.read(transcriptome, top=20, where="time=0,24").digest()
+    monkeypatch.setattr(matrix, "_TILE_VALUES", 2000)
+    monkeypatch.setattr(sums, "_KEPT_BYTES", 60_000)
+    by_gene = anndata.AnnData(transcriptome.X.tocsc(), transcriptome.obs, transcriptome.var)
+    for source in (transcriptome, by_gene):
+        assert wasabi.read(source, top=20, where="time=0,24").digest() == expected
+
+
+def test_cells_go_back_into_obs_by_name(transcriptome, tmp_path):
+    adata = transcriptome[:4, :3].copy()
+    adata.obs_names = ["a", "b", "a", "c"]
+    cells = pd.DataFrame({"time": [1.0, 2, 3], "population": [*"xyz"]}, ["c", "a-1", "a"])
+    write_back(adata, pd.DataFrame(), [], {}, cells=cells.assign(factor=0))
+    write_back(adata, pd.DataFrame(), [], {}, cells=cells)
+    assert list(adata.obs) == ["time", "wasabi_time", "wasabi_population"]
+    np.testing.assert_array_equal(adata.obs["wasabi_time"], [3, np.nan, 2, 1])
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    adata.obs["mine_time"] = 1
+    with pytest.raises(wasabi.InputError, match="mine_time"):
+        write_back(adata, pd.DataFrame(), [], {}, "mine", cells)

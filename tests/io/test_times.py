@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 import wasabi
@@ -27,7 +28,7 @@ def test_labels():
 
 
 def test_bare_numbers_stay():
-    hours, notes = to_hours(["3", "0.5", "1e1"], "day")
+    hours, notes = to_hours(["3", "0.5", "1e1"], "time")
     assert (hours.tolist(), notes) == ([3, 0.5, 10], [])
     assert to_hours(["T0", "T24"], "time")[0].tolist() == [0, 24]
 
@@ -69,3 +70,58 @@ def test_what_is_assumed_about_the_stimulus(counts):
     early = wasabi.read(counts.assign(time=counts["time"] - 2))
     assert early.sampling_times.tolist() == [-2, -1.5, 22]
     assert any("before the stimulus" in note for note in early.notes)
+
+
+@pytest.mark.parametrize(
+    ("column", "labels", "hours"),
+    [
+        ("day", ["0", "0.3333333", "2"], [0, 8, 48]),
+        ("Days post induction", ["0", "2"], [0, 48]),
+        ("timeInMinutes", ["0", "90"], [0, 1.5]),
+        ("h", ["0", "2"], [0, 2]),
+        ("time", ["0 min", "120 min", "1,440 min"], [0, 2, 24]),
+        ("time (s)", ["0", "86,400"], [0, 24]),
+        ("time", ["0,5 h", "1,125 h"], [0.5, 1.125]),
+        ("time", ["day-0", "day-0.5", "day-3"], [0, 12, 72]),
+        ("time", ["0", "t-8h", "t-24h"], [0, 8, 24]),
+        ("time", ["D-1", "D0", "D3"], [-24, 0, 72]),
+        ("time", ["0.1", "0.10000000149011612", "0.699999988079071"], [0.1, 0.1, 0.7]),
+    ],
+)
+def test_units_separators_and_precision(column, labels, hours):
+    assert to_hours(labels, column)[0].tolist() == hours
+
+
+@pytest.mark.parametrize("label", ["1,440 h", "1.440 min", "1,440"])
+def test_a_mark_that_could_be_either_is_refused(label):
+    with pytest.raises(wasabi.InputError, match="thousands separator"):
+        to_hours(["0", label], "time")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["EB_0h", "EB_0_5h", "EB_1_5h"], ["a_0_5h", "a_1_5h"], ["d2", "d2_5"], ["0h", "1-25h.csv"]],
+)
+def test_a_decimal_time_without_its_point_is_refused(names):
+    with pytest.raises(wasabi.InputError, match="decimal time"):
+        labels_in_names(names)
+
+
+@pytest.mark.parametrize(
+    "names", [["rep_1_5h", "rep_2_24h"], ["01_5h", "02_24h"], ["E14_5h_1", "E14_24h_2"]]
+)
+def test_numbers_beside_a_time_are_not_its_decimals(names):
+    assert labels_in_names(names) == ["5h", "24h"]
+
+
+def test_the_unit_is_known_or_stated(counts):
+    bare = wasabi.read(counts)
+    assert (bare.time_unit, any("taken to be hours" in note for note in bare.notes)) == (None, True)
+    days = wasabi.read(counts.assign(day=counts.pop("time") / 24), time="day")
+    assert (days.time_unit, days.digest()) == ("h", bare.digest())
+
+
+def test_single_and_double_precision_are_one(counts):
+    table = counts.assign(time=counts["time"] + 0.1, dose=0.1)
+    mixed = pd.concat([table[::2].astype({"time": "f4", "dose": "f4"}), table[1::2]])
+    assert wasabi.read(mixed, where="dose=0.1").digest() == wasabi.read(table).digest()

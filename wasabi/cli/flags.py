@@ -5,9 +5,12 @@ from argparse import ArgumentParser
 
 def add_reading(parser: ArgumentParser, *, timed: bool, selecting: bool = True) -> None:
     """DATA, and the keywords of `wasabi.read` or, if not `timed`, of `wasabi.read_snapshot`."""
-    several = "; or a folder, or several files, with a time point in each" if timed else ""
+    several = "; or one for each sample, or their folder or sample sheet" if timed else ""
     parser.add_argument(
-        "data", metavar="DATA", nargs="+", help=f"cells as CSV, TSV, Excel or .h5ad{several}"
+        "data",
+        metavar="DATA",
+        nargs="+",
+        help=f"a table, .h5ad, .zarr, .loom or Cell Ranger's output{several}",
     )
     add = parser.add_argument_group("reading the data").add_argument
     if timed:
@@ -20,7 +23,7 @@ def add_reading(parser: ArgumentParser, *, timed: bool, selecting: bool = True) 
         add("--exclude", metavar="PATTERN", action="append", help="genes to leave out, as 'mt-*'")
     add("--gene-names", metavar="COLUMN", help="the column of var that holds the symbols")
     add("--where", metavar="COLUMN=A[,B]", action="append", help="use only these cells; repeatable")
-    add("--cell-table", metavar="FILE", help="times or annotations, a row per cell")
+    add("--cell-table", metavar="FILE", action="append", help="a row per cell or per sample")
     add("--genes-in", metavar="rows|columns", help="which way round the table is")
     add("--layer", metavar="NAME", help="the layer of an .h5ad file to read, or X, or raw")
     add("--sheet", metavar="NAME", help="the sheet of an Excel file to read")

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from wasabi.data.names import amount, listed
+from wasabi.data.names import Genes, amount, identifiers_of, listed
 from wasabi.data.units import Units
 
 if TYPE_CHECKING:
@@ -102,6 +102,8 @@ class CellData:
         from anndata import AnnData
 
         adata = AnnData(self.values.copy(), self._obs(), pd.DataFrame(index=list(self.genes)))
+        if codes := {gene: code for code, gene in identifiers_of(self.genes).items()}:
+            adata.var["gene_ids"] = [codes.get(gene, gene) for gene in self.genes]
         if self.embedding is not None:
             adata.obsm["X_embedding"] = self.embedding.copy()
         return adata
@@ -118,13 +120,15 @@ class CellData:
             "annotations": self._annotation_lists(),
             "covariates": {name: column.to_numpy() for name, column in self.covariates.items()},
             "units": asdict(self.units),
+            "identifiers": identifiers_of(self.genes),
         }
 
     @classmethod
     def from_saved(cls, saved: dict[str, Any]) -> Self:
         """The inverse of `to_saved`."""
+        saved = dict(saved)
         rebuilt: dict[str, Any] = {
-            "genes": tuple(saved["genes"]),
+            "genes": Genes(saved["genes"], saved.pop("identifiers", None)),
             "notes": tuple(saved["notes"]),
             "annotations": pd.DataFrame(saved.get("annotations"), dtype=object),
             "covariates": pd.DataFrame(saved.get("covariates")),

@@ -3,11 +3,47 @@
 from __future__ import annotations
 
 import difflib
+import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from wasabi.errors import InputError
+
+ENSEMBL = re.compile(r"(ENS[A-Z]*G|FBgn|WBGene)\d+(\.\d+)?")
+
+
+class Genes(tuple[str, ...]):
+    """Genes' symbols, with the `identifiers` (Ensembl's, say) by which they can be matched too."""
+
+    identifiers: dict[str, str]
+
+    def __new__(cls, symbols: Iterable[str], identifiers: Mapping[str, str] | None = None) -> Genes:
+        genes = super().__new__(cls, symbols)
+        own = set(genes)
+        genes.identifiers = {
+            code: gene for code, gene in (identifiers or {}).items() if gene in own
+        }
+        return genes
+
+
+def identifiers_of(genes: Iterable[str]) -> dict[str, str]:
+    """The gene of each identifier, if the names came with any."""
+    return genes.identifiers if isinstance(genes, Genes) else {}
+
+
+def made_unique(names: Iterable[str]) -> list[str]:
+    """The names, with -1, -2 and so on after the second and later of each, as anndata does it."""
+    names = list(names)
+    taken, seen = set(names), Counter[str]()
+    for position, name in enumerate(names if len(taken) < len(names) else ()):
+        while seen[name] and (candidate := f"{name}-{seen[name]}") in taken:
+            seen[name] += 1
+        if seen[name]:
+            names[position] = candidate
+            taken.add(candidate)
+        seen[name] += 1
+    return names
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:
@@ -29,24 +65,23 @@ def repeated(names: Iterable[str]) -> list[str]:
 
 def match_names(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     """The member of `known` that each name means; names that match none or several are absent."""
-    known = set(known)
-    spellings = defaultdict(list)
-    for name in known:
-        spellings[_folded(name)].append(name)
-    matches = {}
-    for name in names:
-        options = [name] if name in known else spellings[_folded(name)]
-        if len(options) == 1:
-            matches[name] = options[0]
-    return matches
+    identifiers, exact, names = identifiers_of(known), set(known), list(names)
+    matches = {name: name for name in names if name in exact}
+    if others := [name for name in names if name not in exact]:
+        spellings = defaultdict(set)
+        for spelling, name in [*zip(exact, exact, strict=True), *identifiers.items()]:
+            spellings[_folded(spelling)].add(name)
+        options = {name: spellings[_folded(name)] for name in others}
+        matches |= {name: min(found) for name, found in options.items() if len(found) == 1}
+    return {name: matches[name] for name in names if name in matches}
 
 
 def match_name(name: str, known: Iterable[str], kind: str = "gene") -> str:
     """The member of `known` that `name` means, in any letter case where that is unambiguous."""
-    name, known = str(name), list(known)
+    name, known = str(name), Genes(known, identifiers_of(known))
     if matches := match_names([name], known):
         return matches[name]
-    if same := sorted({other for other in known if _folded(other) == _folded(name)}):
+    if same := sorted({other for other in known if _folded(name) in _stems(other)}):
         raise InputError(f"The {kind} {name!r} could be any of {listed(same)}: spell it exactly.")
     by_folded = {_folded(other): other for other in sorted(known)}
     nearest = difflib.get_close_matches(_folded(name), by_folded, cutoff=0)
@@ -54,6 +89,14 @@ def match_name(name: str, known: Iterable[str], kind: str = "gene") -> str:
     raise InputError(f"There is no {kind} {name!r}{hint}.")
 
 
+def _stems(name: str) -> tuple[str, str]:
+    """A name, also without the identifier that tells it from another gene of the same symbol."""
+    symbol, _, code = name.rpartition("_")
+    return _folded(name), _folded(symbol if ENSEMBL.fullmatch(code) else name)
+
+
 def _folded(name: str) -> str:
+    if ENSEMBL.fullmatch(name):  # without its version
+        name = name.partition(".")[0]
     # A leading apostrophe is how a table keeps a name from being taken for a formula.
     return unicodedata.normalize("NFKC", name).strip().removeprefix("'").casefold()

@@ -22,11 +22,14 @@ class Units:
         The limit of detection, on that scale: a value there or beyond is "not detected".
     pseudocount
         What was added before a logarithm was taken.
+    base
+        Of "log1p", if it is not e.
     """
 
     scale: str = "counts"
     limit: float | None = None
     pseudocount: float = 0.0
+    base: float | None = None
 
     def to_linear(self, values: ArrayLike) -> NDArray[np.float64]:
         """Amounts proportional to molecules, 0 where not detected."""
@@ -38,7 +41,7 @@ class Units:
             if self.scale == "log2":
                 linear = np.exp2(values) - self.pseudocount
             else:
-                linear = np.expm1(values) if self.scale == "log1p" else values
+                linear = np.expm1(values * self._nats) if self.scale == "log1p" else values
         return linear if self.limit is None else np.where(values > self.limit, linear, 0.0)
 
     def from_linear(self, linear: ArrayLike) -> NDArray[np.float64]:
@@ -50,4 +53,8 @@ class Units:
         if self.scale == "log2":
             floor = np.finfo(float).tiny if self.limit is None else 2.0**self.limit
             return np.log2(np.maximum(linear + self.pseudocount, floor))
-        return np.log1p(linear) if self.scale == "log1p" else linear
+        return np.log1p(linear) / self._nats if self.scale == "log1p" else linear
+
+    @property
+    def _nats(self) -> float:
+        return 1.0 if self.base is None else float(np.log(self.base))

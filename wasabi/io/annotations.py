@@ -2,72 +2,44 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from wasabi.data.names import listed, match_name, match_names, repeated
+from wasabi.data.names import listed, match_name, match_names
 from wasabi.errors import InputError
+from wasabi.io.cellranger import sample_name
 from wasabi.io.frames import annotation_frame
-from wasabi.io.headings import heading
-from wasabi.io.matrix import Matrix, as_text, dense
+from wasabi.io.headings import CELL_HEADINGS, heading
+from wasabi.io.matrix import Matrix
 from wasabi.io.numerals import is_number
-from wasabi.io.options import Options
+from wasabi.io.paths import stem
+from wasabi.io.roles import has_guides
 from wasabi.io.sheets import Sheet
-from wasabi.io.times import is_time_column, is_time_label
+from wasabi.io.times import is_time_column, is_time_label, single_precision, unit_of
 
-_FEWEST_NUMBERED = 10  # fewer counts than this could be consecutive by chance
-
-
-def without_numbering(matrix: Matrix, options: Options) -> Matrix:
-    """Make annotations of columns that number the cells, throughout or anew at each time."""
-    columns = [name for name in matrix.annotations if name == options.time or is_time_column(name)]
-    groupings = [[np.arange(len(matrix))]]
-    groupings += [list(matrix.annotations.groupby(name).indices.values()) for name in columns]
-    found = sorted({gene for groups in groupings for gene in _numbering(matrix, groups)})
-    found = [gene for gene in found if matrix.genes[gene] not in (options.genes or ())]
-    if not found or len(found) == len(matrix.genes):
-        return matrix
-    numbers = {
-        matrix.genes[at]: as_text(pd.Series(dense(matrix.store[:, [at]]).ravel())) for at in found
-    }
-    kept = np.setdiff1d(np.arange(len(matrix.genes)), found)
-    annotations = matrix.annotations.assign(**numbers)
-    names = next(iter(numbers.values()))
-    if rename := not matrix.named and not repeated(names):
-        annotations = annotations.set_axis(names)
-    return replace(
-        matrix,
-        store=matrix.store[:, kept],
-        genes=[matrix.genes[at] for at in kept],
-        annotations=annotations,
-        named=matrix.named or rename,
-    )
+_MOST_SAMPLES = 10_000
+_SINGLE_DIGITS = 10  # a longer label may be a single-precision number, written out
 
 
-def _numbering(matrix: Matrix, groups: list[np.ndarray]) -> list[int]:
-    """The genes that are whole numbers, consecutive in each group or rising throughout."""
-    largest = max(groups, key=len)
-    if len(largest) < _FEWEST_NUMBERED:
-        return []
-    first = np.sort(dense(matrix.store[largest[:30]]), axis=0)
-    steps = np.diff(np.nan_to_num(first, posinf=0, neginf=0), axis=0)
-    distinct = np.flatnonzero(((steps >= 1) & (steps == np.rint(steps))).all(axis=0))
-    if not distinct.size:
-        return []
-    values = np.nan_to_num(dense(matrix.store[:, distinct]), posinf=0, neginf=0)
-    runs = [(np.diff(np.sort(values[rows], axis=0), axis=0) == 1).all(axis=0) for rows in groups]
-    rising = (np.diff(values, axis=0) >= 1).all(axis=0) & (len(values) >= 3 * _FEWEST_NUMBERED)
-    return distinct[np.all(runs, axis=0) | rising].tolist()
-
-
-def joined_with(matrix: Matrix, table: Sheet) -> Matrix:
-    """The cells with the columns of a cell table, matched by name."""
-    cells = list(matrix.annotations.index)
-    if matrix.named:
-        key, rows = table.rows_of(cells)
-        notes = matrix.notes
+def joined_with(matrix: Matrix, table: Sheet, part: str = "", parts: Sequence[str] = ()) -> Matrix:
+    """The cells of one of several `parts`, with the columns of a table of cells or of samples."""
+    cells, notes = list(matrix.annotations.index), matrix.notes
+    table, sample = _about_part(table, part, parts)
+    if (joined := _by_sample(matrix, table, sample)) is not None:
+        key, rows = joined
+    elif matrix.named:
+        # Seurat and `anndata.concat` put the sample's name before or after the barcode.
+        forms = ["{1}", "{0}_{1}", "{0}:{1}", "{1}-{0}", "{1}_{0}"]
+        spelled = [[form.format(stem(part), cell) for cell in cells] for form in forms]
+        labels = table.labels()
+        names = max(spelled, key=lambda names: len(labels.intersection(names)))
+        # A table of guides lacks the cells in which none was found.
+        key, rows = table.rows_of(names, optional=has_guides(table.header))
     elif len(table) == len(cells):
         key, rows = None, list(range(len(cells)))
         notes = [*matrix.notes, f"The cells have no names, so {table.name} was joined by row."]
@@ -77,13 +49,52 @@ def joined_with(matrix: Matrix, table: Sheet) -> Matrix:
             "add a `cell` column to both tables."
         )
     columns = [
-        (name, [fields[row] for row in rows])
+        (name, np.array([*fields, ""], dtype=object)[rows].tolist())
         for position, (name, fields) in enumerate(zip(table.header, table.columns, strict=True))
         if position != key
     ]
     added = annotation_frame(columns, matrix.annotations.index)
     own = matrix.annotations.drop(columns=list(match_names(matrix.annotations, added)))
     return replace(matrix, annotations=pd.concat([own, added], axis=1), notes=notes)
+
+
+def _about_part(table: Sheet, part: str, parts: Sequence[str]) -> tuple[Sheet, int | None]:
+    """The rows about one part, and the column that names the parts, if there is one."""
+    wanted = {stem(name).casefold() for name in parts}
+    for key, fields in enumerate(table.columns if len(parts) > 1 else ()):
+        if len(distinct := set(fields)) > _MOST_SAMPLES:
+            continue
+        names = {field: stem(sample_name(Path("/", field))).casefold() for field in distinct}
+        if wanted <= set(names.values()):
+            rows = [
+                row for row, field in enumerate(fields) if names[field] == stem(part).casefold()
+            ]
+            columns = [[column[row] for row in rows] for column in table.columns]
+            return Sheet(table.name, table.header, columns), key
+    return table, None
+
+
+def _by_sample(matrix: Matrix, table: Sheet, part: int | None) -> tuple[None, list[int]] | None:
+    """Each cell's row in a sample sheet: that of its file, or of its label in a shared column."""
+    if len(table) >= len(matrix) or table.find(CELL_HEADINGS) is not None:
+        return None
+    if part is not None and len(table) == 1:
+        return None, [0] * len(matrix)
+    for name, same in match_names(table.header, matrix.annotations).items():
+        labels = pd.Index(table.columns[table.header.index(name)])
+        if labels.is_unique and (rows := labels.get_indexer(matrix.annotations[same])).min() >= 0:
+            return None, rows.tolist()
+    return None
+
+
+def in_one_precision(column: pd.Series) -> pd.Series:
+    """Labels such as doses, without the twins that joining single and double precision gives."""
+    if len(labels := column.unique()) > _MOST_SAMPLES / 10:
+        return column
+    fractions = sorted((x for x in labels if "." in x and is_number(x)), key=len, reverse=True)
+    shortest = {single_precision(label): label for label in fractions}
+    twins = {x: shortest[single_precision(x)] for x in fractions if len(x) > _SINGLE_DIGITS}
+    return column.map(lambda label: twins.get(label, label)) if twins else column
 
 
 def selected(matrix: Matrix, where: dict[str, list[str]]) -> Matrix:
@@ -104,7 +115,7 @@ def selected(matrix: Matrix, where: dict[str, list[str]]) -> Matrix:
 
 def _spellings(label: str, present: list[str], column: str) -> list[str]:
     numbers = [other for other in present if is_number(label) and is_number(other)]
-    same = [other for other in numbers if float(other) == float(label)]
+    same = [other for other in numbers if single_precision(other) == single_precision(label)]
     return same or [match_name(label, present, f"{column} called")]
 
 
@@ -129,9 +140,9 @@ def possible_times(matrix: Matrix) -> list[str]:
     found = [gene for gene in matrix.genes if gene in (*short, "t")]
     for name, column in matrix.annotations.items():
         labels = column.unique()
-        timed = "time" in heading(name) and "pseudo" not in heading(name)
+        timed = "time" in heading(name) and not re.search("pseudo|^wasabi", heading(name))
         worded = all(is_time_label(label) and not is_number(label) for label in labels)
-        if len(labels) > 1 and (heading(name) in short or timed or worded):
+        if len(labels) > 1 and (heading(name) in short or unit_of(name) or timed or worded):
             found.append(name)
     return found
 

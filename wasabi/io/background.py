@@ -7,30 +7,22 @@ from numpy.typing import NDArray
 
 from wasabi.arrays import Array, Indices, Mask
 from wasabi.io.gene_choice import best, technical
-from wasabi.io.sums import GeneSums, usable
+from wasabi.io.sums import LOG_STEPS, GeneSums
 
 COMPONENTS = 20
 FEWEST_GENES, MOST_GENES = 30, 500
-_STEPS = 12  # per unit of logarithm: well below counting noise, and a byte reaches e^21
 _EXACT_ROWS = 256  # sums of this many products of two bytes are exact in single precision
 
 
 def background_genes(genes: list[str], outside: Mask, sums: GeneSums) -> Indices:
-    """The most dispersed of the genes outside the panel, by name; none if there are few."""
+    """The most dispersed of the genes outside the panel; none if there are few."""
     ranked = best(sums.dispersion, genes)
     chosen = ranked[(outside & (sums.spread > 0) & ~technical(genes))[ranked]][:MOST_GENES]
-    chosen = chosen[np.argsort([genes[position] for position in chosen])]
     return chosen if len(chosen) >= FEWEST_GENES else chosen[:0]
 
 
-def log_levels(values: Array, factors: Array) -> NDArray[np.uint8]:
-    """log(1 + value * factor), in whole steps."""
-    logged = np.log1p(usable(values) * factors)
-    return np.minimum(np.rint(_STEPS * logged), 255).astype(np.uint8)
-
-
 def principal_components(levels: NDArray[np.uint8]) -> Array:
-    """The leading components (cells, up to 20) of `log_levels` (cells, genes), in log units.
+    """The leading components (cells, up to 20) of logged levels (cells, genes), in log units.
 
     Every sum is one of whole numbers, and exact. So the components are the same to the last bit
     in any order of the cells, which those of a library's PCA are not.
@@ -49,4 +41,4 @@ def principal_components(levels: NDArray[np.uint8]) -> Array:
     leading = np.flatnonzero(variances > 1e-9 * max(variances[-1], 1))[::-1][:COMPONENTS]
     loadings = np.rint(2**16 * axes[:, leading])
     scores = np.concatenate([block @ loadings for block in blocks])
-    return (scores - levels.sum(axis=0) @ loadings / cells) / (2**16 * _STEPS)
+    return (scores - levels.sum(axis=0) @ loadings / cells) / (2**16 * LOG_STEPS)

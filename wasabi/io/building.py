@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wasabi.arrays import Array, Indices, Mask
+from wasabi.arrays import Indices, Mask
 from wasabi.data.cells import DEPTH, Snapshot, TimeCourse
-from wasabi.data.names import amount, listed
+from wasabi.data.names import Genes, amount, listed
+from wasabi.errors import InputError
 from wasabi.io import background, gene_choice, roles, scales
 from wasabi.io.annotations import no_time_column, possible_times, time_column
 from wasabi.io.canonical import canonical_course, canonical_snapshot, check_genes, check_times
 from wasabi.io.limits import check_size
-from wasabi.io.matrix import Matrix, dense
+from wasabi.io.matrix import Matrix
 from wasabi.io.options import Options
-from wasabi.io.sums import Linear, check_values
+from wasabi.io.smoothing import refuse_smoothed
+from wasabi.io.sums import GeneSums, Linear
 from wasabi.io.times import are_hours, to_hours
 
 # The total of a smaller panel follows the response itself, and is no measure of depth.
@@ -31,13 +33,16 @@ def build_course(matrix: Matrix, options: Options) -> TimeCourse:
     """The time course, or the screen, that a matrix holds."""
     column = time_column(matrix, options.time)
     hours = column is not None and are_hours(matrix.annotations[column], column)
-    matrix, kind = _with_arms(_with_times(matrix, column), options)
+    matrix, arm_column = _with_arms(_with_times(matrix, column), options)
+    kind, guides = roles.arm_kind(arm_column), roles.has_guides([arm_column])
     arms = matrix.known.get("arms", np.zeros(0))
     screen = len(set(arms)) > 1
     if column is None and (possible_times(matrix) or not (screen or options.follow_up)):
         raise no_time_column(matrix)
     if column is None:
         matrix.notes.append("There is no time column: the arms are compared at one time.")
+    elif not hours and options.detect:
+        matrix.notes.append(f"{column!r} has no unit, so its times are taken to be hours.")
     check_times(matrix.known["times"], screen or options.follow_up)
     fields, counted = _fields(matrix, options, timed=True)
     if fields["units"].scale == "counts" and not counted:
@@ -47,6 +52,8 @@ def build_course(matrix: Matrix, options: Options) -> TimeCourse:
     fields["notes"] = (_summary(fields, summary), *fields["notes"])
     fields |= {"timed": column is not None, "time_unit": "h" if hours else None}
     course = TimeCourse(**fields, counted=counted, arm_kind=kind)
+    if guides:
+        course = roles.with_kind_of_guides(course)
     return canonical_course(course, options.follow_up)
 
 
@@ -74,8 +81,8 @@ def _with_times(matrix: Matrix, column: str | None) -> Matrix:
     return replace(matrix, annotations=annotations, known=matrix.known | {"times": times})
 
 
-def _with_arms(matrix: Matrix, options: Options) -> tuple[Matrix, str | None]:
-    """The cells with their arms, and the kind of perturbation that these are."""
+def _with_arms(matrix: Matrix, options: Options) -> tuple[Matrix, str]:
+    """The cells with their arms, and the heading of these, if any."""
     annotations, known = matrix.annotations, matrix.known
     column = roles.arm_column(annotations, known["times"], options)
     for name in options.pool:
@@ -85,12 +92,12 @@ def _with_arms(matrix: Matrix, options: Options) -> tuple[Matrix, str | None]:
             if np.array_equal(known[field], labels):
                 del known[field]
     if column is None:
-        return matrix, None
+        return matrix, ""
     known["arms"] = annotations[column].to_numpy(str)
     matrix = _without(matrix, roles.unassigned(annotations[column]), f"no label in {column!r}")
     arms = sorted(set(matrix.known["arms"]))
     matrix.notes.append(f"The arms are in {column!r}: {listed(arms)}.")
-    return matrix, roles.arm_kind(column)
+    return matrix, column
 
 
 def _without(matrix: Matrix, lost: Mask, reason: str) -> Matrix:
@@ -105,43 +112,52 @@ def _fields(matrix: Matrix, options: Options, timed: bool) -> tuple[dict[str, An
     notes = matrix.notes
     allowed = ~gene_choice.excluded(matrix, options, notes)
     named = gene_choice.listed_genes(matrix, options, notes)
-    wanted = np.flatnonzero(allowed if named is None else allowed & named)
+    chosen = allowed if named is None else allowed & named
+    wanted, outside = np.flatnonzero(chosen), np.zeros(0, dtype=np.intp)
     check_size(len(matrix), min(len(wanted), options.top or len(wanted)))
     if options.top is None:
         check_genes([matrix.genes[position] for position in wanted])
     if names := sorted(set(matrix.annotations) - {DEPTH}):
         notes.append(f"Annotations of the cells, not genes: {listed(names, most=30)}.")
 
+    if timed and options.detect and options.values not in ("molecules", "ct"):
+        refuse_smoothed(matrix, matrix.known["times"])
     convert, counts = scales.judged(matrix, options, linear=timed)
     notes.append(convert.note)
     whole = counts and len(matrix.genes) >= _TRANSCRIPTOME_GENES
     whole = whole and (named is not None or options.top is not None)
-    linear = Linear(matrix, convert, signed=not timed, strict=whole or options.top is not None)
-    matrix = _with_depth(linear, options, counts=counts, whole=whole)
-    linear = replace(linear, matrix=matrix)
-    given = _roles(matrix, options)
+    linear = Linear(matrix, convert, not timed, chosen | whole | (options.top is not None))
+    measured = _measured(matrix, linear, options, counts=counts, whole=whole)
+    matrix = _without(matrix, ~measured, "almost no gene detected")
+    given, depth = _roles(matrix, options), matrix.known.get("depth")
 
-    outside = np.zeros(0, dtype=np.intp)
-    others = allowed.sum() - len(wanted) >= background.FEWEST_GENES
-    if options.top is not None or (timed and others):
-        wanted, outside = _chosen(linear, options, allowed, named, counts)
-    genes = [matrix.genes[position] for position in wanted]
-    check_size(len(matrix), len(genes))
-    values, levels = _taken(linear, wanted, outside)
-    check_values(values, matrix, genes, signed=not timed)
+    if options.top is not None or (timed and (allowed & ~chosen).sum() >= background.FEWEST_GENES):
+        # Without a depth, square roots keep a few large bursts from hiding the change.
+        sums = linear.by_gene(measured, _sample_index(matrix), depth, timed and depth is None)
+        if options.top is not None:
+            wanted = _top(matrix, sums, options, allowed=allowed, named=named, counts=counts)
+            check_size(len(matrix), len(wanted))
+        if timed and "background" not in matrix.known:
+            allowed[wanted] = False
+            outside = background.background_genes(matrix.genes, allowed, sums)
+    values, levels = linear.take(measured, wanted, outside, depth)
     if outside.size:
         given["background"] = background.principal_components(levels)
         notes.append(f"{len(outside)} genes that are not fitted describe each cell's state.")
     annotations = matrix.annotations.drop(columns=DEPTH, errors="ignore")
-    fields = {"values": values, "genes": tuple(genes), "units": convert.units}
-    fields |= {"cells": tuple(annotations.index), "annotations": annotations}
-    fields["notes"] = tuple(filter(None, notes))
+    fields = {
+        "values": values,
+        "genes": Genes([matrix.genes[position] for position in wanted], matrix.identifiers),
+        "cells": tuple(annotations.index),
+        "annotations": annotations,
+        "units": convert.units,
+        "notes": tuple(filter(None, notes)),
+    }
     return matrix.known | given | fields, counts and scales.are_counts(values)
 
 
-def _with_depth(linear: Linear, options: Options, *, counts: bool, whole: bool) -> Matrix:
-    """The cells that were measured, with their depth; `whole` says that all genes are at hand."""
-    matrix = linear.matrix
+def _measured(matrix: Matrix, linear: Linear, options: Options, counts: bool, whole: bool) -> Mask:
+    """Give the cells their depth, and say which did not fail; `whole` means all genes are here."""
     totals, detected = linear.by_cell()
     column = roles.depth_column(matrix.annotations, totals if counts else None, options)
     if column is not None:
@@ -150,12 +166,14 @@ def _with_depth(linear: Linear, options: Options, *, counts: bool, whole: bool) 
     elif whole and "depth" not in matrix.known:
         matrix.known["depth"] = totals
         matrix.notes.append("Each cell's depth is its total count over all genes.")
+    depth = matrix.known.get("depth", np.ones(len(matrix)))
+    if depth.min() < 0 or not depth.any():
+        raise InputError("The depth must be one positive number per cell.")
     times = matrix.known.get("times", np.zeros(len(matrix)))
     at_its_time = pd.Series(detected).groupby(times).transform("median").to_numpy()
     usual = np.minimum(np.median(detected), 2 * at_its_time)
     share = _FAILED_SHARE_OF_COUNTS if counts else _FAILED_SHARE
-    failed = (detected < share * usual) & (usual >= _FEWEST_USUAL) & options.detect
-    return _without(matrix, failed | (matrix.known.get("depth", 1) == 0), "almost no gene detected")
+    return ~((detected < share * usual) & (usual >= _FEWEST_USUAL) & options.detect) & (depth > 0)
 
 
 def _roles(matrix: Matrix, options: Options) -> dict[str, Any]:
@@ -172,53 +190,31 @@ def _roles(matrix: Matrix, options: Options) -> dict[str, Any]:
     return given
 
 
-def _chosen(
-    linear: Linear, options: Options, allowed: Mask, named: Mask | None, counts: bool
-) -> tuple[Indices, Indices]:
-    """The positions of the genes to fit, and of those that give the background."""
-    matrix, timed = linear.matrix, "times" in linear.matrix.known
-    genes, depth, arms = matrix.genes, matrix.known.get("depth"), matrix.known.get("arms")
-    samples = pd.DataFrame({"time": matrix.known.get("times", 0), "arm": arms}, range(len(matrix)))
-    groups = samples.groupby(["time", "arm"], dropna=False).ngroup().to_numpy()
-    # Without a depth, square roots keep a few large bursts from hiding the change.
-    sums = linear.by_gene(groups, depth, roots=timed and depth is None)
-    if options.top is None:
-        wanted = np.flatnonzero(allowed if named is None else allowed & named)
-    else:
-        scores = sums.change if timed else sums.dispersion if counts else sums.spread
-        wanted = gene_choice.top_genes(
-            genes,
-            scores,
-            sums.changes if timed else scores > np.median(scores),
-            allowed=allowed,
-            named=named,
-            perturbed=gene_choice.perturbed_genes(genes, () if arms is None else set(arms)),
-            options=options,
-        )
-        how = "change most" if timed else "vary most"
-        matrix.notes.append(f"Kept the {len(wanted)} of {len(genes):,} genes that {how}.")
-    outside = allowed & timed & ("background" not in matrix.known)
-    outside[wanted] = False
-    return wanted, background.background_genes(genes, outside, sums)
+def _sample_index(matrix: Matrix) -> Indices:
+    labels = {"time": matrix.known.get("times", 0), "arm": matrix.known.get("arms", "")}
+    return pd.DataFrame(labels, range(len(matrix))).groupby(list(labels)).ngroup().to_numpy()
 
 
-def _taken(linear: Linear, wanted: Indices, outside: Indices) -> tuple[Array, np.ndarray]:
-    """The linear values of the wanted genes, and the logged levels of those outside."""
-    matrix, convert = linear.matrix, linear.convert
-    depth = matrix.known.get("depth", np.ones(len(matrix)))
-    factors = np.median(depth) / depth
-    values = np.empty((len(matrix), len(wanted)))
-    levels = np.empty((len(matrix), len(outside)), dtype=np.uint8)
-    for cells, positions, tile in matrix.columns(np.concatenate([wanted, outside])):
-        piece, split = convert(dense(tile)), np.searchsorted(positions, len(wanted))
-        values[cells, _span(positions[:split])] = piece[:, :split]
-        logged = background.log_levels(piece[:, split:], factors[cells, None])
-        levels[cells, _span(positions[split:] - len(wanted))] = logged
-    return values, levels
-
-
-def _span(positions: Indices) -> slice | Indices:
-    """Rising positions as a slice where they have no gaps, which is far faster to fill."""
-    if positions.size and positions[-1] - positions[0] == positions.size - 1:
-        return slice(positions[0], positions[-1] + 1)
-    return positions
+def _top(
+    matrix: Matrix,
+    sums: GeneSums,
+    options: Options,
+    allowed: Mask,
+    named: Mask | None,
+    counts: bool,
+) -> Indices:
+    """The positions of the genes that `--top` keeps."""
+    genes, timed = Genes(matrix.genes, matrix.identifiers), "times" in matrix.known
+    scores = sums.change if timed else sums.dispersion if counts else sums.spread
+    wanted = gene_choice.top_genes(
+        genes,
+        scores,
+        sums.changes if timed else scores > np.median(scores),
+        allowed=allowed,
+        named=named,
+        perturbed=gene_choice.perturbed_genes(genes, set(matrix.known.get("arms", ()))),
+        options=options,
+    )
+    how = "change most" if timed else "vary most"
+    matrix.notes.append(f"Kept the {len(wanted)} of {len(genes):,} genes that {how}.")
+    return wanted

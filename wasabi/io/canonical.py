@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from wasabi.arrays import Array
 from wasabi.data.cells import STIMULUS, Snapshot, TimeCourse
-from wasabi.data.names import listed, repeated
+from wasabi.data.names import Genes, identifiers_of, listed, repeated
 from wasabi.errors import InputError
+from wasabi.io.headings import date_notes
 from wasabi.io.limits import check_size
 from wasabi.io.matrix import Matrix
 from wasabi.io.scales import are_counts
@@ -108,7 +109,7 @@ def _checked(data: Data, signed: bool) -> Data:
     if depth is not None and (depth.ndim != 1 or not np.all((depth > 0) & (depth < np.inf))):
         raise InputError("The depth must be one positive number per cell.")
     order = sorted(range(len(genes)), key=genes.__getitem__)
-    names: tuple[str, ...] = tuple(str(genes[position]) for position in order)
+    names: Genes = Genes([str(genes[position]) for position in order], identifiers_of(data.genes))
     values = values.take(order, axis=1)
     values += 0.0  # -0.0 equals 0.0, but would sort and hash apart from it
     return replace(
@@ -117,7 +118,9 @@ def _checked(data: Data, signed: bool) -> Data:
         genes=names,
         depth=depth,
         annotations=data.annotations.sort_index(axis=1),
-        notes=tuple(dict.fromkeys([*data.notes, *_flat_gene_notes(names, values)])),
+        notes=tuple(
+            dict.fromkeys([*data.notes, *_flat_gene_notes(names, values), *date_notes(names)])
+        ),
     )
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 from wasabi.errors import InputError
-from wasabi.io import paths
+from wasabi.io import paths, workbooks
 from wasabi.io.numerals import decimal_mark, is_number, is_numeral, plain
 
 _HEAD_LINES, _HEAD_CHARACTERS = 1000, 1_000_000
@@ -36,7 +36,7 @@ class DelimitedFile:
     def __init__(self, path: Path, sheet: str | None = None) -> None:
         self.path = path
         is_workbook = paths.suffix(path) in paths.WORKBOOKS
-        self._sheet = paths.sheet_lines(path, sheet) if is_workbook else None
+        self._sheet = workbooks.sheet_lines(path, sheet) if is_workbook else None
         head = next(_batches(islice(self._lines(), _HEAD_LINES), _HEAD_CHARACTERS), [])
         if not head:
             raise InputError(f"{path.name} is empty: save or export it again.")
@@ -65,7 +65,7 @@ class DelimitedFile:
         for lines in _batches(self._body(), _PIECE_CHARACTERS):
             content = "\n".join(map(self._checked, lines))
             mark = mark or decimal_mark(content, self._delimiter)
-            with paths.explained(self.path):
+            with paths.explained(self.path, ValueError):
                 piece = pd.read_csv(
                     io.StringIO(content),
                     sep=self._delimiter,

@@ -12,7 +12,7 @@ import pandas as pd
 
 from wasabi.data import LIKELY
 from wasabi.data.cells import STIMULUS
-from wasabi.data.names import listed, match_names
+from wasabi.data.names import Genes, identifiers_of, listed, match_names
 from wasabi.errors import InputError
 from wasabi.io import paths
 from wasabi.io.gene_lists import refuse_misspelled, rows_about
@@ -95,10 +95,11 @@ def _about(
     if frame.empty:
         return frame, []
     names = sorted({*frame["regulator"].unique(), *frame["target"].unique()})
-    known = [gene for gene in (names if genes is None else genes) if gene.lower() != STIMULUS]
+    own = [gene for gene in (names if genes is None else genes) if gene.lower() != STIMULUS]
+    known = Genes([*own, STIMULUS], identifiers_of(genes or ()))
     if strict:
-        refuse_misspelled(names, [*known, STIMULUS], name)
-    kept, notes = rows_about(frame, _ENDS, [*known, STIMULUS], name)
+        refuse_misspelled(names, known, name)
+    kept, notes = rows_about(frame, _ENDS, known, name)
     return kept, [*frame.attrs.get("notes", ()), *notes]
 
 

@@ -74,7 +74,8 @@ def _layout(
 ) -> tuple[int | None, set[int]]:
     """The column of the genes' names if genes are rows, and the columns that hold no values."""
     words = [at for at, fields in head.items() if mostly_text(fields)]
-    label = headings.find_heading(header, headings.GENE_HEADINGS)
+    named = [headings.heading(options.gene_names)] if options.gene_names else []
+    label = headings.find_heading(header, [*named, *headings.GENE_HEADINGS])
     label = next(iter(words), None) if label is None else label
     first = label or 0
     ordered = [header[first], *header[:first], *header[first + 1 :]]

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import fnmatch
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from wasabi.arrays import Array, Indices, Mask
-from wasabi.data.names import amount, listed, match_names
+from wasabi.data.names import Genes, amount, listed, match_names
 from wasabi.errors import InputError
 from wasabi.io.gene_lists import read_gene_list
 from wasabi.io.limits import MAX_GENES
@@ -21,6 +21,7 @@ from wasabi.io.options import Options
 _MITOCHONDRIAL_OR_RIBOSOMAL = re.compile(
     r"mt[-:_.].+|rp[sl]p?\d+[a-z]?\d?(-?(ps|rs|p)\d*|[xy]\d?)?(?<!rps6k)|rpsa", re.IGNORECASE
 )
+_GUIDE = re.compile(r"^s[ghi][-_]?(?=[A-Z])|([-_ .]?s?g(RNA)?[-_]?|[-_ .])\d+$|[-_ ](KO|KD|OE)$")
 _REGULATORS_SHARE = 1 / 3  # of the top genes, so that the targets have causes among them
 
 
@@ -29,7 +30,7 @@ def technical(genes: Iterable[str]) -> Mask:
     return np.array([bool(_MITOCHONDRIAL_OR_RIBOSOMAL.fullmatch(gene)) for gene in genes])
 
 
-def among(genes: list[str], names: Iterable[str]) -> Mask:
+def among(genes: Sequence[str], names: Iterable[str]) -> Mask:
     """Which genes are among the names."""
     named = set(match_names(names, genes).values())
     return np.array([gene in named for gene in genes])
@@ -46,7 +47,7 @@ def excluded(matrix: Matrix, options: Options, notes: list[str]) -> Mask:
     return found
 
 
-def _matching(pattern: str, genes: list[str]) -> Mask:
+def _matching(pattern: str, genes: Sequence[str]) -> Mask:
     """A pattern is a name, one with wildcards (`Rp[sl]*`), or a regular expression (`^mt-`)."""
     is_expression = re.search(r"[\^$|\\]|\.[*+]", pattern)
     try:
@@ -67,23 +68,26 @@ def _matching(pattern: str, genes: list[str]) -> Mask:
 
 def listed_genes(matrix: Matrix, options: Options, notes: list[str]) -> Mask | None:
     """The genes that `--genes` names, or that a column of `var` marks; None for no list."""
-    names, marks = options.genes, matrix.marks
-    if not options.selects_genes and len(matrix.genes) > MAX_GENES and "highly_variable" in marks:
-        names = ["highly_variable"]
+    names, marks, genes = options.genes, matrix.marks, Genes(matrix.genes, matrix.identifiers)
+    if not options.selects_genes:
+        if len(matrix.panel or genes) > MAX_GENES and "highly_variable" in marks:
+            names = ["highly_variable"]
+        elif matrix.panel is not None:
+            return among(genes, matrix.panel)
     if names is None:
         return None
     chosen = np.zeros(len(matrix.genes), dtype=bool)
     for column in (name for name in names if name in marks):
         chosen |= among(matrix.genes, marks[column])
         notes.append(f"var[{column!r}] marks {amount(len(marks[column]), 'gene')}.")
-    if names := [matrix.aliases.get(name, name) for name in names if name not in marks]:
+    if names := [name for name in names if name not in marks]:
         catalogue = options.follow_up or len(names) > (options.top or len(names))
-        chosen |= among(matrix.genes, read_gene_list(names, matrix.genes, strict=not catalogue))
+        chosen |= among(matrix.genes, read_gene_list(names, genes, strict=not catalogue))
     return chosen
 
 
 def top_genes(
-    genes: list[str],
+    genes: Sequence[str],
     scores: Array,
     changing: Mask,
     *,
@@ -112,16 +116,15 @@ def top_genes(
     return np.flatnonzero(kept)
 
 
-def perturbed_genes(genes: list[str], labels: Iterable[str]) -> Mask:
+def perturbed_genes(genes: Sequence[str], labels: Iterable[str]) -> Mask:
     """The genes in labels of arms, such as `Gata1`, `Gata1+Spi1`, `sgGata1_2` or `Gata1 KO`."""
     parts = {part.strip() for label in labels for part in re.split(r"[+|,;]", label)}
     names = set(match_names(parts, genes))
     for part in parts - names:
-        bare = re.sub(r"^(sg|sh|si)[-_]?|([-_ .]?(sg|g)|[-_ .])\d+$|[-_ ](ko|kd|oe)$", "", part)
-        names |= {bare, *re.split(r"[_ ]", part), re.sub(r"(?i)[-_ ](ko|kd|oe)$", "", part)}
+        names |= {_GUIDE.sub("", part), *re.split(r"[_ ]", part)}
     return among(genes, names)
 
 
-def best(scores: Array, genes: list[str]) -> Indices:
+def best(scores: Array, genes: Sequence[str]) -> Indices:
     """The positions from the highest score down; names break ties, and rounding makes none."""
     return np.lexsort([np.array(genes), -scores.astype(np.float32)])

@@ -10,14 +10,13 @@ from typing import Any
 import pandas as pd
 
 from wasabi.data.cells import STIMULUS
-from wasabi.data.names import listed, match_name, match_names, repeated
+from wasabi.data.names import ENSEMBL, listed, match_name, match_names, repeated
 from wasabi.errors import InputError
 from wasabi.io import paths
 from wasabi.io.headings import GENE_HEADINGS, heading
 from wasabi.io.numerals import is_number
 from wasabi.io.sheets import Sheet, read_sheet
 
-ENSEMBL = re.compile(r"(ENS[A-Z]*G|FBgn|WBGene)\d+(\.\d+)?")
 _HEADINGS = (*GENE_HEADINGS, "name", "names", "regulator", "regulators", "tf", "tfs")
 # A list with more absent names than these is taken to be a catalogue, in which a name that is
 # one letter from a gene, or even one hyphen, is another gene.
@@ -43,7 +42,7 @@ def gene_names(source: Any) -> list[str]:
 
 def _names_in_file(path: Path) -> list[str]:
     """A table's column of genes; or, of text that is nothing but names, all of them."""
-    if paths.suffix(path) not in (*paths.WORKBOOKS, ".h5ad"):
+    if paths.suffix(path) not in (*paths.WORKBOOKS, ".h5ad", ".zarr"):
         lines = [line.partition("#")[0] for line in paths.text_lines(path)]
         rows = [row for line in lines if (row := re.findall(r"[^\s,;\"]+", line))]
         names = [name for row in rows for name in row]
@@ -92,8 +91,8 @@ def read_regulators(source: Any, genes: Sequence[str]) -> tuple[list[str], list[
     names = gene_names(source)
     refuse_misspelled(names, genes, "The list of regulators")
     found = read_gene_list(names, genes, strict=False)
-    matches = match_names(names, [*genes, STIMULUS])
-    absent = [name for name in names if name not in matches]
+    matches = match_names(names, genes)
+    absent = [name for name in names if name not in matches and name.lower() != STIMULUS]
     note = f"Regulators that are not among the genes: {listed(absent)}. {len(found):,} are."
     return found, [note] if absent else []
 

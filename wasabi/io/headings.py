@@ -37,7 +37,16 @@ _ABOUT_CELLS = re.compile(
     r"|(dpt)?pseudotime\d*|(wasabi)?depth|libsize|librarysize|sizefactors?|total|totalcounts\w*"
     r"|n(counts?|genes|features?|umis?)(rna|bycounts)?|(percent|pctcounts)(mt|mito|ribo)"
     r"|(umap|tsne)[123]|doubletscore"
+    r"|(s|g2m|cellcycle|cc)(score|difference)|\w+snnres\d*|(leiden|louvain)\w+|log1p\w+"
+    r"|(pctcounts|percent|ncount|nfeature)\w+"
 )
+_SCORE_OR_AXIS = re.compile(r"(?i).+[_. ]score\d*|(x_)?(pc|pca|dc|harmony|scvi)[_ ]\d+")
+_MONTH = r"(jan|feb|m[a\u00e4]r|mrz|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
+_DATE = re.compile(
+    rf"(?i)\d\d?[-/. ]+{_MONTH}([-/. ]\d+)?|{_MONTH}[-/ ]\d\d"
+    r"|\d{4}-\d\d-\d\d( 00:00:00)?|\d\d?[/.]\d\d?[/.]\d\d(\d\d)?"
+)
+_SERIAL_DATE = re.compile(r"(3[6-9]|4[0-7])\d{3}")
 _ABOUT_GENES = re.compile(r"|unnamed\d+|index|id|chr|start|end|strand|length|total|sum|mean")
 _NUMBERED_GENE = re.compile(r"(g|gene|ens[a-z]*|fbgn|wbgene|at#g)[-_ ]?#(\.#)?")
 _NUMBERED_CELL = re.compile(r"(c|cell)?[-_ ]?#|.*@.*")
@@ -74,9 +83,21 @@ def _about_cells(name: str) -> bool:
     return (
         key in ROW_HEADINGS
         or bool(_ABOUT_CELLS.fullmatch(key))
+        or bool(_SCORE_OR_AXIS.fullmatch(name))
         or name.casefold().endswith(("_id", " id", ".id"))
         or is_time_column(name)
     )
+
+
+def date_notes(genes: Sequence[str]) -> list[str]:
+    """A note on the genes whose symbols a spreadsheet has turned into dates, if there are any."""
+    numbered = 2 * sum(gene.isdigit() for gene in genes) > len(genes)
+    dates = [g for g in genes if _DATE.fullmatch(g) or (_SERIAL_DATE.fullmatch(g) and not numbered)]
+    note = (
+        f"{listed(dates, 30)} are not gene names: a spreadsheet turned symbols such as Sept2 and "
+        "March1 into dates. Restore them, or no list of genes or edges will match them."
+    )
+    return [note] if dates else []
 
 
 def describes_genes(name: str) -> bool:

@@ -2,64 +2,57 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wasabi.data.names import listed, match_names, repeated
+from wasabi.data.names import listed, made_unique, match_names, repeated
 from wasabi.errors import InputError
-from wasabi.io import paths
-from wasabi.io.annotated import from_anndata, from_h5ad, is_anndata
-from wasabi.io.annotations import joined_with, selected, without_numbering
+from wasabi.io import annotated, cellranger, paths
+from wasabi.io.annotations import in_one_precision, joined_with, selected
 from wasabi.io.canonical import check_genes
 from wasabi.io.delimited import DelimitedFile
 from wasabi.io.frames import from_file, from_frame
-from wasabi.io.matrix import Matrix, stacked
+from wasabi.io.limits import check_stored
+from wasabi.io.matrix import Joined, Matrix
+from wasabi.io.non_genes import without_non_genes
 from wasabi.io.options import Options
-from wasabi.io.sheets import read_sheet
-from wasabi.io.times import is_time_column, is_time_label, labels_in_names
+from wasabi.io.parts import Part, labelled_by_names, parts_of
+from wasabi.io.roles import has_arms
+from wasabi.io.sheets import Sheet, read_sheet
+from wasabi.io.times import is_time_column, unit_of
 
 _BEELINE_CELLS, _BEELINE_TIMES = "ExpressionData.csv", "PseudoTime.csv"
-
-
-@dataclass(frozen=True)
-class _Part:
-    """A file, sheet or object that holds some of the cells; its name may hold their time."""
-
-    name: str
-    source: Any
-    sheet: str | None = None
+_READERS = {".mtx": cellranger.from_mtx, ".h5": cellranger.from_h5, ".loom": annotated.from_loom}
 
 
 @contextmanager
 def opened(source: Any, options: Options, *, timed: bool) -> Iterator[Matrix]:
     """The selected cells with all their annotations; files stay open while the block runs."""
     source, options = _beeline(source, options, timed)
-    parts = _parts(source, options)
-    table = None if options.cell_table is None else read_sheet(options.cell_table)
-    known_cells = set() if table is None else table.labels()
+    parts = parts_of(source, options)
+    tables = [read_sheet(table) for table in options.cell_table]
+    known_cells = {label for table in tables for label in table.labels()}
+    files = [*(file for part in parts for file in _files_of(part)), *options.cell_table]
     with ExitStack() as stack:
-        matrices = []
+        matrices, cells = [], 0
         for part in parts:
             with _blamed(part.name if len(parts) > 1 else None):
-                matrices.append(_read(part, options, known_cells, stack))
-        if len(parts) > 1:
-            if timed and (table is None or not any(map(is_time_column, table.header))):
-                _time_from_names(parts, matrices, options)
-            matrices = [_merged(parts, matrices, options, rename=table is None)]
-        matrix = matrices[0] if table is None else joined_with(matrices[0], table)
+                matrix = _read(part, options, known_cells, stack)
+                matrices.append(_annotated(matrix, part, parts, tables))
+            check_stored(cells := cells + len(matrix), 0, options)
+        if len(parts) > 1 and timed and options.time is None:
+            _label_by_names(parts, matrices)
+        matrix = _merged(parts, matrices, options)
+        matrix.annotations = matrix.annotations.apply(in_one_precision)
         matrix = selected(matrix, options.where)
-        yield matrix
-    files = [part.source for part in parts] + [options.cell_table]
-    for path in dict.fromkeys(Path(path) for path in files if paths.is_path(path)):
-        matrix.sources[str(path) if path.name in matrix.sources else path.name] = paths.fingerprint(
-            path
-        )
+        with paths.fingerprints(filter(paths.is_path, files), matrix.sources):
+            yield replace(matrix, annotations=_named_apart(matrix.annotations, timed))
 
 
 def _beeline(source: Any, options: Options, timed: bool) -> tuple[Any, Options]:
@@ -69,50 +62,14 @@ def _beeline(source: Any, options: Options, timed: bool) -> tuple[Any, Options]:
     if not paths.is_folder(source) or not (Path(source).expanduser() / _BEELINE_CELLS).exists():
         return source, options
     folder = Path(source).expanduser()
-    if timed and options.cell_table is None and (folder / _BEELINE_TIMES).exists():
-        options = replace(options, cell_table=folder / _BEELINE_TIMES)
+    if timed and not options.cell_table and (folder / _BEELINE_TIMES).exists():
+        options = replace(options, cell_table=(folder / _BEELINE_TIMES,))
     return folder / _BEELINE_CELLS, options
 
 
-def _parts(source: Any, options: Options) -> list[_Part]:
-    if isinstance(source, Mapping):
-        parts = [_Part(str(name), _resolved(each), options.sheet) for name, each in source.items()]
-    elif paths.is_folder(source):
-        table = paths.is_path(options.cell_table) and Path(options.cell_table).resolve()
-        files = paths.tables_in(Path(source).expanduser())
-        return _parts([path for path in files if path.resolve() != table], options)
-    else:
-        several = map(_resolved, source if isinstance(source, list | tuple) else [source])
-        parts = [
-            _Part(each.name if isinstance(each, Path) else f"table {number}", each, options.sheet)
-            for number, each in enumerate(several, 1)
-        ]
-    if not parts:
-        raise InputError("No data were given: name a file, a folder or several files.")
-    files = [part.source for part in parts if isinstance(part.source, Path)]
-    if twice := repeated(str(path.resolve()) for path in files):
-        raise InputError(f"{listed(twice)} is given twice: name each file once.")
-    if (
-        len(parts) == 1
-        and files
-        and not options.sheet
-        and paths.suffix(files[0]) in paths.WORKBOOKS
-    ):
-        sheets = paths.sheet_names(files[0])
-        if len(sheets) > 1 and all(map(is_time_label, sheets)):
-            return [_Part(sheet, files[0], sheet) for sheet in sheets]
-    return sorted(parts, key=lambda part: part.name)
-
-
-def _resolved(source: Any) -> Any:
-    if paths.is_path(source):
-        return paths.existing_file(source)
-    if isinstance(source, pd.DataFrame) or is_anndata(source):
-        return source
-    raise InputError(
-        f"Cells cannot be read from a {type(source).__name__}: give a path, a DataFrame with "
-        "named columns, or an AnnData."
-    )
+def _files_of(part: Part) -> list[Any]:
+    is_mtx = isinstance(part.source, Path) and paths.suffix(part.source) == ".mtx"
+    return [part.source, *(cellranger.companions(part.source) if is_mtx else ())]
 
 
 @contextmanager
@@ -125,40 +82,62 @@ def _blamed(name: str | None) -> Iterator[None]:
         raise InputError(f"{name}: {error}") from error
 
 
-def _read(part: _Part, options: Options, cells: Collection[str], stack: ExitStack) -> Matrix:
+def _read(part: Part, options: Options, cells: Collection[str], stack: ExitStack) -> Matrix:
     source = part.source
     kind = paths.suffix(source) if isinstance(source, Path) else None
     if part.sheet is not None and kind not in paths.WORKBOOKS:
         raise InputError("--sheet is for Excel workbooks: leave it out.")
-    if is_anndata(source):
-        return from_anndata(source, options)
-    if kind == ".h5ad":
-        return stack.enter_context(from_h5ad(source, options))
+    if annotated.is_anndata(source):
+        return annotated.from_anndata(source, options)
+    if kind in (".h5ad", ".zarr"):
+        return annotated.from_group(stack.enter_context(annotated.opened(source)), source, options)
+    if kind in _READERS:
+        return _READERS[kind](source, options)
     if options.layer is not None:
         raise InputError("--layer is for AnnData and .h5ad files: leave it out.")
     if kind is None:
-        return without_numbering(from_frame(source, options, cells), options)
+        return without_non_genes(from_frame(source, options, cells), options)
     if source.name == _BEELINE_CELLS and options.genes_in is None:
         options = replace(options, genes_in="rows")
-    return without_numbering(from_file(DelimitedFile(source, part.sheet), options, cells), options)
+    return without_non_genes(from_file(DelimitedFile(source, part.sheet), options, cells), options)
 
 
-def _time_from_names(parts: list[_Part], matrices: list[Matrix], options: Options) -> None:
+def _annotated(matrix: Matrix, part: Part, parts: list[Part], tables: list[Sheet]) -> Matrix:
+    """A part's cells with its labels, and with what the cell tables say of it or of them."""
+    matrix.annotations = matrix.annotations.assign(**part.labels)
+    calls = cellranger.guide_calls(part.source) if isinstance(part.source, Path) else None
+    if calls is not None and not any(has_arms(table.header) for table in tables):
+        tables = [*tables, read_sheet(calls)]
+    for table in tables:
+        matrix = joined_with(matrix, table, part.name, [each.name for each in parts])
+    return matrix
+
+
+def _label_by_names(parts: list[Part], matrices: list[Matrix]) -> None:
     """Give the cells the time in their file's name, unless they have their own."""
-    timed = [any(map(is_time_column, matrix.annotations)) for matrix in matrices]
-    if options.time is not None or any(timed):
+    columns = {name for matrix in matrices for name in matrix.annotations}
+    if any(map(is_time_column, columns)):
         return
-    labels = labels_in_names([part.name for part in parts])
-    for matrix, label in zip(matrices, labels, strict=True):
-        matrix.annotations = matrix.annotations.assign(time=label)
-    pairs = [f"{label} in {part.name!r}" for part, label in zip(parts, labels, strict=True)]
+    try:
+        labels = labelled_by_names(parts)
+    except InputError:
+        if has_arms(columns) or any(map(unit_of, columns)):  # a screen, or a column to name
+            return
+        raise
+    for matrix, own in zip(matrices, labels, strict=True):
+        new = {"time": own["time"]} if has_arms(columns) else own
+        matrix.annotations = matrix.annotations.assign(**new)
+    pairs = [f"{own['time']} in {part.name!r}" for part, own in zip(parts, labels, strict=True)]
     matrices[0].notes.append(f"Times were taken from names: {', '.join(pairs)}.")
 
 
-def _merged(parts: list[_Part], matrices: list[Matrix], options: Options, rename: bool) -> Matrix:
+def _merged(parts: list[Part], matrices: list[Matrix], options: Options) -> Matrix:
     """The cells of all parts, with the genes spelled as in the first."""
-    positions = [_gene_positions(matrix, matrices[0].genes) for matrix in matrices]
-    shared = sorted(set.intersection(*map(set, positions)))
+    first = matrices[0]
+    if len(parts) == 1:
+        return first
+    positions = [_gene_positions(matrix, first.genes) for matrix in matrices]
+    shared = [gene for gene in first.genes if all(gene in found for found in positions)]
     notes = [note for matrix in matrices for note in matrix.notes]
     for part, matrix, found in zip(parts, matrices, positions, strict=True):
         if not found:
@@ -177,18 +156,24 @@ def _merged(parts: list[_Part], matrices: list[Matrix], options: Options, rename
             )
         if odd:
             notes.append(f"Left out for not being in every file: {listed(odd)}.")
-    stores = [
-        stacked(_tiles_of(matrix, [found[gene] for gene in shared]))
-        for matrix, found in zip(matrices, positions, strict=True)
-    ]
-    annotations = _merged_annotations(parts, matrices, rename)
-    notes = list(dict.fromkeys(notes))
-    return Matrix(stacked(stores), shared, annotations, notes=notes, remedy=matrices[0].remedy)
+    if len({matrix.log_base for matrix in matrices}) > 1 and options.values == "log1p":
+        raise InputError("The files' logarithms have different bases: give their counts.")
+    columns = [np.array([found[gene] for gene in shared]) for found in positions]
+    return replace(
+        first,
+        store=Joined([matrix.store for matrix in matrices], columns),
+        genes=shared,
+        annotations=_merged_annotations(parts, matrices),
+        named=True,
+        notes=list(dict.fromkeys(notes)),
+        known={},  # each file's embedding has axes of its own
+        root=None,
+    )
 
 
 def _gene_positions(matrix: Matrix, genes: list[str]) -> dict[str, int]:
     matches = match_names(matrix.genes, genes)
-    contested = repeated(matches.values())
+    contested = set(repeated(matches.values()))
     return {
         matches[name]: position
         for position, name in enumerate(matrix.genes)
@@ -196,13 +181,7 @@ def _gene_positions(matrix: Matrix, genes: list[str]) -> dict[str, int]:
     }
 
 
-def _tiles_of(matrix: Matrix, genes: list[int]) -> list[Any]:
-    if getattr(matrix.store, "format", None) == "csc":
-        return [stacked([tile for *_, tile in matrix.tiles()], axis=1)[:, genes]]
-    return [tile[:, np.array(genes)] for *_, tile in matrix.tiles()]
-
-
-def _merged_annotations(parts: list[_Part], matrices: list[Matrix], rename: bool) -> pd.DataFrame:
+def _merged_annotations(parts: list[Part], matrices: list[Matrix]) -> pd.DataFrame:
     first = list(matrices[0].annotations)
     frames = [
         matrix.annotations.rename(columns=match_names(matrix.annotations, first))
@@ -210,6 +189,11 @@ def _merged_annotations(parts: list[_Part], matrices: list[Matrix], rename: bool
     ]
     names = np.repeat([part.name for part in parts], [len(frame) for frame in frames])
     merged = pd.concat(frames).fillna("")
-    if rename and not merged.index.is_unique:
+    if not merged.index.is_unique:
         merged.index = [f"{name}:{cell}" for name, cell in zip(names, merged.index, strict=True)]
     return merged if "file" in merged else merged.assign(file=names.astype(object))
+
+
+def _named_apart(annotations: pd.DataFrame, timed: bool) -> pd.DataFrame:
+    """A time course's wells may have the same names at each time; a snapshot's are refused."""
+    return annotations.set_axis(made_unique(annotations.index)) if timed else annotations

@@ -1,10 +1,12 @@
 """The largest data set that is accepted."""
 
 from wasabi.errors import InputError
+from wasabi.io.options import Options
 
 MAX_GENES = 2_000
 MAX_CELLS = 1_000_000
 MAX_VALUES = 100_000_000
+_MAX_STORED_CELLS, _MAX_STORED_GENES, _MAX_STORED_ENTRIES = 10_000_000, 500_000, 2_000_000_000
 
 
 def check_size(cells: int, genes: int) -> None:
@@ -24,3 +26,16 @@ def check_size(cells: int, genes: int) -> None:
             f"Cells times genes exceed the limit of {MAX_VALUES:,}: "
             f"choose fewer genes with --top N or --genes FILE, {fewer_cells}."
         )
+
+
+def check_stored(
+    cells: int, genes: int, options: Options, entries: int = 0, *, marked: bool = False
+) -> None:
+    """Refuse a file by its dimensions; `marked` says that it marks the genes to keep."""
+    if genes > _MAX_STORED_GENES or cells > _MAX_STORED_CELLS or entries > _MAX_STORED_ENTRIES:
+        raise InputError(
+            f"The file has {cells:,} cells and {genes:,} genes, and the limit before selection is "
+            f"{_MAX_STORED_CELLS:,} cells, {_MAX_STORED_GENES:,} genes and "
+            f"{_MAX_STORED_ENTRIES:,} values that are not 0: save a part of it."
+        )
+    check_size(0 if options.where else cells, 0 if marked else options.kept_genes(genes))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -31,8 +32,12 @@ class Matrix:
         The rows of `store` that are kept, ascending; by default all.
     known
         Arrays with a row per kept cell, by the field of a data set that each is, as `embedding`.
-    marks, aliases
+    marks, identifiers
         The genes that each true-or-false column of `var` marks; the gene of each identifier.
+    panel
+        The genes to keep unless others are asked for; by default all.
+    log_base
+        Of the logarithm that the source says it has taken.
     root
         The cell that the source names as the start of a trajectory.
     remedy
@@ -48,7 +53,9 @@ class Matrix:
     sources: dict[str, str] = field(default_factory=dict)
     known: dict[str, Any] = field(default_factory=dict)
     marks: dict[str, list[str]] = field(default_factory=dict)
-    aliases: dict[str, str] = field(default_factory=dict)
+    identifiers: dict[str, str] = field(default_factory=dict)
+    panel: list[str] | None = None
+    log_base: float | None = None
     root: str | None = None
     remedy: str = ""
 
@@ -61,40 +68,42 @@ class Matrix:
         known = {name: array[kept] for name, array in self.known.items()}
         return replace(self, rows=rows, annotations=self.annotations[kept], known=known)
 
-    def tiles(self) -> Iterator[tuple[slice, slice, Any]]:
-        """Pieces small enough to make dense, with the cells and genes that each covers."""
+    def tiles(self, size: int = 0, skip: int = 0) -> Iterator[tuple[slice, slice, Any]]:
+        """Pieces of whole cells or of whole genes, with the cells and genes that each covers.
+
+        A piece has about `size` values. By default that is few if they are dense, and more if not.
+        The first `skip` pieces are not read.
+        """
         height, width = self.store.shape
-        if getattr(self.store, "format", None) == "csc":
-            step = max(1, _TILE_VALUES // height)
-            for start in range(0, width, step):
+        layout = getattr(self.store, "format", None)
+        size = size or _TILE_VALUES * (10 if layout else 1)
+        if layout == "csc":
+            step = max(1, size // height)
+            for start in range(0, width, step)[skip:]:
                 genes = slice(start, min(start + step, width))
-                tile = _sound(self.store[:, genes])
-                yield slice(None), genes, tile if self.rows is None else tile[self.rows]
+                tile = _sliced(self.store, (slice(None), genes))
+                yield slice(0, len(self)), genes, tile if self.rows is None else tile[self.rows]
             return
         rows = np.arange(height) if self.rows is None else self.rows
-        step = max(1, _TILE_VALUES // width)
-        for start in range(0, height, step):
-            first, last = np.searchsorted(rows, [start, start + step])
-            if first < last:
-                tile = _sound(self.store[start : min(start + step, height)])
-                whole = last - first == tile.shape[0]
-                tile = tile if whole else tile[rows[first:last] - start]
-                yield slice(first, last), slice(0, width), tile
+        step = max(1, size // width)
+        for start in (step * np.unique(rows // step)[skip:]).tolist():
+            first, last = np.searchsorted(rows, [start, start + step]).tolist()
+            tile = _sliced(self.store, slice(start, min(start + step, height)))
+            whole = last - first == tile.shape[0]
+            tile = tile if whole else tile[rows[first:last] - start]
+            yield slice(first, last), slice(0, width), tile
 
-    def columns(self, genes: NDArray[np.intp]) -> Iterator[tuple[slice, NDArray[np.intp], Any]]:
-        """The tiles cut to some genes, with their cells and the positions in `genes` they hold."""
-        for cells, covered, tile in self.tiles():
-            inside = np.flatnonzero((covered.start <= genes) & (genes < covered.stop))
-            if inside.size:
-                yield cells, inside, tile[:, genes[inside] - covered.start]
+    @cached_property
+    def first_values(self) -> tuple[slice, NDArray[np.float64]]:
+        """Cells and their values to judge by: all of a small table, a large piece of any other."""
+        for cells, _, tile in self.tiles(_TILE_VALUES):
+            if (first := (cells, dense(tile)))[1].any():
+                break
+        return first
 
     def sample(self) -> NDArray[np.float64]:
-        """Values to judge the scale by: all of a small table, a large piece of any other."""
-        for *_, tile in self.tiles():
-            values = dense(tile).ravel()
-            if values.any():
-                break
-        return values
+        """Those values in a row."""
+        return self.first_values[1].ravel()
 
     def describe_cell(self, row: int) -> str:
         """A cell, as a user would look for it in the source."""
@@ -102,13 +111,58 @@ class Matrix:
         return f"cell {name!r}" if self.named else f"row {int(name) + 1} below the header"
 
 
+class Deferred:
+    """A sparse store that is loaded when it is first sliced, so after all cheaper checks."""
+
+    format = "csr"
+
+    def __init__(self, shape: tuple[int, int], load: Callable[[], Any]) -> None:
+        self.shape, self._load = shape, cache(lambda: _sound(load()))
+
+    def __getitem__(self, rows: slice) -> Any:
+        return self._load()[rows]
+
+
+class Joined:
+    """Stores one below the other, each cut to some of its `columns`."""
+
+    def __init__(self, stores: list[Any], columns: list[NDArray[np.intp]]) -> None:
+        self._stores, self._columns = [_by_rows(store) for store in stores], columns
+        self._starts = np.cumsum([0, *(store.shape[0] for store in stores)])
+        self.shape = (int(self._starts[-1]), len(columns[0]))
+        self.format = "csr" if all(hasattr(store, "format") for store in stores) else None
+
+    def __getitem__(self, rows: slice) -> Any:
+        tiles = []
+        for store, columns, start in zip(self._stores, self._columns, self._starts, strict=False):
+            first, last = max(rows.start - start, 0), min(rows.stop - start, store.shape[0])
+            if first < last:
+                tile = _sliced(store, slice(int(first), int(last)))
+                whole = np.array_equal(columns, np.arange(store.shape[1]))
+                tiles.append(tile if whole else tile[:, columns])
+        return stacked(tiles)
+
+
+def _by_rows(store: Any) -> Any:
+    if getattr(store, "format", None) != "csc":
+        return store
+    return Deferred(store.shape, lambda: _sliced(store, slice(None)).tocsr())
+
+
+def _sliced(store: Any, key: Any) -> Any:
+    try:
+        return _sound(store[key])
+    except InputError:
+        raise
+    except (OSError, RuntimeError, ValueError, IndexError) as error:
+        reason = " ".join(str(error).split())
+        raise InputError(f"The matrix is damaged ({reason}): save it again.") from error
+
+
 def _sound(tile: Any) -> Any:
     """A tile whose indices are in range: SciPy trusts them, and damage could put them anywhere."""
-    try:
-        if is_sparse(tile):
-            tile.check_format()
-    except ValueError as error:
-        raise InputError(f"The sparse matrix is damaged ({error}): save it again.") from error
+    if is_sparse(tile):
+        tile.check_format()
     return tile
 
 

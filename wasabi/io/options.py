@@ -38,7 +38,7 @@ class Options:
     regulators: list[str] | None = None
     gene_names: str | None = None
     where: dict[str, list[str]] = field(default_factory=dict)
-    cell_table: Any = None
+    cell_table: tuple[Any, ...] = ()
     genes_in: str | None = None
     layer: str | None = None
     sheet: str | None = None
@@ -81,8 +81,9 @@ class Options:
         return {name for name in names if name}
 
     def kept_genes(self, available: int) -> int:
-        """How many of the available genes will be kept, at most."""
-        return min(available, self.top or len(self.genes or ()) or available)
+        """How many of the available genes will be kept, as far as is known yet."""
+        unknown = 0 if self.exclude else available
+        return min(available, self.top or len(self.genes or ()) or unknown)
 
 
 def parse_where(where: Where | None) -> dict[str, list[str]]:

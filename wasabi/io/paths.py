@@ -1,4 +1,4 @@
-"""Finding users' files and getting lines of text out of them."""
+"""Users' files: their kinds, their fingerprints, and their lines of text."""
 
 from __future__ import annotations
 
@@ -7,20 +7,25 @@ import gzip
 import hashlib
 import io
 import os
+import re
+import threading
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pandas.errors import ParserError
-
-from wasabi.data.names import listed, match_name
 from wasabi.errors import InputError
 
+TEXTS = (".csv", ".tsv", ".txt", ".tab")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-READABLE = (".csv", ".tsv", ".txt", ".tab", ".h5ad", *WORKBOOKS)
-_FOREIGN = (".h5", ".loom", ".mtx", ".npy", ".npz", ".parquet", ".pickle", ".pkl", ".rds", ".zip")
+READABLE = (*TEXTS, *WORKBOOKS, ".h5ad", ".zarr", ".loom", ".h5", ".mtx")
+FORMATS = "CSV, TSV, Excel, .h5ad, .zarr, .loom or Cell Ranger matrix"
+_FOREIGN = (
+    *(".npy", ".npz", ".parquet", ".pickle", ".pkl", ".zip", ".tar"),
+    *(".rds", ".rdata", ".h5seurat", ".h5mu"),
+)
 
 
 def is_path(source: Any) -> bool:
@@ -38,46 +43,58 @@ def suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def stem(name: str) -> str:
+    """A file's name without its extensions; the `.5h` of `2.5h` is none."""
+    return re.sub(r"(?i)(\.[a-z][a-z\d]*)+$", "", name)
+
+
 def existing_file(source: Any) -> Path:
     """The path of a file that exists and is not of a format known to be unreadable."""
     path = Path(source).expanduser()
-    if not path.is_file():
+    if not (path.is_file() or (path.is_dir() and suffix(path) == ".zarr")):
         problem = "is not a file" if path.exists() else "does not exist"
         raise InputError(f"{str(source)!r} {problem}: check the path.")
     if suffix(path) in _FOREIGN:
-        raise InputError(f"{path.name}: save it as CSV, TSV, Excel or .h5ad, the formats read.")
+        raise InputError(f"{path.name}: save it as {FORMATS}, the formats read.")
     return path
 
 
-def tables_in(folder: Path) -> list[Path]:
-    """The data files of a folder, without hidden files, Excel's lock files and read-mes."""
-    with explained(folder):
-        paths = [
-            path
-            for path in sorted(folder.iterdir())
-            if suffix(path) in READABLE
-            and not path.name.lower().startswith((".", "~$", "readme", "license"))
-        ]
-    if not paths:
-        raise InputError(f"The folder {str(folder)!r} holds no CSV, TSV, Excel or .h5ad file.")
-    return paths
+@contextmanager
+def fingerprints(files: Iterable[Any], found: dict[str, str]) -> Iterator[None]:
+    """Put each file's SHA-256 in `found` by its name, working them out while the block runs."""
+    stop = threading.Event()
 
+    def fingerprint(path: Path) -> str:
+        digest = hashlib.sha256()
+        for file in filter(Path.is_file, sorted(path.rglob("*")) if path.is_dir() else [path]):
+            with file.open("rb") as stream:
+                while not stop.is_set() and (block := stream.read(1 << 23)):
+                    digest.update(block)
+        return digest.hexdigest()
 
-def fingerprint(path: str | os.PathLike[str]) -> str:
-    """The SHA-256 of a file."""
-    with Path(path).expanduser().open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    unique = list(dict.fromkeys(Path(file).expanduser() for file in files))
+    with ThreadPoolExecutor(1) as pool:
+        digests = pool.map(fingerprint, unique)
+        try:
+            yield
+            for path, digest in zip(unique, digests, strict=True):
+                found[str(path) if path.name in found else path.name] = digest
+        finally:
+            stop.set()
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
-    """Turn a failure to read `path` into a line that names it."""
+def explained(path: Path, *more: type[Exception]) -> Iterator[None]:
+    """Turn a failure to read `path`, or one of these `more` kinds, into a line that names it."""
+    failures: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error, csv.Error, *more)
     try:
         yield
+    except InputError:
+        raise
     except UnicodeDecodeError as error:
         raise InputError(f"{path.name} is not UTF-8 text: save it as 'CSV UTF-8'.") from error
-    except (OSError, EOFError, zlib.error, csv.Error, ParserError) as error:
-        reason = " ".join(str(error).split())
+    except failures as error:
+        reason = " ".join(str(error).split())[:300]
         raise InputError(
             f"{path.name} cannot be read ({reason}): check or copy it again."
         ) from error
@@ -90,48 +107,8 @@ def text_lines(path: Path) -> Iterator[str]:
         yield from stream
 
 
-@contextmanager
-def _workbook(path: Path) -> Iterator[Any]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    with explained(path), path.open("rb") as stream:
-        try:
-            yield CalamineWorkbook.from_filelike(stream)
-        except CalamineError as error:
-            raise OSError(error) from error
-
-
-def sheet_names(path: Path) -> list[str]:
-    """The sheets of a workbook."""
-    with _workbook(path) as workbook:
-        return list(workbook.sheet_names)
-
-
-def sheet_lines(path: Path, sheet: str | None) -> list[str]:
-    """A sheet as tab-separated lines; by default the only sheet that holds a table."""
-    with _workbook(path) as workbook:
-        names = workbook.sheet_names
-        wanted = names if sheet is None else [match_name(sheet, names, "sheet")]
-        sheets = {
-            name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in wanted
-        }
-        filled = [name for name in wanted if sheets[name].height]
-        tables = [name for name in filled if min(sheets[name].height, sheets[name].width) > 1]
-        if len(choices := tables or filled) > 1:
-            raise InputError(
-                f"{path.name} has the sheets {listed(choices)}: choose the cells' with --sheet, "
-                "and save any other table as a file of its own."
-            )
-        rows = sheets[choices[0]].to_python() if choices else []
-    return [joined(map(_cell_text, row), "\t") for row in rows]
-
-
 def joined(fields: Any, delimiter: str) -> str:
     """Fields as one line of delimited text."""
     line = io.StringIO()
     csv.writer(line, delimiter=delimiter).writerow(fields)
     return line.getvalue().rstrip("\r\n").replace("\n", " ").replace("\r", " ")
-
-
-def _cell_text(value: Any) -> str:
-    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from wasabi.data.cells import Snapshot, TimeCourse
+from wasabi.data.names import identifiers_of
 from wasabi.errors import InputError
 from wasabi.io.annotations import joined_with, selected
 from wasabi.io.building import build_course, build_snapshot
@@ -17,6 +18,7 @@ from wasabi.io.gene_lists import gene_names as names_in
 from wasabi.io.inputs import opened
 from wasabi.io.matrix import Matrix, as_text
 from wasabi.io.options import Names, Options, Where, parse_names, parse_where
+from wasabi.io.paths import is_path
 from wasabi.io.sheets import read_sheet
 
 
@@ -48,8 +50,9 @@ def read(
     Parameters
     ----------
     source
-        A CSV, TSV, Excel or .h5ad file, a DataFrame or an AnnData; or a folder, a list or a
-        mapping from times, with one of these for each time point.
+        A CSV, TSV, Excel, .h5ad, .zarr or .loom file, a Cell Ranger folder or .h5 file, a
+        DataFrame or an AnnData. Or one of these for each sample: in a folder, a list, a mapping
+        from times, or a sample sheet with their paths.
     time
         The column of times, if it is not called `time`.
     values
@@ -65,7 +68,8 @@ def read(
     where
         The cells to keep, by their annotations: `{"line": ["E14", "R1"]}` or `"line=E14,R1"`.
     cell_table
-        A file or DataFrame of annotations, such as the time, with a row per cell.
+        A file or DataFrame of annotations, such as the time or the guide, with a row per cell
+        or per sample; or a list of these.
     genes_in
         "rows" or "columns", for a table that does not show which.
     layer
@@ -145,11 +149,18 @@ def read_follow_up(
 def _options(keywords: dict[str, Any]) -> Options:
     parsers: dict[str, Any] = {"genes": names_in, "regulators": names_in, "where": parse_where}
     parsers |= dict.fromkeys(["exclude", "covariates", "pool", "keep"], parse_names)
+    parsers["cell_table"] = _tables
     given = {name: value for name, value in keywords.items() if value is not None}
     given.pop("source", None)
     if "top" not in given:
         given.pop("regulators", None)
     return Options(**given | {name: parsers[name](given[name]) for name in parsers.keys() & given})
+
+
+def _tables(tables: Any) -> tuple[Any, ...]:
+    several = isinstance(tables, list | tuple)
+    several = several and all(is_path(each) or isinstance(each, pd.DataFrame) for each in tables)
+    return tuple(tables) if several else (tables,)
 
 
 def _reread_course(course: TimeCourse, options: Options) -> TimeCourse:
@@ -179,9 +190,9 @@ def _reread_snapshot(snapshot: Snapshot, options: Options) -> Snapshot:
 
 def _changes(options: Options) -> bool:
     """Whether any keyword could change data that were read before."""
-    unused = replace(options, time=None, genes_in=None, layer=None, sheet=None, cell_table=None)
+    unused = replace(options, time=None, genes_in=None, layer=None, sheet=None, cell_table=())
     unused = replace(unused, keep=(), regulators=None, gene_names=None, follow_up=False)
-    return options.cell_table is not None or unused != Options()
+    return bool(options.cell_table) or unused != Options()
 
 
 def _as_matrix(data: TimeCourse | Snapshot, options: Options) -> Matrix:
@@ -195,6 +206,7 @@ def _as_matrix(data: TimeCourse | Snapshot, options: Options) -> Matrix:
     # The first note is the summary, which is written anew.
     notes = [note for note in data.notes if not note.startswith("Read ")]
     matrix = Matrix(data.values, list(data.genes), annotations, notes=notes, known=known)
-    if options.cell_table is not None:
-        matrix = joined_with(matrix, read_sheet(options.cell_table))
+    matrix.identifiers = identifiers_of(data.genes)
+    for table in options.cell_table:
+        matrix = joined_with(matrix, read_sheet(table))
     return selected(matrix, options.where)

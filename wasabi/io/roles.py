@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from wasabi.arrays import Array
-from wasabi.data.cells import DEPTH
+from wasabi.data.cells import DEPTH, TimeCourse
 from wasabi.data.names import listed, match_name
 from wasabi.errors import InputError
+from wasabi.io.gene_choice import perturbed_genes
 from wasabi.io.headings import heading
 from wasabi.io.numerals import is_missing, is_number
 from wasabi.io.options import Options
@@ -29,7 +31,7 @@ _ARMS = re.compile(
     r"(s|id|name|label|group)?|treated|perturbed(gene)?|targetgene(name)?|genetarget|"
     + "|".join(_KINDS.values())
 )
-_GUIDES = re.compile(r"(guide|sgrna|grna)(s|ids?|name|identity|target)?|featurecall")
+_GUIDES = re.compile(r"(guide|sgrna|grna)(s|ids?|name|identity|target|call)?|featurecall")
 _BATCHES = re.compile(r"(batch|replicate)(id|no|number)?")
 _DEPTHS = (heading(DEPTH), "total", "totalcounts", "ncounts", "ncountrna")
 _MOST_CATEGORIES = 50
@@ -59,8 +61,20 @@ def _determines(known: Sequence[pd.Series | Array], other: pd.Series) -> bool:
     return bool(other.groupby(keys).nunique().max() <= 1)
 
 
+def has_guides(columns: Iterable[str]) -> bool:
+    """Whether a heading says that its column holds the guides that were found in each cell."""
+    return any(_GUIDES.fullmatch(heading(name)) for name in columns)
+
+
+def has_arms(columns: Collection[str]) -> bool:
+    """Whether a heading says that its column holds the cells' arms."""
+    return has_guides(columns) or any(_ARMS.fullmatch(heading(name)) for name in columns)
+
+
 def arm_kind(column: str) -> str | None:
-    """The perturbation that a column's heading names, if any."""
+    """The perturbation that a column's heading names, if any; guides are taken to knock out."""
+    if has_guides([column]):
+        return "knockout"
     return next((kind for kind in _KINDS if re.fullmatch(_KINDS[kind], heading(column))), None)
 
 
@@ -99,12 +113,37 @@ def _tells_arms(labels: pd.Series, times: Array) -> bool:
     return not (numbered and named_after_times)
 
 
+def with_kind_of_guides(course: TimeCourse) -> TimeCourse:
+    """Guides knock out, unless their targets' mRNA clearly rises (CRISPRa) or falls (CRISPRi)."""
+    assert course.arms is not None
+    values = course.values if course.depth is None else course.values / course.depth[:, None]
+    labels, arms = np.unique(course.arms, return_inverse=True)
+    means = pd.DataFrame(values).groupby(arms).mean().to_numpy()
+    usual = np.median(means, axis=0)
+    ratios = [
+        means[arm, gene] / usual[gene]
+        for arm, label in enumerate(labels.tolist())
+        for gene in np.flatnonzero(perturbed_genes(course.genes, [label]) & (usual > 0))
+    ]
+    ratio = np.median(ratios or [1])
+    kind = "overexpress" if ratio > 2 else "knockdown" if ratio < 1 / 3 else "knockout"
+    note = (
+        f"The guides are taken as {kind!r}, as their targets' mRNA is at {ratio:.0%} of its usual "
+        "level. To say otherwise, head their column knockout, knockdown or overexpress."
+    )
+    return replace(course, arm_kind=kind, notes=(*course.notes, note))
+
+
 def unassigned(labels: pd.Series) -> NDArray[np.bool_]:
     """The cells that are in no arm, as when no guide was called."""
     absent = [label for label in labels.unique() if is_missing(label) and label.lower() != "none"]
     lost = labels.isin(absent).to_numpy()
     controls = r"(?i)control|ctrl|wild|^wt$|^ntc?(?![a-fh-z])|non.?target|none|vehicle|dmso|untreat"
-    if lost.any() and not labels.drop_duplicates().str.contains(controls).any():
+    if (
+        lost.any()
+        and not has_guides([str(labels.name)])
+        and not labels.drop_duplicates().str.contains(controls).any()
+    ):
         raise InputError(
             f"{lost.sum():,} cells have no label in {labels.name!r}: write 'control' if they are "
             f"controls, or remove them. --pool {labels.name} treats all labels as one."

@@ -14,6 +14,7 @@ from wasabi.io.matrix import Matrix
 from wasabi.io.options import Options
 
 _MOST_CYCLES = 50  # no PCR runs longer, and no logarithm of an amount is larger
+_STRAY_SHARE = 0.002
 _CT_CODES = (99, 100, 999, 1000, 9999)
 
 
@@ -34,9 +35,14 @@ class Conversion:
     whole: bool = False
     note: str = ""
 
+    @property
+    def is_identity(self) -> bool:
+        """Whether the values are linear already."""
+        return self.units.scale in ("counts", "molecules") and self.units.limit is None
+
     def __call__(self, values: Array) -> Array:
         """The linear values; NaN where a value is missing."""
-        if self.units.scale in ("counts", "molecules") and self.units.limit is None:
+        if self.is_identity:
             return values
         linear = np.where(np.isnan(values), np.nan, self.units.to_linear(values))
         for code in self.undetected:
@@ -57,15 +63,20 @@ def judged(matrix: Matrix, options: Options, *, linear: bool) -> tuple[Conversio
     Without a named scale, values must look `linear` if that is asked, and never like Ct.
     """
     sample = matrix.sample()
+    plain = options.values in (None, "counts") and options.detection_limit is None
+    if plain and sample.min() == 0 and are_counts(sample) and sample.max() < np.inf:
+        return Conversion(Units()), True
     if options.values == "counts" or (options.values is None and linear):
         refuse_transformed(sample, matrix.remedy)
     elif options.values is None:
         refuse_ct(sample, matrix.remedy)
-    convert = conversion_for(sample, options.values, options.detection_limit)
+    convert = conversion_for(sample, options.values, options.detection_limit, matrix.log_base)
     return convert, options.values not in ("molecules", "ct") and are_counts(convert(sample))
 
 
-def conversion_for(sample: Array, scale: str | None, limit: float | None) -> Conversion:
+def conversion_for(
+    sample: Array, scale: str | None, limit: float | None, base: float | None
+) -> Conversion:
     """The conversion from the named scale, with what the values say about its details."""
     finite = sample[np.isfinite(sample)]
     finite = finite if finite.size else np.zeros(1)
@@ -73,7 +84,7 @@ def conversion_for(sample: Array, scale: str | None, limit: float | None) -> Con
     if scale == "ct":
         return _from_ct(finite, limit)
     if scale in ("log2", "log1p"):
-        return _from_logarithm(finite, scale, limit)
+        return _from_logarithm(finite, scale, limit, base)
     note = "" if limit is None else f"Values up to {limit:g} count as not detected."
     return Conversion(Units(scale or "counts", limit), note=note)
 
@@ -81,7 +92,9 @@ def conversion_for(sample: Array, scale: str | None, limit: float | None) -> Con
 def _from_ct(values: Array, limit: float | None) -> Conversion:
     cycles = values[(values <= _MOST_CYCLES) & (values != 0)]
     codes = np.unique(values[values > _MOST_CYCLES])
-    if len(codes) > 2 or not cycles.size or (are_counts(values) and values.min() < 3):
+    # Beyond any run's cycles stand a code or two for "not detected", and perhaps a few slips.
+    many = len(codes) > 2 + _STRAY_SHARE * len(values)
+    if many or not cycles.size or (are_counts(values) and values.min() < 3):
         raise InputError(
             f"The values, from {values.min():g} to {values.max():g}, do not look like Ct: "
             "leave out --values ct, or name their scale."
@@ -99,7 +112,7 @@ def _from_ct(values: Array, limit: float | None) -> Conversion:
         f"Ct values were converted to 2^({limit:g} - Ct); a Ct of {limit:g} and above{zero} "
         "counts as not detected (--detection-limit sets this)."
     )
-    return Conversion(Units("ct", limit), (*undetected, *codes), note=note)
+    return Conversion(Units("ct", limit), (*undetected, *codes[:2]), note=note)
 
 
 def _ceiling(values: Array) -> float | None:
@@ -111,7 +124,9 @@ def _ceiling(values: Array) -> float | None:
     return float(distinct[commonest]) if counts[commonest] > 2 * usual else None
 
 
-def _from_logarithm(values: Array, scale: str, limit: float | None) -> Conversion:
+def _from_logarithm(
+    values: Array, scale: str, limit: float | None, base: float | None
+) -> Conversion:
     lowest, highest = values.min(), values.max()
     if highest > _MOST_CYCLES:
         raise InputError(
@@ -119,7 +134,7 @@ def _from_logarithm(values: Array, scale: str, limit: float | None) -> Conversio
         )
     undetected: tuple[float, ...] = ()
     if scale == "log1p":
-        units, formula = Units(scale, limit), "exp(x) - 1"
+        units, formula = Units(scale, limit, base=base), f"{base:g}^x - 1" if base else "exp(x) - 1"
     elif lowest == 0:
         units, formula = Units(scale, limit, 1.0), "2^x - 1"
     else:
@@ -156,10 +171,12 @@ def refuse_ct(sample: Array, remedy: str) -> None:
         return
     cycles = values[values <= _MOST_CYCLES]
     codes = np.unique(values[values > _MOST_CYCLES])
-    if not cycles.size or len(codes) > 1 or np.median(cycles) < 10:
+    strays = np.sum(values > _MOST_CYCLES) <= _STRAY_SHARE * len(values)
+    if not cycles.size or (len(codes) > 1 and not strays) or np.median(cycles) < 10:
         return
     coded = bool(codes.size) and codes[0] in ((999, 9999) if are_counts(cycles) else _CT_CODES)
-    capped = not codes.size and cycles.max() >= 20 and np.mean(cycles == cycles.max()) > 0.05
+    top = np.quantile(cycles, 1 - _STRAY_SHARE, method="higher")
+    capped = strays and top >= 20 and np.mean(cycles == top) > 0.05
     if coded or capped or np.isposinf(sample).any():
         raise InputError(
             f"The values look like Ct (from {values.min():g} to {values.max():g}, with a code for "

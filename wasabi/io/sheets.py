@@ -59,32 +59,38 @@ class Sheet:
                 )
         return np.array(values, dtype=float)
 
-    def rows_of(self, cells: Sequence[str]) -> tuple[int, list[int]]:
-        """The column that names the cells, and each cell's row."""
-        matches = [match_names(cells, fields) for fields in self.columns]
+    def rows_of(self, cells: Sequence[str], optional: bool = False) -> tuple[int, list[int]]:
+        """The column that names the cells, and each cell's row, or -1 if that is `optional`."""
+        matches = [match_names(cells[:1000], fields) for fields in self.columns]
         key = max(range(len(matches)), key=lambda position: len(matches[position]))
-        if absent := [cell for cell in cells if cell not in matches[key]]:
+        found = match_names(cells, self.columns[key])
+        absent = [cell for cell in cells if cell not in found]
+        if absent and not (optional and found):
             raise InputError(
                 f"{self.name} has no row for the cells {listed(absent, 3)}: "
                 "add them, with the names that the data use."
             )
-        names = [matches[key][cell] for cell in cells]
+        names = [found[cell] for cell in cells if cell in found]
         if twice := repeated(names) or sorted(set(repeated(self.columns[key])) & set(names)):
             raise InputError(
                 f"Duplicate cell names, in the data or in {self.name}: {listed(twice, 3)}. "
                 "Give each cell its own name."
             )
         rows = {name: row for row, name in enumerate(self.columns[key])}
-        return key, [rows[name] for name in names]
+        return key, [rows[found[cell]] if cell in found else -1 for cell in cells]
 
 
-def read_sheet(source: Any) -> Sheet:
+def read_sheet(source: Any, *, head_only: bool = False) -> Sheet:
     """A table from a file, a DataFrame, a Series, a mapping, or the `var` of an AnnData."""
     path = paths.existing_file(source) if paths.is_path(source) else None
-    if path is None or paths.suffix(path) == ".h5ad":
+    if path is None or paths.suffix(path) in (".h5ad", ".zarr"):
         frame = with_index(gene_table(path) if path else _as_frame(source))
     else:
         file = DelimitedFile(path)
+        if head_only:
+            return Sheet(
+                path.name, file.header, [list(each) for each in zip(*file.head, strict=True)]
+            )
         pieces = list(file.pieces(range(len(file.header))))
         frame = pd.concat(pieces) if pieces else pd.DataFrame(columns=file.header)
     columns = [(str(name), as_text(column)) for name, column in frame.items()]

@@ -2,23 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from wasabi.arrays import Array, Indices
+from wasabi._kernels import tiles
+from wasabi.arrays import Array, Indices, Mask
 from wasabi.errors import InputError
 from wasabi.io.matrix import Matrix, dense, is_sparse
 from wasabi.io.scales import Conversion
 
+LOG_STEPS = 12  # per unit of logarithm: well below counting noise, and a byte reaches e^21
+_KEPT_BYTES = 600_000_000  # of compact tiles between passes, so that a file is unpacked once
+
+
+def _faulty(values: Array, signed: bool) -> Mask:
+    return ~np.isfinite(values) if signed else ~((values >= 0) & (values < np.inf))
+
 
 def check_values(
-    values: Array, matrix: Matrix, genes: list[str], *, signed: bool, first_cell: int = 0
+    values: Array, matrix: Matrix, genes: list[str], *, signed: bool, first: int = 0
 ) -> None:
     """Refuse missing, infinite and, unless `signed`, negative values, saying where one is."""
-    faulty = ~np.isfinite(values) if signed else ~((values >= 0) & (values < np.inf))
+    faulty = _faulty(values, signed)
     if not faulty.any():
         return
     row, column = np.unravel_index(faulty.argmax(), faulty.shape)
@@ -32,68 +41,114 @@ def check_values(
     else:
         problem = f"a negative value ({value:g})"
         remedy = "give counts or amounts, not scaled or corrected values"
-    place = matrix.describe_cell(first_cell + int(row))
+    place = matrix.describe_cell(first + int(row))
     raise InputError(f"Gene {genes[column]!r} has {problem} in {place}: {remedy}.")
 
 
-@dataclass(frozen=True)
-class Linear:
-    """A matrix as it reads on a linear scale.
+class _Piece(NamedTuple):
+    """A tile as the kernels take it: whole cells, or whole genes if `by_gene`, from `first` on."""
 
-    Attributes
+    data: np.ndarray
+    indices: np.ndarray
+    starts: np.ndarray
+    first: int
+    by_gene: bool
+
+
+class Linear:
+    """A matrix as it reads on a linear scale, for several passes over it.
+
+    Parameters
     ----------
     signed
         Whether values may be negative.
-    strict
-        Whether a faulty value in any gene is refused. Otherwise it counts as 0 in the sums.
+    checked : (genes,)
+        The genes in which a faulty value is refused. In the others it counts as 0.
     """
 
-    matrix: Matrix
-    convert: Conversion
-    signed: bool
-    strict: bool
-
-    def tiles(self) -> Iterator[tuple[slice, slice, Any]]:
-        """The matrix's tiles converted and checked, and still sparse if zeros stay zeros."""
-        keeps_zeros = self.convert(np.zeros(1))[0] == 0
-        for cells, genes, stored in self.matrix.tiles():
-            tile = mapped(stored if keeps_zeros else dense(stored), self.convert)
-            entries = tile.data if is_sparse(tile) else tile
-            if not np.isfinite(entries.sum()) or (not self.signed and entries.min(initial=0) < 0):
-                if self.strict:
-                    names, first = self.matrix.genes[genes], cells.start or 0
-                    check_values(
-                        dense(tile), self.matrix, names, signed=self.signed, first_cell=first
-                    )
-                tile = mapped(tile, usable)
-            yield cells, genes, tile
+    def __init__(self, matrix: Matrix, convert: Conversion, signed: bool, checked: Mask) -> None:
+        self._matrix, self._convert, self._signed, self._checked = matrix, convert, signed, checked
+        self._kept: list[_Piece] = []
+        self._covered, self._room = 0, _KEPT_BYTES
 
     def by_cell(self) -> tuple[Array, Array]:
         """Each cell's total, and its number of detected genes."""
-        totals, detected = np.zeros((2, len(self.matrix)))
-        for cells, _, tile in self.tiles():
-            ones = np.ones(tile.shape[1])
-            totals[cells] += tile @ ones
-            detected[cells] += mapped(tile, lambda values: values != 0) @ ones
+        totals, detected = np.zeros((2, len(self._matrix)))
+        for piece in self._pieces():
+            tiles.add_by_cell(*piece, totals, detected)
         return totals, detected
 
-    def by_gene(self, groups: Indices, depth: Array | None, *, roots: bool) -> GeneSums:
-        """The sums of each gene, or of its square roots, in each group of cells."""
-        from scipy import sparse
-
+    def by_gene(self, cells: Mask, groups: Indices, depth: Array | None, roots: bool) -> GeneSums:
+        """The sums of each gene, or of its square roots, in the groups of some of the cells."""
         depth = np.ones(len(groups)) if depth is None else depth / depth.mean()
-        sizes = np.bincount(groups, depth)
-        members = sparse.eye_array(len(sizes), format="csc")[:, groups]
-        sums = np.zeros((len(sizes), len(self.matrix.genes)))
-        squares = np.zeros(len(self.matrix.genes))
-        for cells, genes, linear in self.tiles():
-            tile = mapped(linear, np.sqrt) if roots else linear
-            sums[:, genes] += dense(members[:, cells] @ tile)
-            squares[genes] += (1 / depth[cells]) @ mapped(tile, np.square)
-        level = sums.sum(axis=0) ** 2 / len(groups)
+        sizes, width = np.bincount(groups, depth), len(self._matrix.genes)
+        # The other cells go to a last group, and weigh nothing.
+        rows, weights = np.full(len(cells), len(sizes), dtype=np.int64), np.zeros(len(cells))
+        rows[cells], weights[cells] = groups, 1 / depth
+        sums, squares = np.zeros((len(sizes) + 1, width)), np.zeros(width)
+        for piece in self._pieces():
+            tiles.add_by_gene(*piece, rows, weights, roots, sums, squares)
+        total = sums[:-1].sum(axis=0)
+        level = total**2 / len(groups)
         spread = np.where(squares - level > 1e-9 * squares, squares - level, 0)
-        between = (sums**2 / sizes[:, None]).sum(axis=0) - level
-        return GeneSums(sums.sum(axis=0), spread, between, len(groups), len(sizes))
+        between = np.einsum("sg,sg,s->g", sums[:-1], sums[:-1], 1 / sizes) - level
+        return GeneSums(total, spread, between, len(groups), len(sizes))
+
+    def take(
+        self, cells: Mask, wanted: Indices, logged: Indices, depth: Array | None
+    ) -> tuple[Array, NDArray[np.uint8]]:
+        """The last pass: some cells' values of the `wanted` genes, and levels of the `logged`.
+
+        A level is LOG_STEPS * log(1 + the value at the median depth), rounded.
+        """
+        places = np.full(len(self._matrix.genes), -1, dtype=np.int32)
+        places[np.concatenate([wanted, logged])] = np.arange(len(wanted) + len(logged))
+        factors = np.ones(len(cells))
+        if depth is not None:
+            factors[cells] = np.median(depth) / depth
+        values = np.zeros((len(cells), len(wanted)))
+        levels = np.zeros((len(cells), len(logged)), dtype=np.uint8)
+        for piece in self._pieces():
+            tiles.gather(*piece, places, values, factors, LOG_STEPS, levels)
+        self._kept, self._covered = [], 0
+        return (values, levels) if cells.all() else (values[cells], levels[cells])
+
+    def _pieces(self) -> Iterator[_Piece]:
+        """Those that there was room to keep, and then the rest from the source again."""
+        yield from self._kept
+        for cells, genes, tile in self._matrix.tiles(skip=self._covered):
+            piece = self._piece(cells, genes, tile)
+            self._room -= piece.data.nbytes + piece.indices.nbytes
+            if self._room > 0:
+                self._kept.append(piece)
+                self._covered += 1
+            yield piece
+
+    def _piece(self, cells: slice, genes: slice, tile: Any) -> _Piece:
+        by_gene = getattr(tile, "format", None) == "csc"
+        if self._convert(np.zeros(1))[0] != 0:
+            tile = dense(tile)
+        lines = tile.T if by_gene else tile
+        height, width = lines.shape
+        kind = np.uint16 if width <= 2**16 else np.int32
+        if is_sparse(lines):
+            data, indices, starts = lines.data, lines.indices.astype(kind), lines.indptr
+        else:
+            data, indices = np.ravel(lines), np.tile(np.arange(width, dtype=kind), height)
+            starts = width * np.arange(height + 1)
+        with np.errstate(invalid="ignore"):
+            small = data.astype(np.uint16)
+        if self._convert.is_identity and np.array_equal(small, data):
+            data = small
+        else:
+            data = self._convert(data.astype(float))
+            if (faulty := _faulty(data, self._signed)).any():
+                values = np.where(self._checked[genes], self._convert(dense(tile)), 0)
+                names = self._matrix.genes[genes]
+                check_values(values, self._matrix, names, signed=self._signed, first=cells.start)
+                data[faulty] = 0
+        first = genes.start if by_gene else cells.start
+        return _Piece(data, indices, starts.astype(np.int64), first, by_gene)
 
 
 @dataclass(frozen=True)
@@ -133,16 +188,3 @@ class GeneSums:
 
 def _ratio(above: Array, below: Array) -> Array:
     return np.divide(above, below, out=np.zeros_like(above), where=below > 0)
-
-
-def usable(values: Array) -> Array:
-    """The values, with 0 for those that are negative, missing or infinite."""
-    return np.where((values > 0) & (values < np.inf), values, 0.0)
-
-
-def mapped(tile: Any, function: Callable[[Array], Any]) -> Any:
-    """A function that keeps zeros, applied to each value."""
-    if not is_sparse(tile):
-        return function(dense(tile))
-    entries = function(tile.data.astype(float, copy=False))
-    return type(tile)((entries, tile.indices, tile.indptr), shape=tile.shape)

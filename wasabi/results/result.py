@@ -55,10 +55,12 @@ class Result:
             self._write(folder)
 
     def write_to(self, adata: AnnData, key: str = "wasabi") -> None:
-        """Put the edges, notes and provenance in `adata`, under `key`."""
-        from wasabi.io.annotated import write_back
+        """Put the edges, notes and provenance in `adata.uns[key]`, and `cells` in `adata.obs`."""
+        from wasabi.io.write_back import write_back
 
-        write_back(adata, self.edges, self.notes, self.provenance, key)
+        write_back(
+            adata, self.edges, self.notes, self.provenance, key, getattr(self, "cells", None)
+        )
 
     def _write(self, folder: Folder) -> None:
         values = {item.name: getattr(self, item.name) for item in fields(self) if item.init}
