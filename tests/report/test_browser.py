@@ -25,7 +25,7 @@ def visit(browser, tmp_path):
     context, path, trouble = browser.new_context(offline=True), tmp_path / "report.html", []
 
     def open_report(result):
-        wasabi.write_report(result, path)
+        wasabi.write_report(result, path, overwrite=True)
         page = context.new_page()
         for event in ("console", "pageerror", "dialog"):
             page.on(event, trouble.append)
@@ -223,3 +223,19 @@ def test_a_predictions_page_names_what_moves_and_what_it_rests_on(visit, screen)
 def test_awkward_names_stay_text_in_a_prediction(visit, result, awkward):
     page = visit(wasabi.predict(result, knockout=[awkward[0]], cells=50))
     assert awkward[0] in page.inner_text("h1") and page.locator("script").count() == 1
+
+
+def test_hidden_state_is_named_with_its_genes(visit, screen):
+    network = screen.best.copy()
+    other = {gene: 500.0 if gene == "G5" else 0.1 for gene in screen.data.genes}
+    network.graph["delay"] = {"mean": 7.0, "shape": 2.0}
+    network.graph["populations"] = [
+        {"name": "other", "share": 0.1, "mean": other, "dispersion": dict.fromkeys(other, 0.5)}
+    ]
+    network.graph["factors"] = {"times": [0.0], "scores": [[[-1.0], [1.0]]]}
+    for gene in screen.data.genes:
+        network.nodes[gene]["loadings"] = [0.9 if gene == "G4" else 0.1]
+    text = visit(replace(screen, candidates=[network] * 2)).inner_text("#belief")
+    assert "7 h late" in text and "10% of the cells" in text and "high in G5" in text
+    assert "Led by: G4" in text and "<code>" not in text
+    assert "Led by" not in visit(screen).inner_text("#belief")

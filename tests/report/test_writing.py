@@ -26,7 +26,7 @@ def test_a_run_writes_a_report_that_follows_its_result(infer, tmp_path, capsys):
 
 def test_a_failure_to_draw_keeps_the_result(infer, tmp_path, monkeypatch, capsys):
     with monkeypatch.context() as patch:
-        patch.setattr("wasabi.plot.waves", lambda _: 1 / 0)
+        patch.setattr("wasabi.plot.waves", lambda *_, **__: 1 / 0)
         assert infer("--quiet") == 0
     errors = capsys.readouterr().err
     assert "ZeroDivisionError" in errors and "wasabi report run" in errors

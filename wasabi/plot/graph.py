@@ -111,7 +111,7 @@ def _spacing(layout: Layout, lanes: Lanes, longest: float, size: float) -> Spaci
     # Boxes grow with the arrowheads that they receive, and gaps with the lines that pass.
     heads = layout.edges["target"][layout.edges["score"] > LIKELY].value_counts().to_numpy()
     height = np.clip(5.0 * heads.max(initial=0), 2 * size, 3 * size)
-    gap = np.clip(4.0 * (lanes.busiest + 1), 4 * size - 18, 40)
+    gap = np.clip(4.0 * (lanes.busiest + 1), 4 * size - 18, 40 if len(layout.nodes) <= 60 else 22)
     return Spacing(box, height, np.clip(fitting, box + 42, box + 100), height + gap)
 
 

@@ -143,9 +143,4 @@ def _untangle(columns: list[list[str]], graph: nx.DiGraph) -> None:
 
 
 def _rows(columns: list[list[str]]) -> dict[str, float]:
-    genes = nx.empty_graph([gene for column in columns for gene in column])
-    places = nx.multipartite_layout(genes, dict(enumerate(columns)))
-    # networkx scales the whole to a unit square.
-    lowest = max((y for _, y in places.values()), default=0) or 1
-    reach = (max(map(len, columns), default=1) - 1) / 2
-    return {gene: float(y / lowest * reach) for gene, (_, y) in places.items()}
+    return {g: n - (len(genes) - 1) / 2 for genes in columns for n, g in enumerate(genes)}

@@ -35,7 +35,7 @@ def page_style() -> Iterator[None]:
 
 def with_code(sentence: str) -> Markup:
     """Escaped text, with flags, commands and the result's files set as code."""
-    return Markup(_CODE.sub(r"<code>\g<0></code>", escape(sentence)))
+    return Markup(_CODE.sub(r"<code>\g<0></code>", str(escape(sentence))))
 
 
 def rounded(values: Array) -> list[float | None]:

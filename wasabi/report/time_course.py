@@ -14,8 +14,8 @@ from wasabi import plot
 from wasabi.checks.edges import against_trend, arm_tests
 from wasabi.checks.simulated import FitCheck
 from wasabi.data.cells import STIMULUS
-from wasabi.plot import agreement, distributions, ensemble, style, timing
-from wasabi.plot.genes import response_times
+from wasabi.plot import agreement, distributions, ensemble, style
+from wasabi.plot.genes import by_confidence, response_times
 from wasabi.report import findings
 from wasabi.report.inline import rounded
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from wasabi.inference.result import TimeCourseResult
 
 _CANDIDATES_LISTED, _FITS_DRAWN, _ARMS_PER_GENE = 10, 12, 5
+_ROWS_DRAWN = 60  # genes
 _VERDICTS = {1: "supported by", 0: "no clear change in", -1: "contradicted by"}
 
 
@@ -36,13 +37,16 @@ class TimeCoursePage:
 
     def figures(self) -> Iterator[tuple[str, Figure]]:
         result, check = self._result, self._check
+        ranked = by_confidence(result)
         yield "cells", agreement.draw_cells(check)
         yield "fits", distributions.draw(check, None, None, _FITS_DRAWN)
         if self._arms:
             yield "arms", agreement.draw_arms(check, self._arms[: agreement.MOST_ARMS])
         if len(result.data.sampling_times) > 1:
-            yield "waves", plot.waves(result)
-        yield "consensus", plot.consensus(result)
+            moving = {*result.waves["gene"]}
+            genes = [gene for gene in ranked if gene in moving][:_ROWS_DRAWN]
+            yield "waves", plot.waves(result, genes=genes or None)
+        yield "consensus", plot.consensus(result, genes=ranked[:_ROWS_DRAWN])
         if not ensemble.equally_weighted(result):
             yield "candidates", plot.candidates(result)
 
@@ -80,8 +84,8 @@ class TimeCoursePage:
                 "fits": _FITS_DRAWN,
                 "times": distributions.MOST_TIMES,
                 "arms": agreement.MOST_ARMS,
-                "waves": timing.MOST_GENES,
-                "consensus": ensemble.MOST_GENES,
+                "waves": _ROWS_DRAWN,
+                "consensus": _ROWS_DRAWN,
             },
         }
 
