@@ -22,11 +22,13 @@ class Instrument:
         self, network: nx.DiGraph, genes: Sequence[str], times: ArrayLike, cells: int, seed: int
     ) -> None:
         self._counted = network.graph.get("counted", True)
-        self._mean_depth = rate_at(network.graph.get("depth", 1.0), times)[:, None]
+        depth = rate_at(network.graph.get("depth", 1.0), times)
+        gains = [rate_at(network.nodes[gene].get("gain", 1.0), times) for gene in genes]
+        self._gains = (depth * gains)[:, :, None]
         sd = network.graph.get("depth_sd", 0.0)
-        spread = core.draws(
-            stream_key(seed, "", "depth"), 0, len(self._mean_depth) * cells, True
-        ).astype(float)
+        spread = core.draws(stream_key(seed, "", "depth"), 0, len(depth) * cells, True).astype(
+            float
+        )
         self._depth = np.exp(sd * (spread - sd / 2)).astype(np.float32)
         self._keys = np.array([stream_key(seed, gene, "noise") for gene in genes], np.uint64)
         self._sd, self._limit = (
@@ -36,7 +38,7 @@ class Instrument:
 
     def measure(self, mrna: Floats) -> Floats:
         """Measured values from `mrna` (genes, times, cells)."""
-        values = np.multiply(mrna, self._mean_depth, out=np.empty(mrna.shape, np.float32))
+        values = np.multiply(mrna, self._gains, out=np.empty(mrna.shape, np.float32))
         values = values.reshape(len(self._keys), len(self._depth))
         team = threads() if values.size > 50_000 else 1
         core.measure(values, self._depth, self._keys, self._counted, self._sd, self._limit, team)

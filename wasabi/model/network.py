@@ -10,6 +10,7 @@ Every gene
     leak : optional; mRNA made per unit of time whatever the promoter does
     drift : optional; a log fold change of the promoter's odds that no edge explains, which is
         put down to the stimulus and so scales with its dose
+    gain : optional; a factor on its measured values alone (see `wasabi.model.gains`)
     loadings, knockout_shifts : optional; a number per hidden factor (see below)
     noise_sd, detection_limit : optional; the noise (natural log) and floor of continuous values
 A two-state gene
@@ -49,7 +50,7 @@ The graph's arms, optional, by label and with the control first
     effects : {gene: log fold change of its promoter's odds} in those cells, from the start on
     shifts : of the factors, in all of the arm's cells
 
-d0, d1, s0, s1, leak, drift, depth, share and ramp may be a `Profile` in place of a number.
+d0, d1, s0, s1, leak, drift, gain, depth, share and ramp may be a `Profile` in place of a number.
 """
 
 from collections.abc import Iterable, Mapping

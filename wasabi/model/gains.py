@@ -1,0 +1,80 @@
+"""Each gene's gain: the factor by which its measured level differs from the networks' in a sample.
+
+Libraries read some genes too high and others too low, and no network is exact. Neither matters to
+the edges, but over many genes they set simulated cells apart from real ones.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import networkx as nx
+import numpy as np
+
+from wasabi.arrays import Array
+from wasabi.data.cells import TimeCourse
+from wasabi.model.arms import baseline
+from wasabi.model.network import Profile
+from wasabi.model.simulator import Simulator
+from wasabi.model.streams import stream_key
+
+_NETWORKS, _CELLS = 8, 2048  # simulated, with the cells shared between the networks
+_UNIT = 0.2  # of a gene's mean, and at least one count: lower values are compared linearly
+_FLOOR = 0.05  # of a gene's highest level; a ratio of lower ones would not hold when it rises
+_LARGEST = np.log(2.0)  # A larger gap is misfit, and is left to be seen.
+
+
+def fit_gains(networks: Sequence[nx.DiGraph], data: TimeCourse, seed: int) -> None:
+    """Give every network the same `gain` of each gene, from the control's cells at each time."""
+    some, control = networks[:_NETWORKS], baseline(networks[0])
+    if data.arms is not None and len(set(data.arms)) > 1:
+        if control.arm is None:
+            return
+        data = data.subset(data.arms == control.arm)
+    times, cells = data.sampling_times, _CELLS // len(some)
+    simulator = Simulator(some, [control], times)
+    simulated = np.concatenate(
+        [
+            simulator.measured(
+                network, control, cells, stream_key(seed, "gain", k), genes=data.genes
+            )
+            for k, network in enumerate(some)
+        ],
+        axis=2,
+    )
+    observed = [data.values[data.times == time].T for time in times]
+    unit = np.maximum(_UNIT * data.values.mean(axis=0), 1.0 if data.counted else 1e-12)[:, None]
+    found, error = np.transpose([_level(sample / unit) for sample in observed], (1, 2, 0))
+    expected, own_error = _level(simulated / unit[:, None])
+    floor = _FLOOR * np.maximum(found, expected).max(axis=1, keepdims=True) + 1e-12
+    gaps = np.log((found + floor) / (expected + floor))
+    logs = _shrunk(gaps, (error + own_error) / ((found + expected) / 2 + floor) ** 2)
+    for gene, gains in zip(data.genes, np.exp(logs.clip(-_LARGEST, _LARGEST)), strict=True):
+        profile = Profile(times=times.tolist(), values=gains.tolist())
+        for network in networks:
+            network.nodes[gene]["gain"] = profile
+
+
+def _level(values: np.ndarray) -> tuple[Array, Array]:
+    """A mean over the last axis that rare high cells do not sway, and its sampling variance.
+
+    It is taken on the scale log(1 + x), on which cells are usually compared.
+    """
+    logs = np.log1p(values, dtype=float)
+    mean = logs.mean(axis=-1)
+    return np.expm1(mean), np.exp(2 * mean) * logs.var(axis=-1) / logs.shape[-1]
+
+
+def _shrunk(gaps: Array, variances: Array) -> Array:
+    """Posterior means of `gaps` (genes, times): a part per time, per gene, and per both.
+
+    Each part's variance is estimated by moments, so that sampling error alone is not fitted.
+    """
+    fitted, variances = np.zeros_like(gaps), variances + 1e-6
+    for axis in (0, 1, ()):
+        precision = (1 / variances).sum(axis=axis, keepdims=True)
+        part = ((gaps - fitted) / variances).sum(axis=axis, keepdims=True) / precision
+        weights = 1 / (1 / precision + np.median(1 / precision)) ** 2
+        spread = max(np.average(part**2 - 1 / precision, weights=weights), 0.0)
+        fitted = fitted + part * spread / (spread + 1 / precision)
+    return fitted
