@@ -159,9 +159,9 @@ def test_a_click_on_a_drawn_edge_shows_courses_arm_and_rivals(visit, screen):
     card = page.locator("#card")
     assert card.locator(".chart .name").all_text_contents() == ["G2", "G3"]
     assert card.locator(".chart circle").count() == 2 * 2 * 3  # genes, arms and times
-    assert "supported by the G2 arm" in card.inner_text()
+    assert "Supported by the G2 arm" in card.inner_text()
     card.get_by_text("G6 → (0.70)").click()
-    assert "no clear change in the G6 arm" in card.inner_text()
+    assert "No clear change in the G6 arm" in card.inner_text()
     page.click("#close")
     assert card.is_hidden() and page.locator(".faded").count() == 0
 

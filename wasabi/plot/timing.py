@@ -41,8 +41,8 @@ def waves(result: TimeCourseResult, *, genes: Genes = None, ax: Axes | None = No
         key("protein follows", style.INK, "."),
         key("darker: more mRNA", "#b4bec8"),
     ]
-    size = 0.8 * WIDTH, _ROW * len(order) + 38
-    figure, (axes,) = panels(ax, 1, *size, legend, left=margin(names), top=4)
+    size = 0.8 * WIDTH, _ROW * len(order) + 48
+    figure, (axes,) = panels(ax, 1, *size, legend, left=margin(names), top=14)
 
     observed = Observed(result)
     sampled = observed.cells[0] > 0
@@ -69,5 +69,6 @@ def waves(result: TimeCourseResult, *, genes: Genes = None, ax: Axes | None = No
     ticks = places[:: -(-len(stops) // _TICKS)]
     axes.set_xticks(ticks, [style.number(time) for time in stops[ticks]])
     axes.set_xlabel(style.time_label(result.data))
+    axes.tick_params(labeltop=True)  # The plot can be tall.
     name_rows(axes, names)
     return figure

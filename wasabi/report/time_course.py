@@ -51,8 +51,9 @@ class TimeCoursePage:
             yield "candidates", plot.candidates(result)
 
     def remarks(self, edges: pd.DataFrame) -> pd.Series:
-        """What to know of each edge beside its score; mostly nothing."""
-        remarks = pd.Series("", edges.index, object)
+        """What to know of each edge beside its score."""
+        testable = (edges["regulator"] != STIMULUS) & (edges["regulator"] != edges["target"])
+        remarks = ("untested: no arm perturbs " + edges["regulator"] + " alone").where(testable, "")
         for row in arm_tests(edges, self._observed).itertuples():
             size = f" ({_fold(row.measured)})" if row.verdict else ""
             remarks[row.Index] = f"{_VERDICTS[row.verdict]} the {row.arm} arm{size}"

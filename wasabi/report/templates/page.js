@@ -88,8 +88,7 @@ function describe(genes) {
 function evidence(edge) {
   const { from, to, score, remark, gain } = edge;
   const lines = [
-    remark && `In the cells: ${remark}.`,
-    !remark && from !== "stimulus" && from !== to && `${from} was not perturbed on its own, so this edge is untested.`,
+    remark && `${remark[0].toUpperCase()}${remark.slice(1)}.`,
     Math.abs(gain) >= 0.05 && `Your list of prior edges ${gain > 0 ? "adds" : "takes away"} ${Math.abs(gain).toFixed(2)} of this score.`,
   ];
   const text = element(
