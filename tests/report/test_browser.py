@@ -239,3 +239,26 @@ def test_hidden_state_is_named_with_its_genes(visit, screen):
     assert "7 h late" in text and "10% of the cells" in text and "high in G5" in text
     assert "Led by: G4" in text and "<code>" not in text
     assert "Led by" not in visit(screen).inner_text("#belief")
+
+
+def test_a_screen_without_times_has_pages_without_them(visit, screen):
+    network = screen.best.copy()
+    network.graph["timed"] = False
+    late = screen.data.subset(screen.data.times == 96)
+    data = replace(late, times=0 * late.times, timed=False, time_unit=None)
+    untimed = replace(screen, data=data, candidates=[network] * 2, waves=screen.waves[:0])
+    page = visit(untimed)
+    assert "read at one time" in page.inner_text("header") and page.locator("#waves").count() == 0
+    page.locator("#edge-table tr", has_text="supported by").click()
+    assert page.locator("#card .chart circle").count() == 4
+    page = visit(wasabi.predict(untimed, knockout="G2", start="before", cells=100))
+    assert "most at" not in page.inner_text("main") and "G3" in page.inner_text(".answer")
+
+
+def test_arms_may_lack_times_that_the_control_has_and_the_reverse(visit, screen):
+    arms, times = screen.data.arms, screen.data.times
+    absent = ((arms == "control") & (times == 24)) | ((arms == "G6") & (times != 24))
+    page = visit(replace(screen, data=screen.data.subset(~absent)))
+    assert page.locator("#arm-table td:first-child").all_text_contents() == ["G2"]
+    page.locator("#edge-table tr", has_text="supported by").click()
+    assert page.locator("#card .chart circle").count() == 2 * (2 + 3)
