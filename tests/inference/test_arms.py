@@ -75,6 +75,8 @@ def test_a_design_adds_to_the_labels_of_a_screen():
         (labelled("on", "control", kind=None), {"condition": ["on"], "stimulus": [1]}, "same"),
         (labelled("a", kind=None), {"arm": ["a"], "stimulus": [1]}, "column 'condition'"),
         (labelled("a", kind=None), {"condition": ["a", "a"], "stimulus": [1, 0]}, "several rows"),
+        (labelled("a", kind=None), {"condition": ["a"], "stimulus": ["0=0,5"]}, "as 0.5"),
+        (labelled("a", kind=None), {"condition": ["a"], "knockdown": ["WT1=0,3"]}, "GENE=0.3"),
     ],
 )
 def test_what_is_unknown_is_refused(cells, design, message):

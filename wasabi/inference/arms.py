@@ -153,10 +153,11 @@ def _genes_in(label: str, measured: Sequence[str]) -> list[str] | None:
         parts = label.split("_")
     genes = {_without_guide(part, measured) for part in parts}
     genes = {gene for gene in genes if gene in measured or not is_control(gene)}
-    for gene in genes.difference(measured):
-        if _NO_GENE.fullmatch(_letters(gene)) or not _SYMBOL.fullmatch(gene):
-            return None
-    return sorted(genes)
+    return sorted(genes) if all(map(_is_symbol, genes.difference(measured))) else None
+
+
+def _is_symbol(name: str) -> bool:
+    return bool(_SYMBOL.fullmatch(name)) and not _NO_GENE.fullmatch(_letters(name))
 
 
 def _without_guide(name: str, measured: Sequence[str]) -> str:
@@ -179,6 +180,8 @@ def _condition(measured: Sequence[str], keywords: Keywords) -> Condition:
         name.strip() for kind in ARM_KINDS for name, _ in numbered(keywords.get(kind), measured)
     ]
     unmeasured = set(names) - match_names(names, measured).keys()
+    if odd := sorted(name for name in unmeasured if not _is_symbol(name)):
+        raise InputError(f"{listed(odd)} in the design is no gene: write levels as GENE=0.3.")
     condition = read_condition([*measured, *sorted(unmeasured)], **keywords)
     return condition if condition.forced else replace(condition, start=0.0)
 

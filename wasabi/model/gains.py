@@ -19,7 +19,7 @@ from wasabi.model.simulator import Simulator
 from wasabi.model.streams import stream_key
 
 _NETWORKS, _CELLS = 8, 2048  # simulated, with the cells shared between the networks
-_UNIT = 0.2  # of a gene's mean, and at least one count: lower values are compared linearly
+_UNIT = 2.0  # of a gene's mean, and at least one count: higher values count for less
 _FLOOR = 0.05  # of a gene's highest level; a ratio of lower ones would not hold when it rises
 _LARGEST = np.log(2.0)  # A larger gap is misfit, and is left to be seen.
 
@@ -56,10 +56,7 @@ def fit_gains(networks: Sequence[nx.DiGraph], data: TimeCourse, seed: int) -> No
 
 
 def _level(values: np.ndarray) -> tuple[Array, Array]:
-    """A mean over the last axis that rare high cells do not sway, and its sampling variance.
-
-    It is taken on the scale log(1 + x), on which cells are usually compared.
-    """
+    """A mean over the last axis that rare high cells do not sway, and its sampling variance."""
     logs = np.log1p(values, dtype=float)
     mean = logs.mean(axis=-1)
     return np.expm1(mean), np.exp(2 * mean) * logs.var(axis=-1) / logs.shape[-1]

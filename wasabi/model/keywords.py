@@ -123,6 +123,8 @@ def read_schedule(given: Stimulus | None) -> Schedule:
             "The stimulus is a dose, or {time: dose from then on} as in --stimulus 0=1,24=0; "
             "no dose is below 0."
         )
+    if len(doses) < len(pairs):
+        raise InputError(f"The stimulus {given!r} has two doses at one time: write a half as 0.5.")
     if doses and (first := min(doses)) > 0 and doses[first] == 0:
         raise InputError(
             f"This schedule has no stimulus before time {first:g}. To withdraw it then, give "
