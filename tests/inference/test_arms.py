@@ -42,15 +42,15 @@ def test_the_control_comes_first_and_unmeasured_genes_are_named():
 
 def test_a_design_describes_any_arm(tmp_path):
     (tmp_path / "design.csv").write_text(
-        'condition,stimulus,knockdown,start\ntreated,1,,\nDMSO,0,,\npulse,"0=1,24=0",,\n'
-        "dox,,STAT1=0.3,12\nabsent,2,,\n"
+        'condition,stimulus,knockdown,start\ntreated,1,NA,NA\nDMSO,0,,\npulse,"0=1,24=0",,\n'
+        'dox,,STAT1=0.3,"12,5"\nabsent,2,,\n'
     )
     cells = labelled("dox", "dmso", "pulse", "treated", kind=None)
     assert list(read_arms(cells, tmp_path / "design.csv")[1].items()) == [
         ("treated", Condition()),
         ("dmso", Condition(stimulus={})),
         ("pulse", Condition(stimulus={0: 1, 24: 0})),
-        ("dox", Condition({"STAT1": 0.3}, start=12)),
+        ("dox", Condition({"STAT1": 0.3}, start=12.5)),
     ]
 
 

@@ -30,6 +30,8 @@ _NO_GENE = re.compile(
     r"|\d+|na|nan|none|null|unknown|unassigned|ambiguous|negative|doublet|multiplet|multiple"
     r"|true|false|yes|no|ko|kd|oe|knockout|knockdown|mutant|(un)?treated|perturbed|vehicle|dmso"
 )
+_EMPTY = re.compile(r"|na|nan|none")
+_DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d{1,2})$")
 _SYMBOL = re.compile(r"\w[\w.\-]*")
 _GUIDE = re.compile(r"^s[ghi][-_]?(?=[A-Z])|[-_. ](?i:(sg|g|guide)(rna)?[-_]?\d+|ko|kd|oe)$|_\d+$")
 _GUIDE_NUMBER = re.compile(r"(g|[-. ])\d+$")  # which also ends genes: Atg5, NKX2-1
@@ -112,7 +114,7 @@ def _letters(label: str) -> str:
 def _design_rows(source: object) -> dict[str, Keywords]:
     """Each label's keywords of `predict`, without those left empty."""
     sheet = read_sheet(source)
-    columns = {n.strip().casefold(): c for n, c in zip(sheet.header, sheet.columns, strict=True)}
+    columns = {_letters(n): c for n, c in zip(sheet.header, sheet.columns, strict=True)}
     if "condition" not in columns or not columns.keys() & {*_COLUMNS}:
         raise InputError(
             f"The design needs a column 'condition' with the arms' labels, and any of "
@@ -120,14 +122,12 @@ def _design_rows(source: object) -> dict[str, Keywords]:
         )
     if twice := repeated(columns["condition"]):
         raise InputError(f"The design has several rows for {listed(twice)}: keep one.")
-    return {
-        label: {
-            name: columns[name][row]
-            for name in _COLUMNS
-            if name in columns and columns[name][row].strip()
-        }
-        for row, label in enumerate(columns["condition"])
-    }
+    rows: dict[str, Keywords] = {label: {} for label in columns["condition"]}
+    for name in columns.keys() & {*_COLUMNS}:
+        for keywords, text in zip(rows.values(), columns[name], strict=True):
+            if not _EMPTY.fullmatch(_letters(text)):
+                keywords[name] = _DECIMAL_COMMA.sub(r"\1.\2", text.strip())
+    return rows
 
 
 def _meaning(label: str, row: Keywords | None, data: TimeCourse) -> tuple[str, Keywords] | None:
