@@ -21,13 +21,13 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pandas as pd
+from wasabi.inference.marginal.genes import unregulated_network
+from wasabi.inference.marginal.lifetimes import lifetimes
 
 import wasabi
 from wasabi import snapshot
 from wasabi.estimation import known_rates
 from wasabi.estimation.depth import estimate_depth
-from wasabi.inference.marginal.genes import unregulated_network
-from wasabi.inference.marginal.lifetimes import lifetimes
 from wasabi.snapshot.tasks import HERE
 from wasabi.waves import find_waves
 

@@ -56,7 +56,7 @@ def test_infer_saves_what_python_gives_and_says_so(cells, capsys):
     pd.testing.assert_frame_equal(pd.read_csv("run/edges.csv"), expected.edges, check_dtype=False)
     best = expected.edges.query("regulator != 'stimulus'").iloc[0]
     assert f"{best.score:.2f}  {best.regulator} -" in output
-    assert "Saved in run: edges.csv" in output
+    assert "Saved in run: cells.csv, edges.csv" in output
     assert "done: 100%" in errors and "\r" not in errors
 
 

@@ -3,38 +3,30 @@ from numpy.typing import NDArray
 
 _Floats = NDArray[np.float32]
 _Doubles = NDArray[np.float64]
+_Integers = NDArray[np.int32]
 
-SIZES: dict[str, int]
+# The sizes and the parameters' positions, which src_c/likelihood.pyx declares.
+def __getattr__(name: str) -> int: ...
 
-class Kernel:
-    def __init__(
-        self,
-        rates: _Floats,
-        inputs: _Floats,
-        sampled: NDArray[np.int32],
-        rest: int,
-        keys: NDArray[np.uint64],
-        classes: NDArray[np.uint8],
-        coarse: NDArray[np.uint8],
-        bounds: NDArray[np.int64],
-        curves: _Floats,
-        resizing: _Floats,
-        levels: _Floats,
-        mrna: _Floats,
-        evidence: _Floats,
-    ) -> None: ...
-    def calibrate(
-        self,
-        target: int,
-        regulators: NDArray[np.int32],
-        witnesses: NDArray[np.int32],
-        values: _Doubles,
-        prior: _Doubles,
-        costs: _Doubles,
-        weight: float,
-        best: float,
-        margin: float,
-    ) -> tuple[_Doubles, _Doubles]: ...
-    def follow(
-        self, target: int, regulators: NDArray[np.int32], values: _Doubles, keep: bool
-    ) -> _Floats: ...
+class Dynamics:
+    def __init__(self, *, rest: int, **arrays: np.ndarray) -> None: ...
+
+class Statistics:
+    def __init__(self, **arrays: np.ndarray | float) -> None: ...
+
+def follow(
+    dynamics: Dynamics, target: int, causes: _Integers, value: _Doubles, keep: bool
+) -> tuple[_Floats, _Floats]: ...
+def calibrate(
+    dynamics: Dynamics,
+    statistics: Statistics,
+    target: int,
+    partners: _Integers,
+    hidden: _Doubles,
+    causes: _Integers,
+    values: _Doubles,
+    priors: _Doubles,
+    costs: _Doubles,
+    margin: float,
+    steps: int,
+) -> dict[str, np.ndarray]: ...

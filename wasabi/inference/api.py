@@ -183,4 +183,6 @@ def _result(problem: Problem, search: Search, method: str) -> TimeCourseResult:
         ranking=ranking,
         method=method,
         knowledge=problem.knowledge(),
+        cells=search.cells,
+        arms=search.arms,
     )

@@ -53,6 +53,8 @@ class Search:
         Indexed by gene: its rates, `class` and `status`. `infer` adds `fit_distance`.
     waves
         The table of `find_waves`.
+    cells, arms
+        As in the result.
     """
 
     candidates: list[nx.DiGraph]
@@ -60,3 +62,5 @@ class Search:
     genes: pd.DataFrame
     waves: pd.DataFrame
     notes: list[str] = field(default_factory=list)
+    cells: pd.DataFrame | None = None
+    arms: pd.DataFrame | None = None

@@ -30,6 +30,10 @@ class TimeCourseResult(Result):
         "joint" or "marginal".
     knowledge
         The known rates and edges, with which `reweigh` fits again.
+    cells
+        Indexed by the cells' names: `time`, `population`, `own_time`, and any hidden factors.
+    arms
+        Indexed by condition, where there are several: its `effect` and `efficiency`.
     """
 
     kind: ClassVar[Literal["time-course"]] = "time-course"
@@ -40,6 +44,8 @@ class TimeCourseResult(Result):
     ranking: pd.DataFrame
     method: str
     knowledge: dict[str, Any] = field(default_factory=dict)
+    cells: pd.DataFrame | None = None
+    arms: pd.DataFrame | None = None
 
     @property
     def conditions(self) -> dict[str, Condition]:

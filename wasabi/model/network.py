@@ -54,7 +54,7 @@ d0, d1, s0, s1, leak, drift, gain, depth, share and ramp may be a `Profile` in p
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypedDict
+from typing import Any, TypedDict, TypeVar
 
 import networkx as nx
 import numpy as np
@@ -62,6 +62,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from wasabi._kernels import core, threads
 from wasabi.data.cells import STIMULUS
+
+Node = TypeVar("Node")
 
 STIMULUS_LEVEL = 1000.0  # the paper's Q while the stimulus is on
 THETA_LIMIT = 20.0  # beyond it a factor changes nothing more, and products could overflow
@@ -101,7 +103,7 @@ def genes_of(network: nx.DiGraph) -> list[str]:
     return [node for node in network if node != STIMULUS]
 
 
-def linked(neighbours: Mapping[str, Iterable[str]], sources: Iterable[str]) -> set[str]:
+def linked(neighbours: Mapping[Node, Iterable[Node]], sources: Iterable[Node]) -> set[Node]:
     """`sources`, and all that can be reached from them."""
     found = set(sources)
     waiting = list(found)

@@ -1,4 +1,4 @@
-"""The joint method: a gene's likelihood given the other genes of the same cell."""
+"""The joint method: each gene's distribution, and its correlations, against simulated cells."""
 
 from wasabi.inference.joint.method import search
 

@@ -1,12 +1,12 @@
 """Each gene's burst size and highest burst frequency, before any regulator is known.
 
-At each time a gene is a mixture of more and less active cells, with the mean that was observed.
+In each sample a gene is a mixture of more and less active cells, with the mean that was observed.
 """
 
 import numpy as np
 
 from wasabi.arrays import Array
-from wasabi.inference.joint.outcomes import Outcomes
+from wasabi.inference.joint.emission import Histogram
 
 # The grid: a fully active cell's mean over the highest observed, and its bursts per lifetime.
 _HEADROOM = np.array([1, 1.25, 1.6, 2.2, 3.2, 5, 10, 22, 50])
@@ -18,40 +18,43 @@ _TILTS = np.sinh(np.linspace(-5, 5, 101))[:, None]
 _TILTED = np.array([3, 1, 1, 1, 1, 3]) * np.exp(_TILTS * (_ACTIVITY - 0.5))
 _MIXTURES = _TILTED / _TILTED.sum(axis=1, keepdims=True)
 
-_TRUST = 0.5  # these mixtures are only roughly the cells' own
-_FADING_TRUST = 0.1
+_WEIGHT = 0.5  # these mixtures are only roughly the cells' own
+_MOST_SAMPLES = 16  # beyond it, those with like means are pooled
 _USUAL_BURSTS = 2.0
 
 LOWEST_ACTIVITY = 2e-3
 
 
-def burst_likelihood(outcomes: Outcomes, means: Array) -> Array:
-    """A gene's log-likelihood over the grid, given its mean at each time."""
+def burst_likelihood(histogram: Histogram, means: Array, weights: Array) -> Array:
+    """A gene's log-likelihood over the grid, given its mean and a weight in each sample."""
     top = means.max() * _HEADROOM[:, None]
     low = max(0.9 * means.min(), LOWEST_ACTIVITY * means.max())
+    cells = histogram.cells.reshape(len(means), -1) * weights[:, None]
+    if len(means) > _MOST_SAMPLES:
+        pools = np.array_split(np.argsort(means, kind="stable"), _MOST_SAMPLES)
+        mass = cells.sum(axis=1) + 1e-9
+        means = np.array([np.average(means[pool], weights=mass[pool]) for pool in pools])
+        cells = np.array([cells[pool].sum(axis=0) for pool in pools])
     active = (means - low) / (top - low)
     shares = [np.interp(active, _MIXTURES @ _ACTIVITY, share) for share in _MIXTURES.T]
-    size = (top / _BURSTS)[..., None]
-    level, seen = (low + (top - low) * _ACTIVITY)[:, None], outcomes.cells.any(axis=0)
-    chance = outcomes.probability(level / size, size)[..., seen]
+    size, seen = (top / _BURSTS)[..., None], cells.any(axis=0)
+    chance = histogram.probability((low + (top - low) * _ACTIVITY)[:, None] / size, size)
+    chance = chance.reshape(*chance.shape[:-2], -1)[..., seen]
     mixed = np.stack(shares, axis=-1)[:, None] @ chance + 1e-3 * chance.mean(axis=(0, 1, 2))
-    # What is left of old bursts is no gamma law, and would pass for many small ones.
-    fading = means < 0.8 * np.maximum.accumulate(means)
-    cells = outcomes.cells[:, seen] * np.where(fading, _FADING_TRUST, 1)[:, None]
-    return np.asarray((np.log(mixed) * cells).sum(axis=(2, 3)))
+    return np.asarray((np.log(mixed) * cells[:, seen]).sum(axis=(2, 3)))
 
 
 def shrunk_bursts(likelihoods: Array, highest_means: Array) -> tuple[Array, Array]:
     """Bursts per lifetime and burst size (genes,), each gene's drawn toward all the others'."""
     genes = len(likelihoods)
-    score = _TRUST * likelihoods - 0.7 * np.log(_HEADROOM)[:, None]
+    score = _WEIGHT * likelihoods - 0.7 * np.log(_HEADROOM)[:, None]
     bursts = np.log(_BURSTS)
     top = np.log(highest_means[:, None, None] * _HEADROOM[:, None])
     prior = -((bursts - np.log(_USUAL_BURSTS)) ** 2) / 2
     for _ in range(10):
         weight = np.exp(score + prior - (score + prior).max(axis=(1, 2), keepdims=True))
         weight /= weight.sum(axis=(1, 2), keepdims=True)
-        # The extra terms are a weak prior on the two log-normal laws.
+        # The extra terms are a weak prior on the two log-normal distributions.
         off_bursts = bursts - ((weight * bursts).sum() + np.log(_USUAL_BURSTS)) / (genes + 1)
         off_top = top - (weight * top).sum() / genes
         prior = -(off_bursts**2) / 2 / ((weight * off_bursts**2).sum() + 0.5) * (genes + 1)

@@ -2,118 +2,98 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections import defaultdict
+from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
 
+from wasabi._kernels import likelihood as at
 from wasabi.arrays import Array
-from wasabi.inference.fit import measure_fits
-from wasabi.inference.joint import wiring as at
-from wasabi.inference.joint.beliefs import Beliefs, Proteins
-from wasabi.inference.joint.draws import Drawn
-from wasabi.inference.joint.graphs import Translator
-from wasabi.inference.joint.particles import Particles, causal_order
-from wasabi.inference.joint.setting import Setting
-from wasabi.inference.joint.shared import Shared, combine
-from wasabi.inference.joint.sweeps import Chain, sweep_seconds, with_drift
-from wasabi.inference.joint.wiring import Wiring, edge_rows, pack, unpack
-from wasabi.inference.problem import Problem
-from wasabi.model.distance import Marginals
+from wasabi.inference.joint.context import Context
+from wasabi.inference.joint.hyperpriors import Hyperparameters, Normal, combine
+from wasabi.inference.joint.likelihood import Particles, causal_order
+from wasabi.inference.joint.parameters import Fit, Packed, edge_rows, pack, unpack
+from wasabi.inference.joint.priors import ParameterPriors, Proteins
+from wasabi.inference.joint.sweeps.state import sweep_seconds
+from wasabi.model.streams import stream_key
 from wasabi.parallel.run import Run
 
-_DRIFT_GAIN = 1.5  # nats per knot; chance alone reaches it once in a thousand
-_POOR_FIT = 1.2  # times the best candidate's fit distance
+
+class Candidate(NamedTuple):
+    """A fit per gene, with the one protein lifetime and start that each gene was given."""
+
+    fits: list[Fit]
+    proteins: Proteins
+
+
+class _Task(NamedTuple):
+    number: int
+    hyper: Hyperparameters
+    proteins: Proteins
+    fits: Packed
+    order: list[int]
 
 
 def calibrate_candidates(
-    problem: Problem,
-    setting: Setting,
-    shared: Shared,
-    chains: list[Chain],
-    drawn: list[Drawn],
-    unwired: nx.DiGraph,
-    run: Run,
-) -> list[nx.DiGraph]:
-    """The drawn networks as graphs, each with its weight and fit distance.
+    context: Context, hyper: Hyperparameters, networks: list[list[Fit]], order: list[int], run: Run
+) -> list[Candidate]:
+    """The first network gets its likeliest parameters, and the others draws from their posterior.
 
-    Each wiring is calibrated once, within the first network. Only a network in which they then
-    fit together poorly is calibrated on its own.
+    A draw is the mode under a prior whose means are themselves drawn (randomised MAP).
     """
-    proteins, marginals = _proteins(setting, shared, chains), Marginals(problem.data)
-    translator = Translator(problem, setting, proteins, unwired)
-
-    def refit(wanted: list[list[list[Wiring]]]) -> list[list[list[Wiring]]]:
-        tasks = [(shared, proteins, chains[0].order, pack(lists)) for lists in wanted]
-        seconds = len(tasks) * refit_seconds(setting)
-        found = run.map(_refit, setting, tasks, label="calibrating", seconds=seconds, threads=True)
-        return [unpack(packed) for packed in found]
-
-    def measured(networks: list[list[Wiring]]) -> list[nx.DiGraph]:
-        graphs = [translator.network(wirings) for wirings in networks]
-        measure_fits(graphs, marginals, problem.seed, run)
-        return graphs
-
-    distinct: list[dict[at.Key, Wiring]] = [{} for _ in range(setting.genes)]
-    for network in drawn:
-        for own, wiring in zip(distinct, network.wirings, strict=True):
-            own.setdefault(wiring.plan.key, wiring)
-    (found,) = refit([[list(own.values()) for own in distinct]])
-    fitted = [dict(zip(*pair, strict=True)) for pair in zip(distinct, found, strict=True)]
-    graphs = measured(
-        [[own[w.plan.key] for own, w in zip(fitted, each.wirings, strict=True)] for each in drawn]
-    )
-    distances = np.array([graph.graph["fit_distance"] for graph in graphs])
-    poor = np.flatnonzero(distances > _POOR_FIT * distances.min()).tolist()
-    again = refit([[[wiring] for wiring in drawn[number].wirings] for number in poor])
-    for number, graph in zip(poor, measured([[w for (w,) in n] for n in again]), strict=True):
-        if graph.graph["fit_distance"] < distances[number]:
-            graphs[number] = graph
-    for graph, network in zip(graphs, drawn, strict=True):
-        graph.graph["weight"] = float(network.weight)
-    return graphs
+    means, sds = _proteins(context, hyper, networks)
+    priors, tasks = ParameterPriors(context, hyper), []
+    for number, fits in enumerate(networks):
+        random = np.random.default_rng(stream_key(context.seed, "proteins", number))
+        d1, start = means + bool(number) * sds * random.normal(size=sds.shape)
+        proteins = priors.within_limits(Proteins(d1, start))
+        tasks.append(_Task(number, hyper, proteins, pack([fits]), order))
+    seconds = len(tasks) * calibration_seconds(context)
+    found = run.map(_calibrate, context, tasks, label="calibrating", seconds=seconds, threads=True)
+    return [Candidate(unpack(fits)[0], t.proteins) for fits, t in zip(found, tasks, strict=True)]
 
 
-def refit_seconds(setting: Setting) -> float:
+def calibration_seconds(context: Context) -> float:
     """A rough CPU time for calibrating one network."""
-    return 0.2 * sweep_seconds(setting, 1)
+    return 0.08 * sweep_seconds(context, 1)
 
 
-def _proteins(setting: Setting, shared: Shared, chains: list[Chain]) -> Proteins:
-    """One protein lifetime and start per gene, from what each of its targets made of them."""
-    said: dict[int, list[Array]] = {}
-    for chain in chains:
-        for wiring, *_ in chain.options[-1]:
-            for rank, gene in enumerate(wiring.plan.regulators):
-                said.setdefault(gene, []).append(edge_rows(wiring.moments)[:, rank])
-    beliefs = Beliefs(setting, shared)
-    proteins = beliefs.proteins
-    for gene, moments in said.items():
-        for name, index in (("d1", at.D1), ("start", at.START)):
-            found = np.array([pair[:, index] for pair in moments if pair[1, index] > 0]).T
-            if found.size:
-                getattr(proteins, name)[gene] = combine(found, shared.laws[name], 1 / len(chains))
-    return beliefs.within_limits(proteins)
+def _proteins(
+    context: Context, hyper: Hyperparameters, networks: list[list[Fit]]
+) -> tuple[Array, Array]:
+    """Posterior means and sds (2, genes) of `Proteins`, from what each gene's targets said."""
+    means = np.array(ParameterPriors(context, hyper).proteins)
+    sds = np.zeros_like(means)
+    for row, (name, index) in enumerate((("d1", at.D1), ("start", at.START))):
+        estimates = defaultdict(list)
+        for fit in (fit for fits in networks for fit in fits):
+            own = (edge_rows(each)[:, index].tolist() for each in (fit.mean, fit.variance))
+            for cause, mean, variance in zip(fit.regulators.causes, *own, strict=False):
+                if variance > 0:
+                    estimates[cause].append((mean, variance))
+        for gene, pairs in estimates.items():
+            found: Normal = combine(np.array(pairs).T, hyper.priors[name], 1 / len(networks))
+            means[row, gene], sds[row, gene] = found
+    return means, sds
 
 
-def _refit(setting: Setting, task: tuple[Shared, Proteins, list[int], Any]) -> dict[str, Any]:
-    """Calibrate each gene's wirings on the network of the first ones, with no free bias."""
-    shared, proteins, order, packed = task
-    wanted = unpack(packed)
-    best = [wirings[0] for wirings in wanted]
-    particles = Particles(setting, Beliefs(setting, shared, proteins), best, "refit")
-    passes = 2 if any(wiring.feedback for wiring in best) else 1
-    for left in reversed(range(passes)):
-        for gene in causal_order(best, order):
-            below = particles.downstream(gene)
-            plans = [wiring.again for wiring in wanted[gene][: 1 if left else None]]
-            found = particles.calibrate(gene, plans, below, particles.witnesses(gene, below))
-            first = with_drift(particles, gene, found[0], _DRIFT_GAIN)
-            particles.place(gene, first)
-            if not left:
-                # A drift that the best wiring needs, its rivals may need too.
-                rivals = found[1:]
-                if first.plan.drifts:
-                    rivals = [with_drift(particles, gene, w, _DRIFT_GAIN) for w in rivals]
-                wanted[gene] = [first, *rivals]
-    return pack(wanted)
+def _calibrate(context: Context, task: _Task) -> Packed:
+    (fits,), stream = unpack(task.fits), ("candidate", task.number)
+    particles = Particles(context, task.hyper, fits, stream, task.proteins)
+    if task.number:
+        particles.priors.randomise(np.random.default_rng(stream_key(context.seed, stream)))
+    knots = len(context.timeline.knots)
+    for _ in range(2 if any(fit.feedback for fit in fits) else 1):
+        for gene in causal_order(fits, task.order):
+            regulators, below = particles.fit_of(gene).regulators, particles.downstream(gene)
+            partners = particles.partners(gene, below, regulators.causes)
+            plain = particles.calibrate(gene, [regulators], below, partners)
+            (fit,), needed = plain.fits, context.settings.kept_drift_gain * knots
+            # A drift cannot gain more than the classes' misfit allows.
+            misfit = (plain.residuals[..., : at.CLASSES] ** 2).sum()
+            if knots and not regulators.drifts and misfit > 2 * needed:
+                drifting = fit.regulators._replace(drifts=True)
+                (freer,) = particles.calibrate(gene, [drifting], below, partners).fits
+                fit = freer if freer.loglik - fit.loglik > needed else fit
+            particles.place(gene, fit._replace(feedback=fits[gene].feedback))
+    return pack([[particles.fit_of(gene) for gene in range(context.genes)]])

@@ -1,4 +1,4 @@
-"""Calibrated wirings as networks of bursty genes, in the user's units."""
+"""Calibrated candidates as networks of bursty genes, in the user's units."""
 
 from __future__ import annotations
 
@@ -6,15 +6,15 @@ import math
 from typing import Any
 
 import networkx as nx
-import numpy as np
 
+from wasabi._kernels import likelihood as at
+from wasabi.arrays import Array
 from wasabi.data.cells import STIMULUS
-from wasabi.inference.joint import wiring as at
-from wasabi.inference.joint.beliefs import Proteins
-from wasabi.inference.joint.outcomes import NOISE_SD
-from wasabi.inference.joint.setting import Setting
-from wasabi.inference.joint.wiring import Wiring, edge_rows
-from wasabi.inference.problem import Problem
+from wasabi.estimation import KnownRates
+from wasabi.inference.joint.candidates import Candidate
+from wasabi.inference.joint.context import Context
+from wasabi.inference.joint.emission import NOISE_SD
+from wasabi.inference.joint.parameters import DRIFT, RegulatorSet, edge_rows
 from wasabi.model.network import STIMULUS_LEVEL, Profile, Rate, interaction, rate_at
 
 Attributes = dict[str, Any]
@@ -27,84 +27,88 @@ def steady_gene(level: float, decay: float) -> Attributes:
     return rates | quiet | {"leak": level * decay, "mrna_start": level, "protein_start": level}
 
 
-class Translator:
-    """Builds on `unwired`, which holds the measurement and the genes that never vary."""
+def candidate_graph(
+    context: Context, known: KnownRates, candidate: Candidate, base: nx.DiGraph, shrinkage: Array
+) -> nx.DiGraph:
+    """`base` holds the measurement, the hidden state and the genes that never vary.
 
-    def __init__(
-        self, problem: Problem, setting: Setting, proteins: Proteins, unwired: nx.DiGraph
-    ) -> None:
-        self._unwired = unwired
-        self._translated: dict[
-            tuple[int, at.Key, bytes], tuple[Attributes, dict[str, Attributes]]
-        ] = {}
-        self._line, self._unit = setting.timeline, setting.timeline.unit
-        self._known, self._cells, self._proteins = problem.known, setting.cells, proteins
-        self._d1 = self._line.d1[:, 0] * np.exp(proteins.d1) / self._unit
-        # Proteins per burst of mRNA, at steady state.
-        self._yield = setting.cells.size * self._line.s1[:, 0] / self._unit / self._d1
-
-    def network(self, wirings: list[Wiring]) -> nx.DiGraph:
-        """The graph with a wiring for each gene that varies."""
-        graph = self._unwired.copy()
-        graph.graph["burn_in"] = float(-self._line.points[0] * self._unit)
-        for gene, (name, wiring) in enumerate(zip(self._cells.genes, wirings, strict=True)):
-            key = (gene, wiring.plan.key, wiring.value.tobytes())
-            if key not in self._translated:
-                self._translated[key] = self._gene(gene, wiring)
-            node, edges = self._translated[key]
-            graph.nodes[name].clear()
-            graph.nodes[name].update(node)
-            graph.add_edges_from((source, name, edge) for source, edge in edges.items())
-        return graph
-
-    def _gene(self, gene: int, wiring: Wiring) -> tuple[Attributes, dict[str, Attributes]]:
-        """The node's attributes, and those of the edges into it, by regulator."""
-        cells, known, value = self._cells, self._known, wiring.value
-        name, size = cells.genes[gene], float(cells.size[gene])
-        d0 = float(self._line.d0[gene, 0] / self._unit * math.exp(value[at.D0]))
-        start, resting = math.exp(self._proteins.start[gene]), float(cells.mean[gene, 0])
-        edges, log_beta = self._edges(wiring)
-        node: Attributes = {
+    `shrinkage` (genes,) makes bursts smaller at the same mean, by the share of their variance
+    that the hidden factors supply.
+    """
+    observed, line, proteins = context.observed, context.timeline, candidate.proteins
+    graph = base.copy()
+    graph.graph["burn_in"] = float(-line.points[0] * line.unit)
+    if arms := graph.graph.get("arms"):
+        arms = graph.graph["arms"] = {label: dict(arm) for label, arm in arms.items()}
+    d1 = [
+        float(rate * math.exp(factor) / line.unit)
+        for rate, factor in zip(line.d1[:, 0], proteins.d1, strict=True)
+    ]
+    yields = (observed.size * line.s1[:, 0] / line.unit / d1).tolist()  # proteins per burst
+    for gene, (name, fit) in enumerate(zip(observed.genes, candidate.fits, strict=True)):
+        value, size = fit.regulators.value.tolist(), float(observed.size[gene])
+        d0 = float(line.d0[gene, 0] / line.unit * math.exp(value[at.D0]))
+        start, resting = math.exp(proteins.start[gene]), float(context.mrna[gene, 0, 0])
+        resized = value[at.SIZE] + math.log(shrinkage[gene])
+        node = graph.nodes[name]
+        del node["leak"]
+        node |= {
             "d0": known.d0.get(name, d0),
-            "d1": known.d1.get(name, float(self._d1[gene])),
-            "s1": self._translation(known.s1.get(name, 1.0), start),
-            "burst_size": size * math.exp(value[at.SIZE]),
+            "d1": known.d1.get(name, d1[gene]),
+            "s1": _translation(known.s1.get(name, 1.0), start, line.unit),
+            "burst_size": size * math.exp(resized),
             "small_bursts": math.exp(value[at.SMALL_BURSTS]),
-            "kon_min": d0 * math.exp(value[at.K_LOW] - value[at.SIZE]),
-            "kon_max": d0 * math.exp(value[at.K_HIGH] - value[at.SIZE]),
-            "beta_on": math.exp(log_beta),
+            "kon_min": d0 * math.exp(value[at.K_LOW] - resized),
+            "kon_max": d0 * math.exp(value[at.K_HIGH] - resized),
+            "beta_on": math.exp(_add_causes(graph, context, name, fit.regulators, yields)),
             "mrna_start": resting * size,
-            "protein_start": resting * start * float(self._yield[gene]),
+            "protein_start": resting * start * yields[gene],
         }
-        if wiring.plan.drifts:
-            knots = self._line.knots * self._unit
-            steps = value[at.DRIFT][: len(knots)]
-            node["drift"] = Profile(times=knots.tolist(), values=steps.cumsum().tolist())
-        if (limit := cells.limits[gene]) is not None:
+        if fit.regulators.drifts:
+            steps = fit.regulators.value[DRIFT][: len(line.knots)]
+            times = (line.knots * line.unit).tolist()
+            node["drift"] = Profile(times=times, values=steps.cumsum().tolist())
+        if (limit := observed.limits[gene]) is not None:
             node |= {"noise_sd": NOISE_SD, "detection_limit": limit}
-        return node, edges
+    return graph
 
-    def _edges(self, wiring: Wiring) -> tuple[dict[str, Attributes], float]:
-        """The kernel centres each factor on 1, but equation 3 starts it there: beta makes up."""
-        edges, log_beta = {}, float(wiring.value[at.BASAL])
-        if wiring.plan.stimulus:
-            effect = wiring.value[at.STIMULUS_EFFECT]
-            fold = (math.exp(effect) * (1 + STIMULUS_LEVEL) - 1) / STIMULUS_LEVEL
-            edges[STIMULUS] = interaction(_signed(math.log(fold), wiring.plan.stimulus))
-            log_beta -= effect / 2
-        for source, sign, edge in zip(*wiring.plan[:2], edge_rows(wiring.value), strict=False):
-            theta, gamma = edge[at.THETA], math.exp(edge[at.GAMMA])
-            threshold = self._yield[source] * math.exp(edge[at.MIDPOINT] + theta / 2 / gamma)
-            edges[self._cells.genes[source]] = interaction(_signed(theta, sign), threshold, gamma)
-            log_beta -= theta / 2
-        return edges, log_beta
 
-    def _translation(self, s1: Rate, start: float) -> Rate:
-        """Proteins that start below their steady level were made more slowly before time 0."""
-        if start == 1:
-            return s1
-        after = float(rate_at(s1, 0))
-        return Profile(times=[-1e-6 * self._unit, 0.0], values=[start * after, after])
+def _add_causes(
+    graph: nx.DiGraph, context: Context, name: str, regulators: RegulatorSet, yields: list[float]
+) -> float:
+    """Add a gene's edges and the arms' effects on it, and return the log of its beta.
+
+    The kernel centres each factor on 1, but equation 3 of Bonnaffoux et al. starts it there.
+    """
+    log_beta = float(regulators.value[at.BASAL])
+    edges = edge_rows(regulators.value).tolist()
+    for cause, sign, edge in zip(regulators.causes, regulators.signs, edges, strict=False):
+        theta = edge[at.THETA]
+        if cause > context.stimulus:
+            acts = context.acts[cause - context.stimulus]
+            for arm, acting in zip(graph.graph["arms"].values(), acts, strict=True):
+                if acting:
+                    effects = arm.get("effects", {})
+                    arm["effects"] = effects | {name: effects.get(name, 0.0) + theta}
+            continue
+        log_beta -= theta / 2
+        if cause == context.stimulus:
+            fold = (math.exp(theta) * (1 + STIMULUS_LEVEL) - 1) / STIMULUS_LEVEL
+            graph.add_edge(STIMULUS, name, **interaction(_signed(math.log(fold), sign)))
+        else:
+            gamma = math.exp(edge[at.GAMMA])
+            threshold = yields[cause] * math.exp(edge[at.MIDPOINT] + theta / 2 / gamma)
+            attributes = interaction(_signed(theta, sign), threshold, gamma)
+            graph.add_edge(context.observed.genes[cause], name, **attributes)
+    return log_beta
+
+
+def _translation(s1: Rate, start: float, unit: float) -> Rate:
+    """Proteins that start below their steady level were made more slowly before time 0."""
+    if start == 1:
+        return s1
+    after = float(rate_at(s1, 0))
+    return Profile(times=[-1e-6 * unit, 0.0], values=[start * after, after])
 
 
 def _signed(theta: float, sign: int) -> float:

@@ -2,116 +2,217 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import networkx as nx
 import numpy as np
 import pandas as pd
 
+from wasabi._kernels import likelihood as at
+from wasabi.arrays import Array
 from wasabi.data.cells import STIMULUS, TimeCourse
-from wasabi.data.names import amount, listed
+from wasabi.errors import InputError
 from wasabi.estimation.depth import Depth, estimate_depth, network_measured_like
+from wasabi.estimation.moments import winsorised
+from wasabi.estimation.offsets import fit_offsets
+from wasabi.estimation.populations import find_populations
+from wasabi.estimation.samples import Samples
 from wasabi.inference.fit import measure_fits
 from wasabi.inference.genes import gene_notes, gene_table
-from wasabi.inference.joint.candidates import calibrate_candidates, refit_seconds
+from wasabi.inference.joint import findings, notes
+from wasabi.inference.joint.candidates import calibrate_candidates, calibration_seconds
+from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.draws import draw_networks
-from wasabi.inference.joint.graphs import steady_gene
+from wasabi.inference.joint.graphs import candidate_graph, steady_gene
+from wasabi.inference.joint.hyperpriors import Hyperparameters
+from wasabi.inference.joint.likelihood import Particles
 from wasabi.inference.joint.observations import observe
-from wasabi.inference.joint.posterior import edge_probabilities, pool_options
-from wasabi.inference.joint.setting import Rules, Setting, refuse_crowded_targets
-from wasabi.inference.joint.sweeps import SWEEPS, run_chains, sweep_seconds
-from wasabi.inference.joint.timeline import timeline
+from wasabi.inference.joint.posterior import EdgePosterior, edge_posterior, pool
+from wasabi.inference.joint.responses import response_p_values, rough_library_sd
+from wasabi.inference.joint.settings import SETTINGS, Settings
+from wasabi.inference.joint.sweeps.chains import run_chains
+from wasabi.inference.joint.sweeps.screening import Screen
+from wasabi.inference.joint.sweeps.state import sweep_seconds
+from wasabi.inference.joint.timeline import changes, timeline
 from wasabi.inference.problem import Problem, Search
+from wasabi.model.condition import Condition
 from wasabi.model.distance import Marginals
 from wasabi.parallel.run import Run
 from wasabi.results.edges import candidate_columns, edge_table
-from wasabi.waves import find_waves
+from wasabi.waves import Waves, find_waves
 
 CANDIDATES = 20
+MOST_REQUIRED = at.CAUSES - 2  # leaves room for the stimulus and one more
 _PARAMETERS = ("d0", "d1", "burst_size", "kon_min", "kon_max")
-_POORLY_EXPLAINED = 0.35  # share of the genes
 _FEW_GENES = 12  # up to here, twice the chains cost under a second
 
 
-def search(problem: Problem, run: Run) -> Search:
-    """Sweep several chains, pool what they weighed, and draw whole networks from it."""
-    refuse_crowded_targets(problem.prior)
-    data, known = problem.data, problem.known
-    depth = estimate_depth(data)
-    varying = np.ptp(data.values, axis=0) > 0
-    unwired = _unwired(data, depth)
-    if varying.any():
-        cells = observe(data, varying, depth.factors)
-        line = timeline(cells.times, cells.genes, known)
-        rules = Rules.of(problem.prior, cells.genes)
-        setting = Setting(cells, line, rules, known.dilution * line.unit, problem.seed)
-        candidates, edges = _explore(problem, setting, unwired, run)
-    else:
-        candidates, none = [unwired], np.zeros((0, 1))
-        edges = edge_table((), none, none, none > 0, consensus=none, theta=none)
-        measure_fits(candidates, Marginals(data), problem.seed, run)
+class _Networks(NamedTuple):
+    """`particles` are those of the best candidate."""
 
-    best = candidates[0]
-    d0, d1, s1 = ([best.nodes[gene][rate] for gene in data.genes] for rate in ("d0", "d1", "s1"))
-    factors = None if data.depth is None else depth.factors
-    waves = find_waves(data, d0, d1, s1=s1, proteins=known.proteins, depth=factors)
-    genes = gene_table(data, best, waves, _PARAMETERS)
-    notes = [*_assumptions(problem, genes[varying], depth), *gene_notes(data, best, genes)]
-    return Search(candidates, edges, genes, waves.table, notes)
+    candidates: list[nx.DiGraph]
+    edges: pd.DataFrame
+    particles: Particles | None = None
+    arms: pd.DataFrame | None = None
+
+
+def search(problem: Problem, run: Run, settings: Settings = SETTINGS) -> Search:
+    """Set other populations aside, sweep several chains, and draw networks from what they found."""
+    _refuse_crowded_targets(problem)
+    everyone, labels = problem.data, list(problem.conditions)
+    populations = find_populations(everyone, Samples.of(everyone, labels), problem.seed)
+    data = everyone.subset(populations.of_cell == 0) if populations.resting else everyone
+    depth = estimate_depth(data)
+    base = _steady_network(data, depth)
+    if populations.resting:
+        relative = np.ones(len(everyone.times))
+        if everyone.depth is not None and data.depth is not None:
+            relative = everyone.depth / data.depth.mean()
+        base.graph["populations"] = findings.population_attributes(everyone, populations, relative)
+    if np.ptp(data.values, axis=0).any():
+        found = _explore(replace(problem, data=data), depth, base, run, settings)
+    else:
+        none = np.zeros((0, 1))
+        found = _Networks([base], edge_table((), none, none, none > 0, consensus=none, theta=none))
+    marginals = Marginals(_first_arm(everyone, labels))
+    measure_fits(found.candidates, marginals, problem.seed, run)
+
+    best, control = found.candidates[0], _first_arm(data, labels)
+    waves = _waves(control, problem, best)
+    genes = gene_table(data, best, waves, _PARAMETERS).assign(explained=np.nan)
+    if found.particles is not None:
+        varying = list(found.particles.context.observed.genes)
+        genes.loc[varying, "explained"] = findings.explained_shares(found.particles)
+    lines = [
+        *populations.notes(everyone),
+        *notes.on_fit(problem, found.particles, genes, depth),
+        *notes.on_arms(found.arms),
+        *gene_notes(data, best, genes),
+    ]
+    cells = findings.cell_table(everyone, populations, found.particles)
+    return Search(found.candidates, found.edges, genes, waves.table, lines, cells, found.arms)
+
+
+def prepare(problem: Problem, depth: Depth, settings: Settings) -> tuple[Context, Hyperparameters]:
+    """The statistics of the genes that vary, and the hyperparameters to start from."""
+    data, conditions = problem.data, tuple(problem.conditions.values())
+    varying = np.ptp(data.values, axis=0) > 0
+    genes = tuple(gene for gene, varies in zip(data.genes, varying, strict=True) if varies)
+    samples = Samples.of(data, list(problem.conditions), changes(conditions)[0])
+    values = np.ascontiguousarray(winsorised(data.values[:, varying]).T)
+    offsets = fit_offsets(values, samples, depth.factors, data.covariates.to_numpy(float))
+    perturbed = np.array([[gene in each.genes for each in conditions] for gene in genes])
+    acting = samples.times[samples.time] > np.array([c.start for c in conditions])[samples.arm]
+    usable = ~(perturbed[:, samples.arm] & acting)
+    # A gene that is perturbed or silent everywhere else has only those samples to go by.
+    usable[~(usable * samples.total(values)).any(axis=1)] = True
+    observed = observe(data, genes, values, offsets.factors, samples, usable)
+    library_sd = rough_library_sd(observed) if offsets.library_sd is None else offsets.library_sd
+    library_sd = max(library_sd, settings.library_sd)
+    line = timeline(samples.times, conditions, genes, problem.known)
+    p = response_p_values(observed, library_sd)
+    responds = (p < settings.response_level) & (p.min() < settings.sure_response / len(p))
+    context = Context(
+        observed=observed,
+        timeline=line,
+        conditions=conditions,
+        prior=problem.prior.subset(genes),
+        responds=responds,
+        slowest=problem.known.dilution * line.unit,
+        seed=problem.seed,
+        settings=settings,
+    )
+    efficiency = np.full(len(conditions), settings.efficiency[0])
+    return context, Hyperparameters(library_sd, efficiency, np.zeros((len(genes), 0)))
 
 
 def _explore(
-    problem: Problem, setting: Setting, unwired: nx.DiGraph, run: Run
-) -> tuple[list[nx.DiGraph], pd.DataFrame]:
-    count = problem.chains or (4 if setting.genes <= _FEW_GENES else 2)
-    run.expect(SWEEPS * sweep_seconds(setting, count) + 4 * refit_seconds(setting))
-    chains, shared = run_chains(setting, count, run)
-    options = pool_options(chains)
-    drawn = draw_networks(options, chains[0].order, problem.candidates or CANDIDATES, problem.seed)
-    candidates = calibrate_candidates(problem, setting, shared, chains, drawn, unwired, run)
-    chance, lean = edge_probabilities(setting, shared, options)
-    genes, weighed = setting.cells.genes, setting.rules.activates | setting.rules.inhibits
-    columns = candidate_columns(genes, candidates)
-    return candidates, edge_table(genes, chance, (lean >= 0).astype(float), weighed, **columns)
+    problem: Problem, depth: Depth, base: nx.DiGraph, run: Run, settings: Settings
+) -> _Networks:
+    context, hyper = prepare(problem, depth, settings)
+    count = problem.chains or (4 if context.genes <= _FEW_GENES else 2)
+    wanted = problem.candidates or CANDIDATES
+    run.expect(
+        settings.sweeps * sweep_seconds(context, count) + wanted * calibration_seconds(context)
+    )
+    chains, hyper = run_chains(context, hyper, count, run)
+    rankings = [chain.rankings[n] for n in range(1, settings.sweeps) for chain in chains]
+    options = [pool(each) for each in zip(*rankings, strict=True)]
+    posterior = edge_posterior(options, context.genes + len(context.acts))
+
+    draws = draw_networks(options, chains[0].order, wanted, problem.seed)
+    # Without replicates a library's error cannot be told from a course that no edge explains.
+    replicated = context.observed.samples.batches.max() > 1
+    exact = hyper if replicated else replace(hyper, library_sd=settings.library_sd)
+    networks = [draw.fits for draw in draws]
+    candidates = calibrate_candidates(context, exact, networks, chains[0].order, run)
+    particles = Particles(context, hyper, candidates[0].fits, "best", candidates[0].proteins)
+    shrinkage = _add_hidden_state(base, particles, problem)
+    graphs = [candidate_graph(context, problem.known, c, base, shrinkage) for c in candidates]
+    for graph, draw in zip(graphs, draws, strict=True):
+        graph.graph["weight"] = float(draw.times)
+    arms = None
+    if len(problem.conditions) > 1:
+        arms = findings.arm_table(particles, problem.conditions, posterior.probability)
+    return _Networks(graphs, _edges(particles, posterior, graphs), particles, arms)
 
 
-def _unwired(data: TimeCourse, depth: Depth) -> nx.DiGraph:
+def _add_hidden_state(graph: nx.DiGraph, particles: Particles, problem: Problem) -> Array:
+    context, hyper = particles.context, particles.hyper
+    if context.conditions != (Condition(),):
+        graph.graph["arms"] = findings.arm_attributes(particles, list(problem.conditions))
+    if not context.stimulated:
+        graph.graph["drift_follows"] = "time"
+    if hyper.delay:
+        graph.graph["delay"] = {"mean": hyper.delay * context.timeline.unit, "shape": 1.0}
+    return findings.add_factors(graph, particles)
+
+
+def _edges(particles: Particles, found: EdgePosterior, graphs: list[nx.DiGraph]) -> pd.DataFrame:
+    context, prior, trust = particles.context, particles.context.prior, particles.hyper.trust
+    screen, named = Screen(context, particles.hyper), slice(context.stimulus + 1)
+    probability, activation = (matrix[:, named] for matrix in found)
+    # Pairs that were never calibrated keep the order that screening gave them.
+    gains = np.array([screen.promise(gene).gain[named] for gene in range(context.genes)])
+    promise = (1 + np.abs(gains)) * np.exp(particles.structure.log_odds[:, named])
+    promise[:, :-1] *= particles.hyper.concentration + probability[:, :-1].sum(axis=0)
+    untried = context.settings.untried * promise / promise.sum(axis=1, keepdims=True)
+    fixed = particles.structure.fixed_signs[:, named]
+    activation = np.where(fixed, fixed > 0, np.where(probability > 0, activation, gains > 0))
+    probability = np.where(prior.required, 1, probability + (1 - probability) * untried)
+    columns = candidate_columns(prior.genes, graphs)
+    if prior.support.any():
+        columns["prior_gain"] = prior.gain(probability, activation, trust)
+    weighed = prior.log_odds > -np.inf
+    weighed[:, prior.stimulus] &= context.stimulated
+    return edge_table(prior.genes, probability, activation, weighed, **columns)
+
+
+def _steady_network(data: TimeCourse, depth: Depth) -> nx.DiGraph:
     """Every gene steady at the first cell's value, which is right for those that never vary."""
     network = network_measured_like(data, depth, burn_in=0.0)
-    network.graph["weight"] = 1.0
-    decay = 1 / float(np.ptp(data.sampling_times))
+    network.graph |= {"weight": 1.0} | ({} if data.timed else {"timed": False})
+    decay = 1 / (float(np.ptp(data.sampling_times)) or 96.0)
     for gene, level in zip(data.genes, data.values[0].tolist(), strict=True):
         network.add_node(gene, **steady_gene(level, decay))
     return network
 
 
-def _assumptions(problem: Problem, genes: pd.DataFrame, depth: Depth) -> list[str]:
-    lines = []
-    for rate, molecule in (("d0", "mRNA"), ("d1", "Protein")):
-        fitted = genes.loc[~genes.index.isin(getattr(problem.known, rate)), rate]
-        if len(fitted):
-            lines.append(
-                f"{molecule} half-lives were estimated from the cells for "
-                f"{amount(len(fitted), 'gene')}: the median is {np.log(2) / fitted.median():.3g} "
-                "units of time. --rates sets them."
+def _first_arm(data: TimeCourse, labels: list[str]) -> TimeCourse:
+    return data if data.arms is None else data.subset(data.arms == labels[0])
+
+
+def _waves(data: TimeCourse, problem: Problem, best: nx.DiGraph) -> Waves:
+    d0, d1, s1 = ([best.nodes[gene][rate] for gene in data.genes] for rate in ("d0", "d1", "s1"))
+    factors = None if data.depth is None else estimate_depth(data).factors
+    return find_waves(data, d0, d1, s1=s1, proteins=problem.known.proteins, depth=factors)
+
+
+def _refuse_crowded_targets(problem: Problem) -> None:
+    for gene in problem.prior.genes:
+        if (count := len(set(problem.prior.required_of(gene)) - {STIMULUS})) > MOST_REQUIRED:
+            raise InputError(
+                f"{gene} is given {count} regulators, and the joint method takes "
+                f"{MOST_REQUIRED} besides the stimulus; keep the main ones."
             )
-    varying = {STIMULUS, *genes.index}
-    required = [(a, b) for b in problem.prior.genes for a in problem.prior.required_of(b)]
-    if idle := [f"{a} -> {b}" for a, b in required if not varying >= {a, b}]:
-        lines.append(f"Required, but left out as a gene in them never varies: {listed(idle)}.")
-    if depth.sd:
-        source = "the genes at hand" if problem.data.depth is None else "all genes"
-        lines.append(
-            f"Cells differ in depth (sd {depth.sd:.2f} in the logarithm, judged from {source}), "
-            "which was allowed for."
-        )
-    unsettled = genes["status"].isin(["unexplained", "partly explained"])
-    if unsettled.any():
-        lines.append(
-            "In simulations, a change that no edge explains follows its fitted course while the "
-            "stimulus is on, whatever other genes do."
-        )
-    if unsettled.mean() > _POORLY_EXPLAINED:
-        lines.append(
-            "The model leaves much of the response unexplained. Genes may covary for reasons "
-            "that it lacks, such as the cell cycle, so the edges are less sure than their scores."
-        )
-    return lines

@@ -1,77 +1,75 @@
-"""What the chains found, as probabilities of wirings and of edges."""
+"""From scores to probabilities: of one gene's regulator sets, and of edges."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
-from wasabi.arrays import Array
-from wasabi.inference.joint.screening import Screen
-from wasabi.inference.joint.setting import Setting
-from wasabi.inference.joint.shared import Shared
-from wasabi.inference.joint.sweeps import Chain
-from wasabi.inference.joint.wiring import Key, Wiring
-
-# With this chance the likelihood is taken to be this many times too sure of itself.
-_DOUBT, _DOUBTED_BY = 0.03, 4.0
-_UNTRIED = 1e-3  # chance, per target, of a regulator that screening passed over
+from wasabi.arrays import Array, Floats
+from wasabi.inference.joint.parameters import Fit, Key
+from wasabi.inference.joint.settings import Settings
 
 
-class Option(NamedTuple):
-    """A set of causes, with its latest calibration."""
+class EdgePosterior(NamedTuple):
+    """As (targets, causes): an edge's `probability`, and that of `activation` if it exists."""
 
-    probability: float
-    wiring: Wiring
-
-
-def pool_options(chains: list[Chain]) -> list[list[Option]]:
-    """Each gene's options, likeliest first, averaged over chains and all sweeps but the first."""
-    sweeps = [chain.options[n] for n in range(1, len(chains[0].options)) for chain in chains]
-    pooled = []
-    for rankings in zip(*sweeps, strict=True):
-        total: dict[Key, float] = {}
-        calibrated: dict[Key, Wiring] = {}
-        for ranked in rankings:
-            scores = np.array([wiring.score for wiring in ranked]) - ranked[0].score
-            chances = (1 - _DOUBT) * _shares(scores) + _DOUBT * _shares(scores / _DOUBTED_BY)
-            for wiring, chance in zip(ranked, (chances / len(sweeps)).tolist(), strict=True):
-                key = wiring.plan.key
-                # A calibration that was given up on must not replace a finished one.
-                if chance >= 0.2 * total.get(key, 0):
-                    calibrated[key] = wiring
-                total[key] = total.get(key, 0) + chance
-        # With and without a drift, the same edges are one option, in their likelier form.
-        options: dict[object, Option] = {}
-        for key in sorted(total, key=lambda key: -total[key]):
-            so_far, wiring = options.get(key[:2], (0.0, calibrated[key]))
-            options[key[:2]] = Option(so_far + total[key], wiring)
-        pooled.append(sorted(options.values(), key=lambda option: -option.probability))
-    return pooled
+    probability: Array
+    activation: Array
 
 
-def edge_probabilities(
-    setting: Setting, shared: Shared, options: list[list[Option]]
-) -> tuple[Array, Array]:
-    """Each edge's probability and its lean to activation, as in `Rules`: (targets, regulators)."""
-    rules, screen = setting.rules, Screen(setting, shared)
-    chance, lean = np.zeros((2, *rules.required.shape))
-    for target, weighed in enumerate(options):
-        for probability, wiring in weighed:
-            plan = wiring.plan
-            for cause, sign in (*zip(*plan[:2], strict=True), (-1, plan.stimulus)):
-                chance[target, cause] += probability * abs(sign)
-                lean[target, cause] += probability * sign
-        # Pairs that were never calibrated keep the order that screening gave them.
-        mean = setting.cells.mean[target]
-        gains = np.r_[screen.gains(target)[0], mean[1:].mean() - mean[0]]
-        promise = np.r_[1 + np.abs(gains[:-1]), np.abs(gains[:-1]).sum() / 3 + 1]
-        chance[target] += (1 - chance[target]) * _UNTRIED * promise / promise.sum()
-        lean[target] += 1e-9 * np.sign(gains)
-    lean = np.where(rules.activates & rules.inhibits, lean, np.where(rules.activates, 1, -1))
-    return np.where(rules.required, 1, np.minimum(chance, 1)), lean
+def bagged_probabilities(
+    scores: Array,
+    residuals: Sequence[Floats | None],
+    settings: Settings,
+    random: np.random.Generator,
+) -> Array:
+    """The posterior over sets, averaged over repeats of the experiment (Huggins and Miller).
+
+    New sampling error e would add -r.e to the score of a set with the whitened residuals r. So two
+    sets that miss the data in different ways trade places, however far apart their scores are.
+    Sets without residuals share only in the chance that the likelihood is too sure of itself.
+    """
+    scored = np.flatnonzero([each is not None for each in residuals])
+    rows = np.array([each.ravel() for each in residuals if each is not None], float)
+    rows -= rows[0]
+    root = np.linalg.cholesky(rows @ rows.T + 1e-6 * np.eye(len(rows)))
+    errors = settings.bagging * root @ random.normal(size=(len(rows), settings.resamples // 2))
+    bagged = softmax(scores[scored, None] + np.hstack([errors, -errors]), axis=0).mean(axis=1)
+    chances = settings.doubt * softmax(scores / settings.tempering)
+    chances[scored] += (1 - settings.doubt) * bagged
+    return np.asarray(chances)
 
 
-def _shares(scores: Array) -> Array:
-    odds = np.exp(scores)
-    return np.asarray(odds / odds.sum())
+def pool(rankings: Sequence[Sequence[Fit]]) -> list[Fit]:
+    """One gene's sets, likeliest first, with the mean of their probabilities in `rankings`.
+
+    With and without a drift, the same causes are one set, in their likelier form.
+    """
+    total: dict[Key, float] = {}
+    latest: dict[Key, Fit] = {}
+    for ranked in rankings:
+        for fit in ranked:
+            key, chance = fit.regulators.key, fit.probability / len(rankings)
+            # A calibration that was given up on must not replace a finished one.
+            if chance >= 0.2 * total.get(key, 0):
+                latest[key] = fit
+            total[key] = total.get(key, 0) + chance
+    pooled: dict[frozenset[int], Fit] = {}
+    for key in sorted(total, key=lambda key: -total[key]):
+        so_far = pooled.get(key.causes, latest[key]._replace(probability=0.0))
+        pooled[key.causes] = so_far._replace(probability=so_far.probability + total[key])
+    return sorted(pooled.values(), key=lambda fit: -fit.probability)
+
+
+def edge_posterior(options: Sequence[Sequence[Fit]], causes: int) -> EdgePosterior:
+    """An edge's probability is that of the sets which have it; `options` holds each gene's."""
+    chance, activating = np.zeros((2, len(options), causes))
+    for target, fits in enumerate(options):
+        for fit in fits:
+            for cause, sign in zip(fit.regulators.causes, fit.regulators.signs, strict=True):
+                chance[target, cause] += fit.probability
+                activating[target, cause] += fit.probability * (sign > 0)
+    return EdgePosterior(np.minimum(chance, 1), (activating + 1e-12) / (chance + 2e-12))

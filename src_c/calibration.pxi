@@ -1,0 +1,126 @@
+# The posterior mode by Levenberg-Marquardt steps, and the evidence by Laplace's method.
+
+cdef double CONVERGED = 0.25  # nats left to gain
+cdef double LONGEST_STEP = 1.5  # prior standard deviations
+
+cdef struct Point:  # the posterior around one value, in the free parameters' prior units
+    double loglik
+    double height
+    double class_weight
+    double[PARAMETERS] gradient
+    float[WIDTH * WIDTH] information
+
+cdef struct Posterior:  # where the results go
+    double* loglik
+    double* mean
+    double* variance
+    double* gradient
+    float* residuals
+
+
+cdef inline Py_ssize_t row_width(const Model* model) noexcept nogil:
+    return (model.dynamic + 2) // LANES * LANES + LANES
+
+
+cdef void evaluate(
+    Dynamics dynamics, Statistics stats, const Model* model, const double* value,
+    const double* prior, Point* point,
+) noexcept nogil:
+    """The height of the log posterior; the rows are left in `stats`."""
+    cdef int f, p
+    cdef double z
+    point.loglik = compare(dynamics, stats, model, value, row_width(model), &point.class_weight)
+    point.height = point.loglik
+    for f in range(model.dynamic + 2):
+        p = model.free[f]
+        z = (value[p] - prior[MEAN * PARAMETERS + p]) / prior[SD * PARAMETERS + p]
+        point.height -= z * z / 2
+
+
+cdef void accept(
+    Statistics stats, const Model* model, const double* value, const double* prior, Point* point,
+    Posterior posterior,
+) noexcept nogil:
+    """The gradient and Gauss-Newton curvature of the point that was evaluated last."""
+    cdef Py_ssize_t width = row_width(model), per_sample = CLASSES + stats.partners, r
+    cdef int free = model.dynamic + 2, f, j, p
+    cdef const double* sd = prior + SD * PARAMETERS
+    cdef const float* row
+    cdef float weight, root = <float>sqrt(point.class_weight)
+    fill(point.information, 0, (free + 1) * WIDTH)
+    for r in range(stats.cells.shape[0] * per_sample):
+        row, weight = stats.rows + r * width, root if r % per_sample < CLASSES else 1
+        posterior.residuals[r] = weight * row[free]
+        for f in range(free + 1):
+            add_row(point.information + f * WIDTH, row, weight * weight * row[f],
+                    f // LANES * LANES + LANES)
+    posterior.loglik[0] = point.loglik
+    for f in range(free):
+        p = model.free[f]
+        posterior.gradient[p] = point.information[free * WIDTH + f] + stats.noise_gradient[f]
+        point.gradient[f] = (
+            sd[p] * posterior.gradient[p] - (value[p] - prior[MEAN * PARAMETERS + p]) / sd[p]
+        )
+        for j in range(f + 1):
+            point.information[f * WIDTH + j] *= sd[p] * sd[model.free[j]]
+
+
+cdef double newton_step(
+    const Point* point, int free, double ridge, double* lower, double* step, double* occam
+) noexcept nogil:
+    """The step to the top of the parabola; returns its rise. `occam` gets half its log-det."""
+    cdef int i, j
+    for i in range(free):
+        step[i] = point.gradient[i]
+        for j in range(i + 1):
+            lower[i * WIDTH + j] = point.information[i * WIDTH + j]
+        lower[i * WIDTH + i] += ridge
+    occam[0] = cholesky(lower, free, WIDTH)
+    cdef double rise = solve_lower(lower, free, WIDTH, step) / 2
+    solve_upper(lower, free, WIDTH, step)
+    return rise
+
+
+cdef double find_mode(
+    Dynamics dynamics, Statistics stats, const Model* model, double* value, const double* prior,
+    double floor, int steps, Posterior posterior,
+) noexcept nogil:
+    """Move `value` to the mode, unless the log evidence cannot reach `floor`; returns that."""
+    cdef Point[2] points
+    cdef Point* point = &points[0]
+    cdef Point* trial = &points[1]
+    cdef double[PARAMETERS * WIDTH] lower
+    cdef double[PARAMETERS] step
+    cdef double[PARAMETERS] moved
+    cdef const double* sd = prior + SD * PARAMETERS
+    cdef double ridge = 1, rise, occam, longest, gain
+    cdef int free = model.dynamic + 2, f, p, attempt
+    evaluate(dynamics, stats, model, value, prior, point)
+    accept(stats, model, value, prior, point, posterior)
+    for attempt in range(steps):
+        rise = newton_step(point, free, ridge, lower, step, &occam)
+        if rise < CONVERGED or (attempt > 0 and point.height + 3 * rise - occam < floor):
+            break
+        longest = 1
+        for f in range(free):
+            longest = max(longest, fabs(step[f]) / LONGEST_STEP)
+        memcpy(moved, value, sizeof(moved))
+        for f in range(free):
+            p = model.free[f]
+            moved[p] = min(max(moved[p] + sd[p] * step[f] / longest, prior[LOW * PARAMETERS + p]),
+                           prior[HIGH * PARAMETERS + p])
+        evaluate(dynamics, stats, model, moved, prior, trial)
+        gain = trial.height - point.height
+        if gain > 0:
+            memcpy(value, moved, sizeof(moved))
+            point, trial = trial, point
+            accept(stats, model, value, prior, point, posterior)
+        ridge = max(1, ridge / 3) if gain > 0.25 * rise else ridge * 4
+    rise = newton_step(point, free, 1, lower, moved, &occam)
+    for f in range(free):
+        p = model.free[f]
+        memset(step, 0, free * sizeof(double))
+        step[f] = sd[p]
+        posterior.mean[p] = value[p] + sd[p] * moved[f]
+        posterior.variance[p] = solve_lower(lower + f * (WIDTH + 1), free - f, WIDTH, step + f)
+    return point.height + min(rise, CONVERGED) - occam

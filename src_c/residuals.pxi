@@ -1,0 +1,426 @@
+# Simulated against observed statistics of a target: in each sample, its counts of cells by class
+# and its correlations with its partners. Each statistic gets a row: its derivatives, then its
+# residual. The rows are whitened, which integrates out sampling error and all random effects.
+
+cdef struct Partners:  # what one sample says of the target's correlations
+    double[PARTNERS * PARTNERS] error  # Cholesky factor of their error's covariance
+    float[PARTNERS * PARTNERS] effects  # whitened design of the effects that all samples share
+    float[PARTNERS] observed
+    float[PARTNERS] skew  # the product of the two genes' skewness
+    float noise  # what the particles' sampling error adds to the chi-squared, per unit of variance
+
+
+cdef class Statistics:
+    """The observed statistics, and the room to compare a gene with them."""
+
+    cdef const float[:, :, ::1] counts, class_scores, sample_error, library_error
+    cdef const float[:, :, :, ::1] curves
+    cdef const float[:, :, :, :, :, ::1] resizing
+    cdef const float[:, ::1] half_level, scores, exposure, skew
+    cdef const float[:, :, ::1] signals
+    cdef const int32_t[:, ::1] sample_of
+    cdef const int32_t[::1] first_cell, cells, library, first_particle, arm, time
+    cdef const double[::1] freedom
+    cdef double dispersion, tail, persistence, correlation_weight
+    cdef int partners
+    cdef int32_t[PARTNERS] partner
+    cdef Partners* samples
+    cdef float[PARTNERS * PARTNERS] correction
+    cdef float[PARAMETERS] noise_gradient  # of the log-likelihood's correction for particle noise
+    cdef double independent  # the correlations' chi-squared for a gene that covaries with none
+    cdef float* rows
+    cdef float* totals
+    cdef float* mean
+    cdef float* slopes
+    cdef float* work
+    cdef Py_ssize_t libraries
+    cdef list owners
+
+    def __init__(
+        self, *, counts, class_scores, sample_error, library_error, curves, resizing, half_level,
+        scores, exposure, signals, sample_of, first_cell, cells, library, first_particle, arm, time,
+        skew, freedom, dispersion, tail, persistence, correlation_weight,
+    ):
+        self.counts, self.class_scores, self.curves = counts, class_scores, curves
+        self.sample_error, self.library_error = sample_error, library_error
+        self.resizing, self.half_level, self.freedom = resizing, half_level, freedom
+        self.scores, self.exposure, self.signals = scores, exposure, signals
+        self.sample_of, self.arm, self.time, self.library = sample_of, arm, time, library
+        self.first_cell, self.cells, self.first_particle = first_cell, cells, first_particle
+        self.dispersion, self.tail, self.persistence = dispersion, tail, persistence
+        self.correlation_weight, self.skew = correlation_weight, skew
+        self.owners, self.libraries = [], library.max() + 1
+        samples, times, particles = len(cells), sample_of.shape[1], np.diff(first_particle).max()
+        self.samples = <Partners*>aligned_zeros(self.owners, samples * sizeof(Partners) // 4)
+        self.rows = aligned_zeros(self.owners, samples * (CLASSES + PARTNERS) * WIDTH)
+        self.totals = aligned_zeros(self.owners, max(self.libraries, 2 * PARTNERS) * WIDTH)
+        self.mean = aligned_zeros(self.owners, times * particles)
+        self.slopes = aligned_zeros(self.owners, times * PARAMETERS * particles)
+        self.work = aligned_zeros(self.owners, 8 * particles + TERMS * WIDTH)
+
+
+cdef inline const float* signal(Statistics stats, int gene, Py_ssize_t s) noexcept nogil:
+    return &stats.signals[gene, stats.time[s], stats.first_particle[stats.arm[s]]]
+
+
+cdef inline float stabilised(float correlation, float skew, float* slope) noexcept nogil:
+    """A correlation on the scale of even sampling error; `slope` gets the derivative.
+
+    Its variance is (1 + skew * correlation) / cells: genes that are on in few cells coincide as
+    a Poisson count does. The scale is linear where that would near 0.
+    """
+    cdef float excess = skew * correlation
+    if excess < <float>-0.5:
+        slope[0] = <float>1.4142136
+        return (slope[0] * (excess + <float>0.5) - <float>0.5857864) / skew
+    slope[0] = <float>(1 / sqrt(1 + excess))
+    return 2 * correlation * slope[0] / (1 + slope[0])
+
+
+cdef void observe_partners(
+    Statistics stats, int target, Py_ssize_t s, const double[:, ::1] hidden, const double* root
+) noexcept nogil:
+    cdef Partners* sample = &stats.samples[s]
+    cdef Py_ssize_t first = stats.first_cell[s], size = stats.first_cell[s + 1] - first
+    cdef Py_ssize_t n = stats.first_particle[stats.arm[s] + 1] - stats.first_particle[stats.arm[s]]
+    cdef int count = stats.partners, i, j
+    cdef const float* own = &stats.scores[target, first]
+    cdef const float* other
+    cdef double cells = stats.cells[s], variance, among, rest
+    cdef double shrinkage = cells / (cells + 2 * count)  # there may be fewer cells than partners
+    cdef double[PARTNERS] r
+    cdef double sampling = 1 / (cells * stats.correlation_weight)
+    cdef float[PARTNERS] scale
+    cdef float slope
+    sample.noise = 0
+    for i in range(count):
+        other = &stats.scores[stats.partner[i], first]
+        scale[i] = stats.exposure[target, s] * stats.exposure[stats.partner[i], s]
+        sample.skew[i] = stats.skew[target, s] * stats.skew[stats.partner[i], s]
+        r[i] = dot(own, other, size) / cells
+        sample.observed[i] = stabilised(r[i], sample.skew[i], &slope)
+        r[i] *= shrinkage
+        for j in range(i + 1):
+            among = shrinkage * dot(other, &stats.scores[stats.partner[j], first], size) / cells
+            among, rest = among if j < i else 1, 1 - r[i] * r[i] - r[j] * r[j]
+            # Pearson and Filon's covariance of two correlations that share a variable.
+            variance = sampling * (among * rest - r[i] * r[j] * (rest - among * among) / 2)
+            variance += (1 - stats.persistence) * scale[i] * scale[j] * hidden[i, j]
+            sample.error[i * PARTNERS + j] = variance
+        other = signal(stats, stats.partner[i], s)
+        sample.noise += dot(other, other, n) / (n * n * variance)
+        for j in range(PARTNERS):
+            sample.effects[i * PARTNERS + j] = scale[i] * root[i * PARTNERS + j] if j <= i else 0
+    cholesky(sample.error, count, PARTNERS)
+    whiten(sample.error, count, sample.effects, PARTNERS, PARTNERS)
+
+
+cdef void select_partners(
+    Statistics stats, int target, const int32_t[::1] partners, const double[:, ::1] hidden
+) noexcept nogil:
+    """Work out all that the target's correlations with these genes need, for any of its models."""
+    cdef double[PARTNERS * PARTNERS] root
+    cdef double[PARTNERS * PARTNERS] lower
+    cdef double[PARTNERS * PARTNERS] raised
+    cdef double[PARTNERS] column
+    cdef float[PARTNERS * PARTNERS] gram
+    cdef int count = partners.shape[0], i, j
+    cdef Py_ssize_t s
+    cdef float* effects
+    cdef float* rows
+    stats.partners = count
+    for i in range(count):
+        stats.partner[i] = partners[i]
+        for j in range(i + 1):
+            root[i * PARTNERS + j] = stats.persistence * hidden[i, j]
+    cholesky(root, count, PARTNERS)
+    fill(gram, 0, PARTNERS * PARTNERS)
+    for s in range(stats.cells.shape[0]):
+        observe_partners(stats, target, s, hidden, root)
+        for i in range(count):
+            effects = stats.samples[s].effects + i * PARTNERS
+            for j in range(count):
+                add_row(gram + j * PARTNERS, effects, effects[j], PARTNERS)
+    # With I + D'D = L L', the matrix I - D K D' for K = L'^-1 (L + I)^-1 whitens I + D D'.
+    for i in range(count):
+        for j in range(i + 1):
+            lower[i * PARTNERS + j] = gram[i * PARTNERS + j] + (i == j)
+    cholesky(lower, count, PARTNERS)
+    memcpy(raised, lower, sizeof(lower))
+    for i in range(count):
+        raised[i * PARTNERS + i] += 1
+    for j in range(count):
+        for i in range(count):
+            column[i] = i == j
+        solve_lower(raised, count, PARTNERS, column)
+        solve_upper(lower, count, PARTNERS, column)
+        for i in range(count):
+            stats.correction[i * PARTNERS + j] = column[i]
+
+    for s in range(stats.cells.shape[0]):
+        rows = correlation_rows(stats, s, LANES)
+        fill(rows, 0, count * LANES)
+        for i in range(count):
+            rows[i * LANES] = stats.samples[s].observed[i]
+    whiten_correlations(stats, LANES)
+    stats.independent = chi_squared(stats, CLASSES, CLASSES + count, 0, LANES)
+
+
+cdef inline float* class_rows(Statistics stats, Py_ssize_t s, Py_ssize_t width) noexcept nogil:
+    return stats.rows + s * (CLASSES + stats.partners) * width
+
+
+cdef inline float* correlation_rows(
+    Statistics stats, Py_ssize_t s, Py_ssize_t width
+) noexcept nogil:
+    return class_rows(stats, s, width) + CLASSES * width
+
+
+cdef double chi_squared(
+    Statistics stats, int first, int last, int column, Py_ssize_t width
+) noexcept nogil:
+    """The sum of squares in one column, over the same rows of every sample."""
+    cdef double total = 0, residual
+    cdef Py_ssize_t s, row
+    for s in range(stats.cells.shape[0]):
+        for row in range(first, last):
+            residual = class_rows(stats, s, width)[row * width + column]
+            total += residual * residual
+    return total
+
+
+cdef inline void whiten_correlations(Statistics stats, Py_ssize_t width) noexcept nogil:
+    cdef int count = stats.partners, i, j
+    cdef Py_ssize_t s
+    cdef float* rows
+    cdef float* shared = stats.totals + PARTNERS * width
+    cdef const float* effects
+    fill(stats.totals, 0, 2 * PARTNERS * width)
+    for s in range(stats.cells.shape[0]):
+        rows, effects = correlation_rows(stats, s, width), stats.samples[s].effects
+        whiten(stats.samples[s].error, count, rows, width, width)
+        for i in range(count):
+            for j in range(i + 1):
+                add_row(stats.totals + j * width, rows + i * width, effects[i * PARTNERS + j],
+                        width)
+    for i in range(count):
+        for j in range(count):
+            add_row(shared + i * width, stats.totals + j * width,
+                    stats.correction[i * PARTNERS + j], width)
+    for s in range(stats.cells.shape[0]):
+        rows, effects = correlation_rows(stats, s, width), stats.samples[s].effects
+        for i in range(count):
+            for j in range(i + 1):
+                add_row(rows + i * width, shared + j * width, -effects[i * PARTNERS + j], width)
+
+
+cdef inline void whiten_classes(Statistics stats, int target, Py_ssize_t width) noexcept nogil:
+    """Apply I - u u' for each sample's own error, and then for its library's."""
+    cdef float[WIDTH] along
+    cdef Py_ssize_t s
+    cdef int b
+    cdef float* rows
+    cdef float* library
+    fill(stats.totals, 0, stats.libraries * width)
+    for s in range(stats.cells.shape[0]):
+        rows, library = class_rows(stats, s, width), stats.totals + stats.library[s] * width
+        fill(along, 0, width)
+        for b in range(CLASSES):
+            add_row(along, rows + b * width, stats.sample_error[target, s, b], width)
+        for b in range(CLASSES):
+            add_row(rows + b * width, along, -stats.sample_error[target, s, b], width)
+            add_row(library, rows + b * width, stats.library_error[target, s, b], width)
+    for s in range(stats.cells.shape[0]):
+        rows, library = class_rows(stats, s, width), stats.totals + stats.library[s] * width
+        for b in range(CLASSES):
+            add_row(rows + b * width, library, -stats.library_error[target, s, b], width)
+
+
+cdef inline void compress(
+    const float* mean, float half_level, floats x, floats by_mean, Py_ssize_t n
+) noexcept nogil:
+    """Map expected mRNA to the polynomials' interval, [-1, 1]; flat past four times the level."""
+    cdef float inverse, position
+    cdef Py_ssize_t i
+    for i in range(n):
+        inverse = <float>1 / (mean[i] + half_level)
+        position = <float>2.5 * mean[i] * inverse - <float>1
+        x[i] = lesser(position, <float>1)
+        by_mean[i] = <float>2.5 * half_level * inverse * inverse
+
+
+cdef inline void expected_score(
+    const float* terms, const float* x, const float* by_mean,
+    floats score, floats slope, floats by_size, floats by_small, Py_ssize_t n,
+) noexcept nogil:
+    """Three polynomials in each particle, and the first one's derivative."""
+    cdef float level, derivative, first, second
+    cdef Py_ssize_t i, j
+    for i in range(n):
+        level, derivative = terms[TERMS - 1], 0
+        first, second = terms[2 * TERMS - 1], terms[3 * TERMS - 1]
+        for j in range(2, TERMS + 1):
+            derivative = derivative * x[i] + level
+            level = level * x[i] + terms[TERMS - j]
+            first = first * x[i] + terms[2 * TERMS - j]
+            second = second * x[i] + terms[3 * TERMS - j]
+        score[i], slope[i], by_size[i], by_small[i] = level, derivative * by_mean[i], first, second
+
+
+cdef inline void class_polynomial(
+    Statistics stats, int target, Py_ssize_t s, int b, const double* value, float* terms
+) noexcept nogil:
+    """A class's probability at these burst sizes, then its derivatives by the two of them."""
+    cdef float amount, linear, square
+    cdef int size, j
+    memcpy(terms, &stats.curves[target, s, b, 0], TERMS * sizeof(float))
+    for size in range(2):
+        amount = <float>value[SIZE + size]
+        for j in range(TERMS):
+            linear = stats.resizing[target, s, b, size, 0, j]
+            square = stats.resizing[target, s, b, size, 1, j]
+            terms[j] += amount * (linear + amount * square)
+            terms[(1 + size) * TERMS + j] = linear + <float>2 * amount * square
+
+
+cdef inline void deviance_row(
+    float* row, int free, double observed, double cells, Py_ssize_t width
+) noexcept nogil:
+    """Turn a probability and its derivatives into the deviance residual and its derivatives."""
+    cdef double expected = cells * max(row[free], 2e-4), excess = expected - observed, slope
+    cdef double residual = excess / sqrt(expected)
+    slope = 1 / sqrt(expected)
+    if fabs(excess) > 0.02 * expected:
+        residual = observed * fast_log(<float>(observed / expected)) if observed > 0 else 0
+        residual = sqrt(2 * (residual + excess)) * (1 if excess > 0 else -1)
+        slope = excess / (expected * residual)
+    cdef Py_ssize_t f
+    for f in range(width):
+        row[f] *= <float>(cells * slope)
+    row[free] = <float>-residual
+
+
+cdef inline void differentiate(
+    float* row, const float* weights, float* score, const float* slopes, int dynamic, float scale,
+    Py_ssize_t n,
+) noexcept nogil:
+    """The derivatives of a weighted sum of the score, whose own three follow it, and a free row."""
+    cdef int f
+    product(score + 4 * n, weights, score + n, n)
+    for f in range(dynamic):
+        row[f] = scale * dot(score + 4 * n, slopes + f * n, n)
+    for f in range(2):
+        row[dynamic + f] = scale * dot(weights, score + (2 + f) * n, n)
+
+
+cdef double compare_sample(
+    Statistics stats, const Model* model, const double* value, Py_ssize_t s, Py_ssize_t n,
+    Py_ssize_t width,
+) noexcept nogil:
+    """Fill one sample's rows; returns the part of their chi-squared that is particle noise."""
+    cdef int dynamic = model.dynamic, free = dynamic + 2, b, f, j, k
+    cdef const float* slopes = stats.slopes + stats.time[s] * dynamic * n
+    cdef const float* partner
+    cdef float* x = stats.work
+    cdef float* by_mean = x + n
+    cdef float* power = by_mean + n
+    cdef float* score = power + n  # and its three derivatives
+    cdef float* weighted = score + 4 * n
+    cdef float* moments = weighted + n  # a row for each power of x
+    cdef float* rows = class_rows(stats, s, width)
+    cdef float* row
+    cdef float[3 * TERMS] terms
+    cdef float[3 * TERMS] score_terms
+    cdef float cells = 0, share = <float>1 / n, level, slope, seen, variance, correlation
+    cdef float[WIDTH] spread
+    cdef const float* scores = &stats.class_scores[model.target, s, 0]
+    fill(rows, 0, (CLASSES + stats.partners) * width)
+    for b in range(CLASSES):
+        cells += stats.counts[model.target, s, b]
+    if cells == 0:
+        return 0
+
+    compress(stats.mean + stats.time[s] * n, stats.half_level[model.target, s], x, by_mean, n)
+    fill(moments, 0, TERMS * width)
+    fill(power, 1, n)
+    moments[free] = 1
+    for j in range(1, TERMS):
+        product(weighted, power, by_mean, n)
+        for f in range(dynamic):
+            moments[j * width + f] = j * share * dot(weighted, slopes + f * n, n)
+        moments[j * width + free] = share * dot(power, x, n)
+        for k in range(n):
+            power[k] *= x[k]
+    fill(score_terms, 0, 3 * TERMS)
+    for b in range(CLASSES):
+        row = rows + b * width
+        class_polynomial(stats, model.target, s, b, value, terms)
+        blend(score_terms, 1, terms, scores[b], 3 * TERMS)
+        for j in range(TERMS):
+            add_row(row, moments + j * width, terms[j], width)
+        for j in range(TERMS):
+            row[dynamic] += terms[TERMS + j] * moments[j * width + free]
+            row[dynamic + 1] += terms[2 * TERMS + j] * moments[j * width + free]
+
+    # The score's variance under the model, and half its logarithm's derivatives.
+    level = seen = 0
+    for b in range(CLASSES):
+        level += scores[b] * rows[b * width + free]
+        seen += scores[b] * scores[b] * stats.counts[model.target, s, b] / cells
+    fill(spread, 0, width)
+    for b in range(CLASSES):
+        add_row(spread, rows + b * width, (scores[b] - level) * (scores[b] - level), width)
+        deviance_row(rows + b * width, free, stats.counts[model.target, s, b], cells, width)
+    variance = max(spread[free], 0) + 0.02
+    share *= sqrt((seen + 0.02) / variance) if seen > 0 else 0
+    score_terms[0] -= level
+    expected_score(score_terms, x, by_mean, score, score + n, score + 2 * n, score + 3 * n, n)
+    for k in range(stats.partners):
+        partner, row = signal(stats, stats.partner[k], s), rows + (CLASSES + k) * width
+        correlation = share * dot(partner, score, n)
+        level = stabilised(correlation, stats.samples[s].skew[k], &slope)
+        differentiate(row, partner, score, slopes, dynamic, share * slope, n)
+        add_row(row, spread, -slope * correlation / (2 * variance), width)
+        row[free] = stats.samples[s].observed[k] - level
+
+    share *= share * n * stats.samples[s].noise
+    level = share * dot(score, score, n)
+    differentiate(moments, score, score, slopes, dynamic, share, n)
+    blend(stats.noise_gradient, 1, moments, 1, free)
+    blend(stats.noise_gradient, 1, spread, -level / (2 * variance), free)
+    return level
+
+
+cdef double compare(
+    Dynamics dynamics, Statistics stats, const Model* model, const double* value,
+    Py_ssize_t width, double* class_weight,
+) noexcept nogil:
+    """Fill and whiten all rows; returns the log-likelihood.
+
+    The classes' residuals are multivariate Student, so a gene that no model fits gives less
+    evidence for any. `class_weight` gets the weight of their rows.
+    """
+    cdef Py_ssize_t arm, block, first, n, t
+    cdef int free = model.dynamic + 2
+    cdef double noise = 0, misfit, freedom = stats.tail + stats.freedom[model.target]
+    prepare_steps(dynamics, model, value)
+    fill(stats.noise_gradient, 0, free)
+    for arm in range(stats.sample_of.shape[0]):
+        first = dynamics.first_block[arm]
+        n = (dynamics.first_block[arm + 1] - first) * BLOCK
+        for block in range(n // BLOCK):
+            follow_block(
+                dynamics, model, value, arm, first + block,
+                Readout(stats.mean + block * BLOCK, stats.slopes + block * BLOCK, NULL, n), False,
+            )
+        for t in range(stats.sample_of.shape[1]):
+            if stats.sample_of[arm, t] >= 0:
+                noise += compare_sample(stats, model, value, stats.sample_of[arm, t], n, width)
+    whiten_classes(stats, model.target, width)
+    whiten_correlations(stats, width)
+    misfit = stats.tail * stats.dispersion + chi_squared(stats, 0, CLASSES, free, width)
+    class_weight[0] = freedom / misfit
+    return (
+        stats.independent - chi_squared(stats, CLASSES, CLASSES + stats.partners, free, width)
+        + noise - freedom * log(misfit / freedom)
+    ) / 2

@@ -1,0 +1,102 @@
+"""The search's moves, and the pooling of posteriors, on cases with a known answer."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import expit
+
+import wasabi
+from wasabi.inference.joint.draws import draw_networks
+from wasabi.inference.joint.parameters import Fit, RegulatorSet, pack, unpack
+from wasabi.inference.joint.posterior import bagged_probabilities, edge_posterior, pool
+from wasabi.inference.joint.settings import SETTINGS
+from wasabi.inference.joint.sweeps.local import LocalSearch
+from wasabi.inference.joint.sweeps.screening import Screen
+from wasabi.inference.joint.sweeps.siblings import move_siblings
+
+
+def fit_of(probability, *causes, sign=1, drifts=False, feedback=()):
+    regulators = RegulatorSet(causes, (sign,) * len(causes), drifts)
+    return Fit(regulators, frozenset(feedback), 0, 0, *[regulators.value] * 2, probability)
+
+
+def parents(particles):
+    names = [*particles.context.observed.genes, "stimulus"]
+    return {n: [names[c] for c in f.regulators.causes] for n, f in zip(names, particles.fits)}  # noqa: B905
+
+
+def test_a_gene_leaves_a_wrong_regulator_for_the_right_one(toys, twins):
+    wrong = [("C", "D", 10) if edge[1] == "D" else edge for edge in toys.twins]
+    particles = toys.particles(twins, *wrong)
+    screen, random = Screen(particles.context, particles.hyper), np.random.default_rng(0)
+    choice = LocalSearch(particles, screen, 3, random).search([particles.fit_of(3)], [])
+    assert choice.ranked[0].regulators.causes == (1,)
+    assert sum(fit.probability for fit in choice.ranked) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        [("A", "B"), ("A", "C"), ("B", "X"), ("B", "Y"), ("B", "Z")],
+        [("A", "B"), ("A", "C"), ("C", "X"), ("C", "Y"), ("C", "Z")],
+        [("A", "C"), ("A", "X"), ("X", "B"), ("X", "Y"), ("X", "Z")],
+    ],
+    ids=["right already", "under a rival", "under one of themselves"],
+)
+def test_siblings_move_together_to_their_regulator(toys, start):
+    truth = [("A", "B"), ("A", "C"), ("B", "X"), ("B", "Y"), ("B", "Z")]
+    network = toys.network(("stimulus", "A", 10), *[(*pair, 10) for pair in truth])
+    cells = wasabi.simulate(network, toys.times, 200)
+    particles = toys.particles(cells, ("stimulus", "A", 10), *[(*pair, 10) for pair in start])
+    for _ in range(2):
+        move_siblings(particles, Screen(particles.context, particles.hyper), range(6))
+    assert parents(particles) == {"A": ["stimulus"]} | {gene: [parent] for parent, gene in truth}
+
+
+def test_bagging_averages_the_posterior_over_the_sampling_error():
+    settings = replace(SETTINGS, doubt=0.0, resamples=200_000)
+    residuals = [np.array([0.0, 0.0]), np.array([3.0, 4.0])]
+    found = bagged_probabilities(np.array([4.0, 0]), residuals, settings, np.random.default_rng(0))
+    exact = stats.norm(4, 5 * settings.bagging).expect(expit)
+    assert found == pytest.approx([exact, 1 - exact], abs=0.005)
+    assert abs(found[0] - expit(4)) > 0.05
+
+
+def test_pooling_averages_rankings_and_merges_a_drift_with_its_edges():
+    first = [fit_of(0.5, 1), fit_of(0.3, 2), fit_of(0.2, 1, drifts=True)]
+    second = [fit_of(0.9, 2, sign=-1), fit_of(0.1, 1, 2)]
+    pooled = pool([first, second])
+    assert [fit.regulators.causes for fit in pooled] == [(2,), (1,), (1, 2)]
+    assert [fit.probability for fit in pooled] == pytest.approx([0.6, 0.35, 0.05])
+    assert not pooled[1].regulators.drifts
+    probability, activation = edge_posterior([pooled], 3)
+    assert probability[0] == pytest.approx([0, 0.4, 0.65])
+    assert activation[0, 1:] == pytest.approx([1, 0.05 / 0.65])
+
+
+def test_a_network_s_weight_is_how_often_it_came_up():
+    options = [[fit_of(0.7, 2), fit_of(0.3)], [fit_of(0.6, 0), fit_of(0.4, 2)]]
+    draws = draw_networks(options, [0, 1], 1000, seed=0)
+    shares = np.array([draw.times for draw in draws]) / sum(draw.times for draw in draws)
+    assert shares == pytest.approx([0.42, 0.28, 0.18, 0.12], abs=0.02)
+
+
+def test_no_drawn_network_has_an_edge_in_both_directions_unless_as_feedback():
+    options = [[fit_of(0.9, 1), fit_of(0.1, 2)], [fit_of(0.9, 0), fit_of(0.1, 2)]]
+
+    def networks():
+        draws = draw_networks(options, [0, 1], 50, seed=0)
+        return [[fit.regulators.causes for fit in draw.fits] for draw in draws]
+
+    assert [(1,), (0,)] not in networks()
+    options[0][0] = fit_of(0.9, 1, feedback=[1])
+    assert networks()[0] == [(1,), (0,)]
+
+
+def test_packed_fits_come_back():
+    lists = [[fit_of(0.25, 3, 1, sign=-1, feedback=[1]), fit_of(0.5, drifts=True)], []]
+    (first, second), none = unpack(pack(lists))
+    assert (first.regulators[:3], first.feedback) == (((3, 1), (-1, -1), False), {1})
+    assert (second.regulators.key, second.probability, none) == ((frozenset(), True), 0.5, [])

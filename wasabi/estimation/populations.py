@@ -1,0 +1,156 @@
+"""Cells that do not follow the experiment: other types, and cells that never respond.
+
+Each such population is a Gaussian in the leading principal components that stays where it is,
+beside a main population that moves from one time to the next. A fate that the network produces
+also forms a cluster, but is not there from the start.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import bdtr, expit
+
+from wasabi.arrays import Array, Indices, Mask
+from wasabi.data.cells import TimeCourse
+from wasabi.estimation.samples import Samples, group_totals
+from wasabi.model.streams import stream_key
+
+_COMPONENTS = 12
+_CLUSTERS = 10  # tried as starting points
+_ROUNDS = 10  # of k-means, and of EM
+_FEWEST_GENES, _FEWEST_CELLS = 5, 8  # with fewer, one gene's off state would pass for a type
+_SEPARATION = 4.5  # standard deviations, at which one cell in a hundred is misassigned
+_ABSENT = 0.01  # the p-value at which a time has under a third of the usual share
+
+
+class Populations(NamedTuple):
+    """`of_cell` is 0 in the main population, and else one more than a position in `resting`.
+
+    A `resting` population looks as the main one did at first, and never responds.
+    """
+
+    of_cell: Indices
+    resting: list[bool]
+
+    @property
+    def names(self) -> list[str]:
+        """Of each number in `of_cell`."""
+        kinds = ["unresponsive" if resting else "other" for resting in self.resting]
+        return ["main", *(f"{kind}{kinds[: n + 1].count(kind)}" for n, kind in enumerate(kinds))]
+
+    def notes(self, data: TimeCourse) -> list[str]:
+        """A sentence on each, with the genes that mark it."""
+        lines, scale = [], data.values.std(axis=0) + 1e-12
+        for number, resting in enumerate(self.resting, 1):
+            members = self.of_cell == number
+            excess = data.values[members].mean(axis=0) - data.values[self.of_cell == 0].mean(axis=0)
+            marker = int(np.argmax(np.abs(excess / scale)))
+            kind = "never respond" if resting else "are of another type, or failed"
+            lines.append(
+                f"{members.sum():,} cells ({members.mean():.0%}) {kind}: they have "
+                f"{'more' if excess[marker] > 0 else 'less'} {data.genes[marker]} than the rest. "
+                f"They were kept out of the edges; cells.csv marks them {self.names[number]!r}."
+            )
+        return lines
+
+
+def find_populations(data: TimeCourse, samples: Samples, seed: int) -> Populations:
+    """Where a cell could belong to either population it is assigned at random, without bias."""
+    of_cell = np.zeros(len(data.times), np.intp)
+    resting: list[bool] = []
+    varying = np.ptp(data.values, axis=0) > 0
+    if varying.sum() < _FEWEST_GENES or len(of_cell) < 10 * _FEWEST_CELLS:
+        return Populations(of_cell, resting)
+    random = np.random.default_rng(stream_key(seed, "populations"))
+    time, control = samples.time[samples.of_cell], samples.arm[samples.of_cell] == 0
+    first, last = (control & (time == end) for end in (time[control].min(), time[control].max()))
+    points = _components(data, varying, time)
+    clusters, luck = _k_means(points, random), random.random(len(points))
+    for cluster in np.argsort(np.bincount(clusters), kind="stable"):
+        main = np.flatnonzero(of_cell == 0)
+        start = clusters[main] == cluster
+        if start.sum() < _FEWEST_CELLS or not start[first[main]].any():
+            continue
+        chance, distance = _mixture(points[main], time[main], start)
+        shares = np.bincount(time[main], chance) / np.bincount(time[main])
+        is_resting = distance[time[first][0]] < _SEPARATION / 2
+        # It is either apart from the start, or else present throughout and apart at the end.
+        from_start = distance[time[first][0]] > _SEPARATION
+        to_end = distance[time[last][0]] > _SEPARATION and _present(chance, last[main])
+        if (
+            chance.sum() >= _FEWEST_CELLS
+            and shares.max() < 0.5
+            and _present(chance, first[main])
+            and (from_start or to_end)
+        ):
+            resting.append(bool(is_resting))
+            members = (luck[main] < chance) & ~(is_resting & (data.times[main] <= 0))
+            # No sample may be left without cells.
+            members &= (np.bincount(samples.of_cell[main], ~members) > 1)[samples.of_cell[main]]
+            of_cell[main[members]] = len(resting)
+    return Populations(of_cell, resting)
+
+
+def _components(data: TimeCourse, varying: Mask, time: Indices) -> Array:
+    """(cells, components) of the logged values and of the genes outside the panel."""
+    values = data.values[:, varying].astype(np.float32)
+    if data.depth is not None:
+        values /= np.maximum(data.depth / data.depth.mean(), 0.05)[:, None]
+    values = np.log1p(2 * values / values.mean(axis=0))
+    if data.background is not None:
+        values = np.hstack([values, data.background.astype(np.float32)])
+    values -= values.mean(axis=0)
+    cells = np.bincount(time)
+    between = (group_totals(values.T, time) ** 2 / cells).sum(axis=1) / len(values)
+    total = (values**2).mean(axis=0)
+    values /= np.sqrt(np.maximum(total - between, 0.1 * total) + 1e-12)
+    _, axes = np.linalg.eigh((values.T @ values).astype(float))
+    return np.asarray(values @ axes[:, -_COMPONENTS:])
+
+
+def _k_means(points: Array, random: np.random.Generator) -> Indices:
+    """Lloyd's algorithm from k-means++ centres. Importing a library's takes longer than the fit."""
+    centres = points[random.integers(len(points), size=1)]
+    nearest = np.full(len(points), np.inf)
+    for _ in range(_CLUSTERS - 1):
+        nearest = np.minimum(nearest, ((points - centres[-1]) ** 2).sum(axis=1) + 1e-12)
+        centres = np.vstack([centres, random.choice(points, p=nearest / nearest.sum())])
+    for _ in range(_ROUNDS):
+        found = ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
+        labels = np.unique(found, return_inverse=True)[1]
+        centres = (group_totals(points.T, labels) / np.bincount(labels)).T
+    return labels
+
+
+def _mixture(points: Array, time: Indices, start: Mask) -> tuple[Array, Array]:
+    """Each cell's probability of the steady component, and its distance at each time, by EM."""
+    rows = [np.flatnonzero(time == each) for each in range(time.max() + 1)]
+    cells, size = np.bincount(time), points.shape[1]
+    # A cluster of resting cells is all of the first time, of which only a part can be another.
+    chance = start * np.minimum(1, 0.25 * cells / np.maximum(np.bincount(time, start), 1))[time]
+    for _ in range(_ROUNDS):
+        weights = [(points[own], 1 - chance[own]) for own in rows] + [(points, chance)]
+        mass = np.array([weight.sum() + 1e-9 for _, weight in weights])
+        means = np.array([weight @ own for own, weight in weights]) / mass[:, None]
+        squares = np.array(
+            [(w * (x - mean).T) @ (x - mean) for (x, w), mean in zip(weights, means, strict=True)]
+        )
+        pooled = squares.sum(axis=0) / mass.sum() + 1e-3 * np.eye(size)
+        covariances = (squares + 2 * size * pooled) / (mass + 2 * size)[:, None, None]
+        whitening = np.linalg.inv(np.linalg.cholesky(covariances))
+        volume = np.log(np.einsum("tii->ti", whitening)).sum(axis=1)
+        odds = volume[-1] - (((points - means[-1]) @ whitening[-1].T) ** 2).sum(axis=1) / 2
+        for own, mean, matrix, log_det in zip(rows, means, whitening, volume, strict=False):
+            odds[own] -= log_det - (((points[own] - mean) @ matrix.T) ** 2).sum(axis=1) / 2
+        shares = np.clip((np.bincount(time, chance) / cells + chance.mean()) / 2, 1e-9, 0.99)
+        chance = expit(odds + np.log(shares / (1 - shares))[time])
+    gaps = means[:-1] - means[-1]
+    scaled = np.linalg.solve((covariances[:-1] + covariances[-1]) / 2, gaps[..., None])[..., 0]
+    return chance, np.sqrt((gaps * scaled).sum(axis=1))
+
+
+def _present(chance: Array, cells: Mask) -> bool:
+    found = int(chance[cells].sum().round())
+    return found > 0 and bool(bdtr(found, int(cells.sum()), chance.mean() / 3) > _ABSENT)

@@ -1,0 +1,82 @@
+"""What the best network says of each cell: its own time, whether it escaped, and its factors."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import softmax
+
+from wasabi.arrays import Array, Indices
+from wasabi.estimation.samples import group_totals
+from wasabi.inference.joint.classes import class_probabilities
+from wasabi.inference.joint.context import Context
+from wasabi.inference.joint.likelihood import Particles
+
+_DELAY_BINS = 16
+
+
+def own_times(particles: Particles) -> Array:
+    """The time (cells,) since each cell heard the stimulus, in the user's unit; 0 before that."""
+    context, delay = particles.context, particles.inputs.delay
+    samples, line, first = context.observed.samples, context.timeline, context.first_particle
+    arm = context.arm_of_particle
+    bins = ((np.arange(len(arm)) - first[arm]) * _DELAY_BINS // np.diff(first)[arm]).astype(np.intp)
+    delays = np.bincount(bins, delay) / np.bincount(bins)
+    loglik = _log_likelihoods(particles, bins) + _background_log_likelihoods(context, delays)
+    ages = np.maximum(line.times[samples.time[samples.of_cell], None] - delays, 0)
+    return np.asarray((softmax(loglik, axis=1) * ages).sum(axis=1) * line.unit)
+
+
+def perturbed_probabilities(particles: Particles) -> Array:
+    """The probability (cells,) that a cell did not escape its arm's perturbation."""
+    samples = particles.context.observed.samples
+    efficiency = particles.hyper.efficiency[samples.arm[samples.of_cell]].clip(1e-6, 1 - 1e-6)
+    loglik = _log_likelihoods(particles, particles.inputs.perturbed.astype(np.intp), 2)
+    return np.asarray(softmax(loglik + np.log(np.c_[1 - efficiency, efficiency]), axis=1)[:, 1])
+
+
+def factor_scores(context: Context, loadings: Array) -> tuple[Array, Array]:
+    """Each cell's posterior mean (cells, factors), and each sample's covariance's square root."""
+    observed, count = context.observed, loadings.shape[1]
+    means, roots = np.zeros((len(observed.samples.of_cell), count)), []
+    for sample, members in enumerate(observed.samples.members):
+        seen = loadings * observed.exposure[:, sample, None]
+        weighted = seen.T / np.maximum(1 - (seen**2).sum(axis=1), 0.2)
+        covariance = np.linalg.inv(np.eye(count) + weighted @ seen)
+        means[members] = (covariance @ weighted @ observed.scores_of(sample)).T
+        roots.append(np.linalg.cholesky(covariance))
+    return means, np.array(roots)
+
+
+def _log_likelihoods(particles: Particles, group: Indices, groups: int = _DELAY_BINS) -> Array:
+    """Of each cell under each `group` of particles (cells, groups), taking genes as independent."""
+    context, observed = particles.context, particles.context.observed
+    samples, first = observed.samples, context.first_particle
+    keys, key = np.unique(context.arm_of_particle * groups + group, return_inverse=True)
+    sample = np.maximum(context.sample_of, 0).T[:, context.arm_of_particle]
+    loglik = np.zeros((len(samples.of_cell), groups))
+    for gene in range(context.genes):
+        expected = particles.expected(gene, particles.fit_of(gene).regulators)
+        chance = class_probabilities(observed.curves[gene], observed.bursts[gene], sample, expected)
+        table = np.full((*chance.shape[:2], (len(first) - 1) * groups), 1 / len(chance))
+        table[..., keys] = group_totals(chance, key) / np.bincount(key)
+        table = np.log(table).reshape(*table.shape[:2], -1, groups)[:, samples.time, samples.arm]
+        table *= observed.usable[gene, :, None]
+        loglik += table[observed.class_of_cell[gene], samples.of_cell]
+    return loglik
+
+
+def _background_log_likelihoods(context: Context, delays: Array) -> Array | float:
+    """A late cell's other genes look as the first arm's did earlier."""
+    background, samples = context.observed.background, context.observed.samples
+    own = np.flatnonzero(samples.arm == 0)
+    if not len(background):
+        return 0.0
+    times, means = context.timeline.times[samples.time], samples.mean(background)
+    loglik = np.empty((len(samples.of_cell), len(delays)))
+    for sample, members in enumerate(samples.members):
+        when = times[sample] - delays + delays.mean()
+        path = np.array([np.interp(when, times[own], row[own]) for row in means])
+        path -= path.mean(axis=1, keepdims=True)
+        centred = background[:, members] - means[:, sample, None]
+        loglik[members] = centred.T @ path - (path**2).sum(axis=0) / 2
+    return loglik

@@ -1,0 +1,152 @@
+"""What every task of the joint method is given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wasabi._kernels import likelihood as at
+from wasabi.arrays import Array, Indices, Mask
+from wasabi.inference.joint.observations import Observations
+from wasabi.inference.joint.settings import Settings
+from wasabi.inference.joint.timeline import Timeline
+from wasabi.model.condition import Condition
+from wasabi.model.edge_prior import EdgePrior
+
+_PARTICLES = (256, 1024)  # the least and the most for the first arm
+_ALL_PARTICLES = 4096  # beyond it, arms get fewer than they have cells, down to a block
+
+
+class Perturbation(NamedTuple):
+    """In `arm`, a gene's working mRNA is `left` times its own, plus `added` times its highest."""
+
+    arm: int
+    left: float
+    added: float
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """Causes are numbered: the genes, the `stimulus`, then the `unmeasured` perturbed genes.
+
+    Attributes
+    ----------
+    conditions
+        By arm; the first is the least perturbed.
+    responds : (genes,)
+        Whether the gene differs between samples by more than chance.
+    slowest
+        The decay that dilution alone gives, in the timeline's unit.
+    """
+
+    observed: Observations
+    timeline: Timeline
+    conditions: tuple[Condition, ...]
+    prior: EdgePrior
+    responds: Mask
+    slowest: float
+    seed: int
+    settings: Settings
+
+    @property
+    def genes(self) -> int:
+        return len(self.observed.genes)
+
+    @property
+    def stimulus(self) -> int:
+        return self.genes
+
+    @cached_property
+    def unmeasured(self) -> list[str]:
+        """Perturbed genes that are not among the observed; each is an input, like the stimulus."""
+        return sorted({g for c in self.conditions for g in c.genes} - set(self.observed.genes))
+
+    @cached_property
+    def stimulated(self) -> bool:
+        """Whether any cell was read after a stimulus."""
+        last = self.timeline.times[-1]
+        onsets = (time for c in self.conditions for time, dose in c.stimulus.items() if dose)
+        return any(self.timeline.scaled(time) < last for time in onsets)
+
+    @cached_property
+    def acts(self) -> NDArray[np.float32]:
+        """Whether each input, the stimulus first, is there in each arm: (inputs, arms)."""
+        rows = [[gene in c.genes for c in self.conditions] for gene in self.unmeasured]
+        return np.array([[True] * len(self.conditions), *rows], np.float32)
+
+    @cached_property
+    def perturbations(self) -> dict[int, list[Perturbation]]:
+        """By measured gene."""
+        number = {gene: index for index, gene in enumerate(self.observed.genes)}
+        found: dict[int, list[Perturbation]] = {}
+        for arm, condition in enumerate(self.conditions):
+            for gene in number.keys() & condition.genes:
+                left, added = condition.knockdown.get(gene, 0), condition.overexpress.get(gene, 0)
+                found.setdefault(number[gene], []).append(Perturbation(arm, left, added))
+        return found
+
+    @cached_property
+    def started(self) -> Array:
+        """Whether each arm's perturbation acts at each point: (arms, points)."""
+        line = self.timeline
+        return np.array([line.since(line.scaled(c.start)) * bool(c.genes) for c in self.conditions])
+
+    @cached_property
+    def sample_of(self) -> NDArray[np.int32]:
+        """The sample of each arm and time, or -1."""
+        samples = self.observed.samples
+        table = np.full((len(self.conditions), len(samples.times)), -1, np.int32)
+        table[samples.arm, samples.time] = np.arange(len(samples))
+        return table
+
+    @cached_property
+    def first_particle(self) -> NDArray[np.int32]:
+        """Where each arm's particles begin, and the last one's end."""
+        samples, arms = self.observed.samples, len(self.conditions)
+        cells = np.bincount(samples.arm, samples.cells, arms) / np.maximum(
+            np.bincount(samples.arm, minlength=arms), 1
+        )
+        wanted = np.minimum(self.settings.particles_per_cell * cells, _PARTICLES[1])
+        wanted *= min(1, _ALL_PARTICLES / wanted.sum())
+        wanted *= max(1, _PARTICLES[0] / wanted.sum())
+        blocks = np.maximum(np.ceil(wanted / at.BLOCK - 1e-6), 1)
+        return np.r_[0, blocks.cumsum() * at.BLOCK].astype(np.int32)
+
+    @cached_property
+    def arm_of_particle(self) -> Indices:
+        return np.repeat(np.arange(len(self.conditions)), np.diff(self.first_particle))
+
+    @cached_property
+    def mrna(self) -> Array:
+        """The observed means (genes, arms, points). Where an arm has none, it has the first's."""
+        observed, line = self.observed, self.timeline
+        samples = observed.samples
+        table = np.empty((self.genes, len(self.conditions), len(line.points)))
+        for arm, own in enumerate(self.sample_of):
+            own = own[own >= 0]
+            times, means = line.times[samples.time[own]], observed.mean[:, own]
+            if arm and times[0] > line.points[line.rest]:
+                times, means = np.r_[line.points[line.rest], times], np.c_[table[:, 0, 0], means]
+            basis = [np.interp(line.points, times, unit) for unit in np.eye(len(times))]
+            table[:, arm] = means @ basis
+            if arm:
+                unusable = ~observed.usable[:, own].all(axis=1)
+                table[unusable, arm] = table[unusable, 0]
+        return table
+
+    @cached_property
+    def midpoints(self) -> Array:
+        """The log of each gene's protein halfway to full activity."""
+        gain, observed = self.timeline.protein_gain, self.observed
+        low, high = observed.lowest * gain.min(axis=1), observed.bursts * gain.max(axis=1)
+        return np.asarray(np.log((low + high) / 2))
+
+    @cached_property
+    def associates(self) -> Indices:
+        """For each gene (genes, few), those that correlate most surely with it, in that order."""
+        strength = np.abs(self.observed.correlation) * self.observed.information**0.5
+        return np.argsort(-strength, axis=1, kind="stable")[:, : 8 * at.PARTNERS]

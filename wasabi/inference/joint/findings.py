@@ -1,0 +1,174 @@
+"""The hidden state, the arms and the explained shares, as tables and as a network's attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from wasabi.arrays import Array
+from wasabi.data import LIKELY
+from wasabi.data.cells import TimeCourse
+from wasabi.estimation.populations import Populations
+from wasabi.estimation.samples import Samples
+from wasabi.inference.joint import cells
+from wasabi.inference.joint.likelihood import Particles
+from wasabi.inference.joint.responses import arm_z_scores, discoveries
+from wasabi.model.condition import Condition
+from wasabi.model.network import Profile
+from wasabi.model.streams import stream_key
+
+_SCORES_KEPT = 256  # of each time, for simulated cells to draw from
+_FALSE_DISCOVERIES = 0.05
+_SURE_EFFECT = 0.01  # the chance that an arm without any effect passes for having one
+
+
+def cell_table(
+    data: TimeCourse, populations: Populations, particles: Particles | None
+) -> pd.DataFrame:
+    """A row per cell; the columns that need a network are empty outside the main population."""
+    table = pd.DataFrame({"time": data.times}, index=pd.Index(data.cells, name="cell"))
+    if data.arms is not None:
+        table["condition"] = data.arms
+    table["population"] = np.take(populations.names, populations.of_cell)
+    main = populations.of_cell == 0
+    columns = {"own_time": data.times[main]}
+    if particles is not None:
+        context, hyper = particles.context, particles.hyper
+        if hyper.delay:
+            columns["own_time"] = cells.own_times(particles)
+        if context.started.any():
+            samples = context.observed.samples
+            acting = context.started[:, -1][samples.arm[samples.of_cell]]
+            columns["perturbed"] = acting * cells.perturbed_probabilities(particles)
+        scores = cells.factor_scores(context, hyper.loadings)[0]
+        columns |= {f"factor{number}": each for number, each in enumerate(scores.T, 1)}
+    for name, column in columns.items():
+        table[name] = np.nan
+        table.loc[main, name] = column
+    return table
+
+
+def population_attributes(
+    data: TimeCourse, populations: Populations, depth: Array
+) -> list[dict[str, Any]]:
+    """`graph["populations"]`; `depth` (cells,) is relative to the main population's."""
+    samples, found = Samples.of(data), []
+    time = samples.time[samples.of_cell]
+    for number, name in enumerate(populations.names[1:], 1):
+        members = populations.of_cell == number
+        values, factors = data.values[members], depth[members, None]
+        mean = values.sum(axis=0) / factors.sum()
+        squares = (values * (values - data.counted)).sum(axis=0) / (factors**2).sum()
+        dispersion = np.clip(squares / np.maximum(mean, 1e-12) ** 2 - 1, 0.01, 100)
+        shares = np.bincount(time, members) / np.bincount(time)
+        found.append(
+            {
+                "name": name,
+                "share": Profile(times=samples.times.tolist(), values=shares.tolist()),
+                "mean": dict(zip(data.genes, mean.tolist(), strict=True)),
+                "dispersion": dict(zip(data.genes, dispersion.tolist(), strict=True)),
+            }
+        )
+    return found
+
+
+def add_factors(graph: nx.DiGraph, particles: Particles) -> Array:
+    """Write the hidden factors; returns each gene's `shrinkage` for `candidate_graph`."""
+    context, observed = particles.context, particles.context.observed
+    samples, loadings = observed.samples, particles.hyper.loadings
+    if not loadings.size:
+        return np.ones(context.genes)
+    random = np.random.default_rng(stream_key(context.seed, "factor scores"))
+    means, roots = cells.factor_scores(context, loadings)
+    own = np.flatnonzero(samples.arm == 0)
+    scores = []
+    for sample in own:
+        members = random.permutation(samples.members[sample])[:_SCORES_KEPT]
+        noise = random.normal(size=(len(members), loadings.shape[1])) @ roots[sample].T
+        scores.append(means[members] + noise)
+    graph.graph["factors"] = {
+        "times": samples.times[samples.time[own]].tolist(),
+        "scores": [each.round(2).tolist() for each in scores],
+    }
+    logs = observed.log_loadings(loadings)
+    for name, row in zip(observed.genes, logs.round(4).tolist(), strict=True):
+        graph.nodes[name]["loadings"] = row
+    # A gamma of shape k has the squared CV 1 / k, of which the factors now supply a part.
+    supplied = np.expm1((logs**2).sum(axis=1))
+    shape = np.average(observed.mean, axis=1, weights=observed.mean * samples.cells + 1e-12)
+    return np.asarray(np.clip((1 - shape * supplied) / (1 + supplied), 0.2, 1))
+
+
+def arm_attributes(particles: Particles, labels: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """`graph["arms"]`, but for the effects, which differ between candidates."""
+    context, observed = particles.context, particles.context.observed
+    samples, line, efficiency = observed.samples, context.timeline, particles.hyper.efficiency
+    arms: list[dict[str, Any]] = [{"condition": c.to_json()} for c in context.conditions]
+    for arm, condition, share in zip(arms, context.conditions, efficiency.tolist(), strict=True):
+        arm |= {"efficiency": share, "mrna": {}} if condition.genes else {}
+    for gene, perturbations in context.perturbations.items():
+        expected = particles.sample_means(gene, particles.fit_of(gene).regulators)
+        for number, _, added in perturbations:
+            after = line.times[samples.time] > line.scaled(context.conditions[number].start)
+            if (weights := samples.cells * (samples.arm == number) * after).any():
+                usual, seen = (
+                    np.average(x, weights=weights) for x in (expected, observed.mean[gene])
+                )
+                made = efficiency[number] * (added * observed.bursts[gene] or usual)
+                left = (seen - (1 - efficiency[number]) * usual) / made
+                arms[number]["mrna"][observed.genes[gene]] = float(np.clip(left, 0, 100))
+    return dict(zip(labels, arms, strict=True))
+
+
+def arm_table(
+    particles: Particles, conditions: dict[str, Condition], probability: Array
+) -> pd.DataFrame:
+    """A row per arm. `probability` (targets, causes) names an unmeasured gene's direct targets."""
+    context, observed = particles.context, particles.context.observed
+    p = chdtrc(1, arm_z_scores(observed, particles.hyper.library_sd) ** 2)
+    found = discoveries(p, _FALSE_DISCOVERIES)
+    effect = discoveries(p, _SURE_EFFECT).any(axis=0)
+    perturbs = np.array([bool(condition.genes) for condition in conditions.values()])
+    direct = (probability[:, context.stimulus + 1 :] > LIKELY) @ context.acts[1:] > 0
+    return pd.DataFrame(
+        {
+            "cells": np.bincount(observed.samples.arm, observed.samples.cells).astype(int),
+            "effect": effect,
+            "responding": found.sum(axis=0) * effect,
+            "efficiency": np.where(effect & perturbs, particles.hyper.efficiency, np.nan),
+            "direct_targets": [" ".join(np.compress(row, observed.genes)) for row in direct.T],
+        },
+        index=pd.Index(list(conditions), name="condition"),
+    )
+
+
+def explained_shares(particles: Particles) -> Array:
+    """The share (genes,) of the variance between samples that a gene's edges give, without a drift.
+
+    Sampling and library error count on neither side. It is NaN for a gene that does not respond.
+    """
+    context, observed = particles.context, particles.context.observed
+    samples, shares = observed.samples, np.full(context.genes, np.nan)
+    for gene in np.flatnonzero(context.responds).tolist():
+        regulators = particles.fit_of(gene).regulators
+        if regulators.drifts:
+            plain = [regulators._replace(drifts=False)]
+            regulators = particles.calibrate(gene, plain, {gene: 1}, []).fits[0].regulators
+        mean, weights = observed.mean[gene], samples.cells * observed.usable[gene]
+        library = (particles.hyper.library_sd * mean) ** 2 / samples.batches[samples.library]
+        noise = observed.variance[gene] + library * (len(samples.batches) > 1)
+        left, total = (
+            np.average((mean - fitted) ** 2 - noise, weights=weights)
+            for fitted in (
+                particles.sample_means(gene, regulators),
+                np.average(mean, weights=weights),
+            )
+        )
+        driven = bool(set(regulators.causes) - {gene}) and total > 0
+        shares[gene] = np.clip(1 - left / total, 0, 1) if driven else 0
+    return shares

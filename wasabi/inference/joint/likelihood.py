@@ -1,0 +1,333 @@
+"""One network's simulated cells, against which a gene's possible regulators are calibrated."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Container, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from wasabi._kernels import likelihood as at
+from wasabi.arrays import Array, Floats
+from wasabi.estimation.samples import group_totals
+from wasabi.inference.joint.classes import HALF_LEVEL, NARROWING, nearest_knot
+from wasabi.inference.joint.context import Context
+from wasabi.inference.joint.hyperpriors import Hyperparameters
+from wasabi.inference.joint.inputs import particle_inputs
+from wasabi.inference.joint.parameters import Fit, RegulatorSet, edge_rows, padded
+from wasabi.inference.joint.priors import ParameterPriors, Proteins, StructurePrior
+from wasabi.model.streams import stream_key
+from wasabi.parallel.cancellation import check_cancelled
+
+_SETTLING_PASSES = 3  # each takes the signal once more around a loop
+_MOST_STEPS = 12
+_LEAST_PAIR_SD = 0.003
+
+
+class Calibration(NamedTuple):
+    """Fits, with their whitened residuals (sets, samples, statistics) and gradients."""
+
+    fits: list[Fit]
+    residuals: Floats
+    gradients: Array
+
+
+class Particles:
+    """The paths of a network that is being built, gene by gene.
+
+    The edges that are not feedback have no cycle, and say which genes lie downstream. A gene that
+    is not yet placed follows its observed mean. `stream` names the random numbers.
+
+    Attributes
+    ----------
+    targets
+        For each cause, {target: sign} of its edges that are not feedback.
+    degrees : (genes,)
+        Each gene's number of targets, feedback included.
+    signals : (genes, times, particles)
+        The score that each particle's mRNA would get on average, centred in its sample.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        hyper: Hyperparameters,
+        fits: Sequence[Fit | None],
+        stream: object,
+        proteins: Proteins | None = None,
+    ) -> None:
+        self.context, self.hyper = context, hyper
+        self.priors = ParameterPriors(context, hyper, proteins)
+        self.structure = StructurePrior(context, hyper)
+        self.inputs = particle_inputs(context, hyper)
+        self.fits: list[Fit | None] = [None] * context.genes
+        self.placed = np.zeros(context.genes, bool)
+        self.targets: list[dict[int, int]] = [{} for _ in range(context.genes + len(context.acts))]
+        self.degrees = np.zeros(context.genes)
+        observed, line, arm = context.observed, context.timeline, context.arm_of_particle
+        means = context.mrna.astype(np.float32)[:, arm[:: at.BLOCK], :, None]
+        self._paths = np.repeat(means, at.BLOCK, axis=3)
+        self._inputs = _by_block(self.inputs.values)
+        self.signals = np.zeros((context.genes, len(line.times), len(arm)), np.float32)
+        self._sample = np.maximum(context.sample_of, 0).T[:, arm]
+        rates = [line.d0 * line.steps, line.d0[:, :1] / line.d0, line.d1 * line.steps]
+        keys = [stream_key(context.seed, stream, gene) for gene in observed.genes]
+        self._dynamics = at.Dynamics(
+            rates=np.stack([*rates, line.protein_gain], axis=-1).astype(np.float32),
+            inputs=self._inputs,
+            acts=context.acts,
+            time_of_point=line.time_of_point,
+            first_block=context.first_particle // at.BLOCK,
+            keys=np.array(keys, np.uint64),
+            resting=context.mrna[:, 0, 0].astype(np.float32),
+            paths=self._paths,
+            rest=line.rest,
+        )
+        d0 = [0 if fit is None else fit.regulators.value[at.D0] for fit in fits]
+        self._statistics, self.log_determinants = _statistics(
+            context, hyper, line.d0[:, 0] * np.exp(d0), self.signals
+        )
+        for gene in context.perturbations:
+            self._perturb(gene)
+        given = {gene: fit for gene, fit in enumerate(fits) if fit is not None}
+        for gene, fit in given.items():
+            self.connect(gene, fit)
+        order = causal_order(fits, list(given))
+        for _ in range((_SETTLING_PASSES - 1) * any(fit.feedback for fit in given.values())):
+            for gene in order:
+                self._simulate(gene, given[gene].regulators)
+        for gene in order:
+            self.place(gene, given[gene])
+
+    def place(self, gene: int, fit: Fit) -> None:
+        """Give a gene its regulators, and simulate it on their paths."""
+        self.connect(gene, fit)
+        observed, first = self.context.observed, self.context.first_particle
+        knots = nearest_knot(self._simulate(gene, fit.regulators), float(observed.bursts[gene]))
+        moments = observed.signals[gene][:, self._sample, knots]
+        mean, square = np.add.reduceat(moments, first[:-1], axis=2) / np.diff(first)
+        seen = observed.spread[gene, self.context.sample_of.T]
+        scale, arm = np.sqrt(seen / (square - mean**2 + 1e-5)), self.context.arm_of_particle
+        self.signals[gene] = (moments[0] - mean[:, arm]) * scale[:, arm]
+
+    def connect(self, gene: int, fit: Fit | None) -> None:
+        """Change a gene's edges, or take them away, without simulating it again."""
+        for each, change in ((self.fits[gene], -1), (fit, 1)):
+            for cause in each.regulators.causes if each else ():
+                if cause != gene and cause < self.context.genes:
+                    self.degrees[cause] += change
+                self.targets[cause].pop(gene, None)
+        for cause in fit.upstream(gene) if fit else ():
+            self.targets[cause][gene] = fit.regulators.sign_of(cause) if fit else 0
+        self.fits[gene], self.placed[gene] = fit, fit is not None
+
+    def fit_of(self, gene: int) -> Fit:
+        """The fit of a gene that has been placed."""
+        fit = self.fits[gene]
+        assert fit is not None
+        return fit
+
+    def expected(self, gene: int, regulators: RegulatorSet) -> Floats:
+        """The gene's expected mRNA (times, particles), were it so regulated."""
+        (causes,) = padded([regulators.causes])
+        return at.follow(self._dynamics, gene, causes, regulators.value, False)[0]
+
+    def sample_means(self, gene: int, regulators: RegulatorSet) -> Array:
+        """The same, averaged in each sample."""
+        samples, first = self.context.observed.samples, self.context.first_particle
+        totals = np.add.reduceat(self.expected(gene, regulators), first[:-1], axis=1, dtype=float)
+        return np.asarray((totals / np.diff(first))[samples.time, samples.arm])
+
+    def downstream(self, gene: int) -> dict[int, int]:
+        """The sign of a gene's effect on itself and on each gene below it, by a shortest path."""
+        signs, queue = {gene: 1}, [gene]
+        for regulator in queue:
+            for target, sign in sorted(self.targets[regulator].items()):
+                if target not in signs:
+                    signs[target] = signs[regulator] * sign
+                    queue.append(target)
+        return signs
+
+    def partners(self, target: int, excluded: Container[int], first: Iterable[int]) -> list[int]:
+        """The placed genes among `first`, then those that correlate most with the target.
+
+        Genes downstream must be `excluded`, or the target's own effect would count as its cause.
+        """
+        context = self.context
+        chosen = [
+            gene
+            for gene in dict.fromkeys(first)
+            if gene < context.genes and gene not in excluded and self.placed[gene]
+        ]
+        wanted = max(context.settings.partners, len(chosen) + 3)
+        for gene in context.associates[target].tolist():
+            if len(chosen) >= wanted:
+                break
+            if gene not in excluded and self.placed[gene] and gene not in chosen:
+                chosen.append(gene)
+        return chosen[: at.PARTNERS]
+
+    def regulator_costs(self, target: int) -> Array:
+        """Each gene's cost as a regulator of the target, given all other genes' regulators."""
+        degrees, fit = self.degrees.copy(), self.fits[target]
+        for cause in fit.regulators.causes if fit else ():
+            if cause != target and cause < len(degrees):
+                degrees[cause] -= 1
+        return self.structure.regulator_costs(target, degrees)
+
+    def calibrate(
+        self,
+        target: int,
+        sets: Sequence[RegulatorSet],
+        below: dict[int, int],
+        partners: list[int],
+        *,
+        margin: float = math.inf,
+        steps: int = _MOST_STEPS,
+    ) -> Calibration:
+        """Calibrate each set, but give up on one that trails an earlier one by over `margin`.
+
+        Scores compare only between sets that were calibrated with the same `partners`.
+        """
+        check_cancelled()
+        structure, gene_costs = self.structure, self.regulator_costs(target).tolist()
+        causes, signs = padded(each.causes for each in sets), padded(each.signs for each in sets)
+        drifts = [each.drifts for each in sets]
+        priors = self.priors.of(target, causes, signs, drifts, structure.fixed_signs[target])
+        values = np.array([each.value for each in sets])
+        np.copyto(values, priors[:, at.MEAN], where=np.isnan(values) | (priors[:, at.SD] == 0))
+        values = np.minimum(np.maximum(values, priors[:, at.LOW]), priors[:, at.HIGH])
+        costs = [structure.cost(target, each, gene_costs, below) for each in sets]
+        found = at.calibrate(
+            self._dynamics, self._statistics, target, np.array(partners, np.int32),
+            self._hidden_covariance(target, partners), causes, values, priors, np.array(costs),
+            margin, steps,
+        )  # fmt: skip
+        thetas, fits = edge_rows(values)[..., at.THETA].tolist(), []
+        for each, value, theta, cost, evidence, loglik, mean, variance in zip(
+            sets, values, thetas, costs, np.fmax(found["evidence"], -1e300).tolist(),
+            found["loglik"].tolist(), found["mean"], found["variance"], strict=True,
+        ):  # fmt: skip
+            turned = tuple(-s if s * t < 0 else s for s, t in zip(each.signs, theta, strict=False))
+            regulators = RegulatorSet(each.causes, turned, each.drifts, value)
+            if turned != each.signs:
+                cost = structure.cost(target, regulators, gene_costs, below)
+            feedback = frozenset(c for c in each.causes if c != target and c in below)
+            fits.append(Fit(regulators, feedback, evidence - cost, loglik, mean, variance))
+        return Calibration(fits, found["residuals"], found["gradient"])
+
+    def _hidden_covariance(self, target: int, partners: list[int]) -> Array:
+        """The prior covariance of what hidden causes add to the target's correlations."""
+        context, loadings = self.context, self.hyper.loadings
+        theirs = loadings[partners]
+        # A factor may move the target as much as it moves a typical gene, or as it seems to.
+        covariance = (theirs * ((loadings**2).mean(axis=0) + loadings[target] ** 2)) @ theirs.T
+        misfit = context.settings.correlation_error * context.observed.correlation[target, partners]
+        own = max(self.hyper.pair_sd, _LEAST_PAIR_SD) ** 2 + misfit**2
+        return np.asarray(covariance + np.diag(own))
+
+    def _simulate(self, gene: int, regulators: RegulatorSet) -> Floats:
+        (causes,) = padded([regulators.causes])
+        drawn = at.follow(self._dynamics, gene, causes, regulators.value, True)[1]
+        self._perturb(gene)
+        return drawn
+
+    def _perturb(self, gene: int) -> None:
+        """Leave in a gene's paths only the mRNA that makes working protein."""
+        first, full = self.context.first_particle // at.BLOCK, self.context.observed.bursts[gene]
+        for arm, left, added in self.context.perturbations.get(gene, ()):
+            paths = self._paths[gene, first[arm] : first[arm + 1]]
+            acting = self._inputs[first[arm] : first[arm + 1], :, at.PERTURBED]
+            paths += acting * (added * full - (1 - left) * paths)
+
+
+def causal_order(fits: Sequence[Fit | None], genes: Sequence[int]) -> list[int]:
+    """`genes` in their order, except that each comes after the regulators upstream of it."""
+    ordered: dict[int, None] = {}
+    stack = list(reversed(genes))
+    while stack:
+        fit = fits[stack[-1]]
+        upstream = [c for c in fit.upstream(stack[-1]) if c < len(fits)] if fit else []
+        if waiting := [gene for gene in upstream if gene not in ordered and fits[gene]]:
+            stack.extend(waiting)
+        else:
+            ordered[stack.pop()] = None
+    return list(ordered)
+
+
+def _by_block(values: Floats) -> Floats:
+    """From (particles, ...) to (blocks, ..., particles of a block)."""
+    blocks = values.reshape(-1, at.BLOCK, *values.shape[1:])
+    return np.ascontiguousarray(np.moveaxis(blocks, 1, -1))
+
+
+def _statistics(
+    context: Context, hyper: Hyperparameters, d0: Array, signals: Floats
+) -> tuple[at.Statistics, Array]:
+    """The kernel's view of the cells, and the libraries' log-determinant (genes,)."""
+    observed, settings = context.observed, context.settings
+    samples = observed.samples
+    # An effect b with the covariance I + b b' is whitened by I - u u', for this multiple u of b.
+    own = settings.sample_sd * observed.by_rate
+    own *= _whitening((own**2).sum(axis=-1, keepdims=True))
+    library = observed.by_scale * (hyper.library_sd / samples.batches[samples.library, None] ** 0.5)
+    library -= own * (own * library).sum(axis=-1, keepdims=True)
+    squares = group_totals((library**2).sum(axis=-1), samples.library)
+    library *= _whitening(squares)[:, samples.library, None]
+    half_level = np.outer(HALF_LEVEL * observed.bursts, np.ones(len(samples)))
+    statistics = at.Statistics(
+        counts=observed.counts,
+        class_scores=observed.class_scores,
+        sample_error=own.astype(np.float32),
+        library_error=library.astype(np.float32),
+        curves=_curves(context, d0),
+        resizing=observed.resizing,
+        half_level=half_level.astype(np.float32),
+        scores=observed.scores,
+        exposure=observed.exposure,
+        signals=signals,
+        skew=observed.skew,
+        sample_of=context.sample_of,
+        first_cell=observed.first_cell,
+        cells=samples.cells.astype(np.int32),
+        library=samples.library.astype(np.int32),
+        first_particle=context.first_particle,
+        arm=samples.arm.astype(np.int32),
+        time=samples.time.astype(np.int32),
+        freedom=observed.freedom,
+        dispersion=hyper.dispersion,
+        tail=settings.tail,
+        persistence=settings.persistence,
+        correlation_weight=settings.correlation_weight,
+    )
+    return statistics, np.log1p(squares).sum(axis=1)
+
+
+def _whitening(squares: Array) -> Array:
+    root = np.sqrt(1 + squares)
+    return np.asarray((root * (root + 1)) ** -0.5)
+
+
+def _curves(context: Context, d0: Array) -> Floats:
+    """Each class's polynomial in each sample, as (genes, samples, classes, terms).
+
+    The mRNA's variance follows transcription twice as fast as its mean does. So the observed
+    means say how far its distribution is from the steady one, toward that of a fall or a rise.
+    """
+    observed, line = context.observed, context.timeline
+    mean = context.mrna[..., line.time_of_point >= 0]
+    variance, d0 = mean.copy(), d0[:, None]
+    for time, gap in enumerate(np.diff(line.times), 1):
+        kept, change = np.exp(-d0 * gap - 1e-9), mean[..., time] - mean[..., time - 1]
+        bursts = np.maximum(mean[..., time - 1] + change / (1 - kept), 0)
+        stepwise = kept**2 * variance[..., time - 1] + (1 - kept**2) * bursts
+        gradual = mean[..., time] + change / (2 * d0 * gap + 1e-9)
+        variance[..., time] = np.where(kept < 0.3, (stepwise + gradual) / 2, stepwise)
+    mean, variance = (x[:, observed.samples.arm, observed.samples.time] for x in (mean, variance))
+    high = observed.bursts[:, None]
+    moving = np.maximum(mean - 0.8 * observed.lowest[:, None], 0.02 * high)
+    full = NARROWING * moving * np.maximum(1 - mean / high, 0.25)
+    share = np.clip((variance - mean) / full, -1, 1).astype(np.float32)[..., None, None]
+    steady, falling, rising = np.moveaxis(observed.curves, 2, 0)
+    return np.asarray(steady + np.abs(share) * (np.where(share < 0, falling, rising) - steady))

@@ -1,0 +1,79 @@
+"""Which genes respond to the experiment and to each arm, beyond sampling and library error."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import chdtrc
+
+from wasabi.arrays import Array, Mask
+from wasabi.estimation.samples import group_totals
+from wasabi.inference.joint.observations import Observations
+
+_LIBRARY_SDS = np.geomspace(0.02, 0.8, 25)
+_USUAL_LIBRARY_SD = 0.08
+_ARM_SD = 0.02  # the log factor by which arms of one library may differ for no reason
+
+
+def rough_library_sd(observed: Observations) -> float:
+    """From how far the first arm's log means lie off the line through their two neighbours.
+
+    A true response bends too, so this is an upper bound, and needs five times or more.
+    """
+    samples = observed.samples
+    own = np.flatnonzero(samples.arm == 0)
+    if len(own) < 5:
+        return _USUAL_LIBRARY_SD
+    mean = observed.mean[:, own] + 0.02 * observed.bursts[:, None]
+    bends, error = np.diff(np.log(mean), 2, axis=1), observed.variance[:, own] / mean**2
+    spread = (
+        error[:, :-2] + 4 * error[:, 1:-1] + error[:, 2:] + 6 * _LIBRARY_SDS[:, None, None] ** 2
+    )
+    # Student's distribution, so that a few sharp responses do not pass for error in all.
+    loglik = -np.log(spread) / 2 - 2.5 * np.log1p(bends**2 / spread / 4)
+    return float(_LIBRARY_SDS[loglik.sum(axis=(1, 2)).argmax()])
+
+
+def response_p_values(observed: Observations, library_sd: float) -> Array:
+    """For each gene, against the same mean in all samples."""
+    samples, mean = observed.samples, observed.mean
+    level, weight = _null_model(observed)
+    precision = group_totals(weight, samples.library) + 1e-12
+    library_means = group_totals(weight * mean, samples.library) / precision
+    within = weight * (mean - library_means[:, samples.library]) ** 2
+    precision = 1 / (1 / precision + (library_sd * level) ** 2 / samples.batches)
+    overall = np.average(library_means, axis=1, weights=precision)[:, None]
+    between = (precision * (library_means - overall) ** 2).sum(axis=1)
+    p = chdtrc(np.maximum(observed.usable.sum(axis=1) - 1, 1), within.sum(axis=1) + between)
+    # One arm among hundreds would be lost in that sum.
+    return np.asarray(np.minimum(p, chdtrc(1, within.max(axis=1)) * len(samples)))
+
+
+def arm_z_scores(observed: Observations, library_sd: float) -> Array:
+    """Of each gene's mean difference (genes, arms) from the first arm, where they share times."""
+    samples, (level, weight) = observed.samples, _null_model(observed)
+    control = np.full(len(samples.times), -1)
+    control[samples.time[samples.arm == 0]] = np.flatnonzero(samples.arm == 0)
+    other = control[samples.time]
+    variance = 1 / (weight + 1e-12) + 1 / (weight[:, other] + 1e-12)
+    variance += 2 * (library_sd * level) ** 2 * (samples.library != samples.library[other])
+    precision = (other >= 0) * (samples.arm > 0) / variance
+    total = group_totals(precision * (observed.mean - observed.mean[:, other]), samples.arm)
+    return np.asarray(total / np.sqrt(group_totals(precision, samples.arm) + 1e-9))
+
+
+def discoveries(p: Array, rate: float) -> Mask:
+    """Those that pass Benjamini and Hochberg's rule, in each column."""
+    ordered = np.sort(p, axis=0)
+    passing = ordered <= rate * np.arange(1, len(p) + 1)[:, None] / len(p)
+    return np.asarray(p <= np.where(passing, ordered, -1).max(axis=0))
+
+
+def _null_model(observed: Observations) -> tuple[Array, Array]:
+    """Each gene's overall mean (genes, 1), and the precision of its samples' means about it."""
+    cells = observed.samples.cells
+    weights = observed.usable * cells + 1e-12
+    level = np.average(observed.mean, axis=1, weights=weights)[:, None]
+    pooled = np.average(observed.variance * cells, axis=1, weights=weights)[:, None]
+    # A few high cells raise a small sample's mean and its variance together.
+    variance = np.maximum(pooled / cells, observed.variance)
+    return level, observed.usable / (variance + (_ARM_SD * level) ** 2)

@@ -1,0 +1,85 @@
+"""The joint method's statistical constants, each with its reason."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Costs are minus log prior odds, and margins differences of log posterior, both in nats."""
+
+    # The likelihood.
+    particles_per_cell: float = 1.0
+    """Particles per cell of a sample. With fewer, their noise would rival that of the cells."""
+    partners: int = 10
+    """Genes whose correlation with a target is scored; those beyond add little but noise."""
+    correlation_weight: float = 0.85
+    """The particles' sampling error adds about a sixth to that of an observed correlation."""
+    correlation_error: float = 0.15
+    """A predicted correlation is off by this share, through the partner's own misfit."""
+    persistence: float = 0.7
+    """The share of a hidden correlation's variance that all samples have in common."""
+    sample_sd: float = 0.04
+    """The log factor by which even the right model misses a sample's mean."""
+    library_sd: float = 0.02
+    """The least log factor by which a library misreads a gene."""
+    tail: float = 20.0
+    """Of Student's distribution for the classes' residuals: genes differ in how well they fit."""
+    resamples: int = 128
+    """Draws of the sampling error that each gene's posterior is averaged over."""
+    bagging: float = 1.0
+    doubt: float = 0.03
+    tempering: float = 4.0
+    """With the chance `doubt`, the likelihood is this many times too sure of itself."""
+
+    # The prior on structure. A regulator also costs the log of the number that could be chosen.
+    further_cost: float = 0.5
+    """Of each regulator after the first."""
+    self_cost: float = 3.0
+    """Self-activation mimics a steeper or later response to any regulator."""
+    stimulus_cost: float = 0.4
+    stimulus_beside_cost: float = 2.0
+    """The stimulus alone, and beside a gene, where it can make up for a misfitted lag."""
+    feedback_cost: float = 1.0
+    positive_loop_cost: float = 3.0
+    """A gene downstream repeats the target's own course, and so fits it for no reason."""
+    undriven_cost: float = 10.0
+    """A loop alone could move a gene only by leaving its rest just as the experiment began."""
+    drift_cost: float = 3.0
+    """An unmeasured cause is about as likely as any one gene of twenty."""
+
+    # The prior on parameters that are not learnt.
+    shared_theta: tuple[float, float] = (6.0, 4.0)
+    """Mean and sd of an edge's strength beside other causes, where it may be weak."""
+    input_theta: tuple[float, float] = (1.5, 2.5)
+    """The same for the direct effect of a perturbed gene that was not measured."""
+    drift_sd: float = 1.5
+    """Of a drift's step between two samples, in log odds: a few steps span a gene's range."""
+
+    # The search.
+    sweeps: int = 3
+    first_tried: int = 6
+    further_tried: int = 3
+    """Single regulators that are calibrated in each sweep, and further ones for each good set."""
+    most_regulators: int = 3
+    """Besides inputs, the gene itself and required ones. Observed cells rarely identify more."""
+    margin: float = 6.0
+    """A set that trails the best by more is given up."""
+    sibling_weight: float = 0.7
+    """Of the evidence summed over siblings, whose errors add up as they share their particles."""
+    drift_gain: float = 0.8
+    """Nats per knot for which a regulator's particles follow its drift; chance gives 0.5."""
+    kept_drift_gain: float = 1.5
+    """The same for a candidate to keep one; chance reaches it once in a thousand."""
+    untried: float = 1e-3
+    """The chance, per target, of a regulator that screening passed over."""
+    sure_response: float = 1e-3
+    """The chance that some gene passes for responding where none does."""
+    response_level: float = 0.01
+    """The p-value below which a gene responds, once some gene surely does."""
+    efficiency: tuple[float, float] = (0.8, 0.15)
+    """Mean and sd of the share of an arm's cells that are perturbed, as CRISPR screens find."""
+    trial_delay: float = 0.15
+    """The mean delay that is weighed against none, as a share of twice the mean sampling time."""
+
+
+SETTINGS = Settings()

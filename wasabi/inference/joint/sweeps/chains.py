@@ -1,0 +1,95 @@
+"""Chains of sweeps, in each of which every gene in turn chooses its regulators."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from wasabi.inference.joint.context import Context
+from wasabi.inference.joint.hyperpriors import Hyperparameters
+from wasabi.inference.joint.likelihood import Particles, causal_order
+from wasabi.inference.joint.parameters import Packed, pack, unpack, unpack_network
+from wasabi.inference.joint.sweeps.learning import learn
+from wasabi.inference.joint.sweeps.local import LocalSearch
+from wasabi.inference.joint.sweeps.screening import Screen
+from wasabi.inference.joint.sweeps.siblings import move_siblings
+from wasabi.inference.joint.sweeps.state import Chain, sweep_seconds
+from wasabi.model.streams import stream_key
+from wasabi.parallel.run import Run
+
+_GENES_PER_TASK = 200  # about how much work an interruption can cost
+_REPORTED, _RETRIED = 24, 6  # sets per gene and sweep
+
+
+class _Task(NamedTuple):
+    stream: tuple[int, int]
+    hyper: Hyperparameters
+    placed: Packed
+    genes: list[int]
+    earlier: Packed
+
+
+def run_chains(
+    context: Context, hyper: Hyperparameters, count: int, run: Run
+) -> tuple[list[Chain], Hyperparameters]:
+    """The chains after their last sweep, and the hyperparameters that this sweep was made under."""
+    chains = [Chain.start(context, number) for number in range(count)]
+    if context.stimulated:
+        # In a first sweep each gene has only earlier ones as partners, so by the chain rule its
+        # scores add up to the evidence for the whole network, with a delay or without.
+        rivals = [hyper, replace(hyper, delay=context.settings.trial_delay)]
+        trials = [Chain.start(context, 0) for _ in rivals]
+        _sweep_all(context, trials, rivals, run)
+        best = np.argmax([sum(ranked[0].score for ranked in t.rankings[0]) for t in trials])
+        hyper, chains[0] = rivals[best], trials[best]
+    if waiting := [chain for chain in chains if not chain.rankings]:
+        _sweep_all(context, waiting, [hyper] * len(waiting), run)
+    for _ in range(context.settings.sweeps - 1):
+        hyper = learn(context, hyper, chains, run)
+        _sweep_all(context, chains, [hyper] * count, run)
+    return chains, hyper
+
+
+def _sweep_all(
+    context: Context, chains: list[Chain], hypers: list[Hyperparameters], run: Run
+) -> None:
+    parts = np.array_split(np.arange(context.genes), -(-context.genes // _GENES_PER_TASK))
+    sweep, margin = len(chains[0].rankings), context.settings.margin
+    for chain in chains:
+        chain.order = causal_order(chain.placed, chain.order)
+        chain.rankings.append([[] for _ in chain.order])
+    for part in parts:
+        tasks = []
+        for chain, hyper in zip(chains, hypers, strict=True):
+            genes = [chain.order[rank] for rank in part]
+            earlier = [chain.rankings[-2][gene][:_RETRIED] if sweep else [] for gene in genes]
+            close = [[f for f in fits if f.score > fits[0].score - margin] for fits in earlier]
+            tasks.append(_Task((chain.number, sweep), hyper, chain.packed(), genes, pack(close)))
+        found = run.map(
+            _sweep,
+            context,
+            tasks,
+            label=f"sweep {sweep + 1} of {context.settings.sweeps}",
+            seconds=sweep_seconds(context, len(chains)) / len(parts),
+            threads=True,
+        )
+        for chain, task, packed in zip(chains, tasks, found, strict=True):
+            for gene, (placed, *ranked) in zip(task.genes, unpack(packed), strict=True):
+                chain.placed[gene], chain.rankings[sweep][gene] = placed, ranked
+
+
+def _sweep(context: Context, task: _Task) -> Packed:
+    particles = Particles(context, task.hyper, unpack_network(task.placed), task.stream)
+    screen, found = Screen(context, task.hyper), []
+    with_siblings = move_siblings(particles, screen, task.genes)
+    for gene, earlier in zip(task.genes, unpack(task.earlier), strict=True):
+        name = context.observed.genes[gene]
+        random = np.random.default_rng(stream_key(context.seed, task.stream, name))
+        choice = LocalSearch(particles, screen, gene, random).search(
+            earlier, with_siblings.get(gene, [])
+        )
+        particles.place(gene, choice.placed)
+        found.append([choice.placed, *choice.ranked[:_REPORTED]])
+    return pack(found)

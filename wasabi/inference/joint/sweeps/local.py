@@ -1,0 +1,231 @@
+"""One gene's choice of regulators, with the rest of the network held as it is."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from wasabi._kernels import likelihood as at
+from wasabi.inference.joint.likelihood import Calibration, Particles
+from wasabi.inference.joint.parameters import Fit, Key, RegulatorSet, edge_rows
+from wasabi.inference.joint.posterior import bagged_probabilities
+from wasabi.inference.joint.sweeps.screening import Screen
+
+_STRONG = 10.0  # nats that screening promises, beyond which a calibration starts afresh
+_FINALISTS = 12
+
+
+class Choice(NamedTuple):
+    """The fit that the gene's particles should follow, and all fits by their score."""
+
+    placed: Fit
+    ranked: list[Fit]
+
+
+class LocalSearch:
+    """Hill climbing over one target's regulator sets. `tried` holds a fit for each."""
+
+    def __init__(
+        self, particles: Particles, screen: Screen, target: int, random: np.random.Generator
+    ) -> None:
+        self.tried: dict[Key, Fit] = {}
+        self._particles, self._context, self._screen = particles, particles.context, screen
+        self._target, self._random = target, random
+        self._settings, self._prior = particles.context.settings, particles.structure
+        self._below = particles.downstream(target)
+        self._required = np.flatnonzero(self._prior.required[target]).tolist()
+        genes = self._context.genes
+        self._open = self._prior.allowed[target, :-1] & ~self._prior.required[target, :-1]
+        self._open[:genes] &= particles.placed
+        self._open[[target, self._context.stimulus]] = False
+        costs = particles.regulator_costs(target)
+        self._costs = np.r_[costs, np.full(len(self._open) - genes, math.log(genes))]
+        self._extended: set[Key] = set()
+        course = self._context.mrna[target, 0, self._context.timeline.time_of_point >= 0]
+        change = course - course[0]
+        self._onset = int(np.argmax(np.abs(change) >= 0.4 * np.abs(change).max()))
+        self._direction = float(change[self._onset])
+
+    @property
+    def ranked(self) -> list[Fit]:
+        return sorted(self.tried.values(), key=lambda fit: -fit.score)
+
+    def search(self, earlier: list[Fit], with_siblings: list[Fit]) -> Choice:
+        """Climb from the simplest sets and from those that did well before.
+
+        `earlier` are the best fits of the sweep before. Without any, the search settles for little
+        more than one regulator, as later genes are missing. `with_siblings` is the target's entry
+        from `move_siblings`.
+        """
+        settled = [fit.regulators for fit in with_siblings if fit.score == 0][-1:]
+        kept = [fit.regulators for fit in earlier]
+        self._try([*settled, *kept, *self._simplest(earlier[0] if earlier else None)])
+        rounds = 3 if earlier else 1
+        for step in range(rounds + 2 * (len(self._context.conditions) > 1)):
+            best = self.ranked[0].regulators.key
+            self._climb(thorough=bool(earlier), from_singles=bool(earlier) and step == 0)
+            if self.ranked[0].regulators.key == best:
+                break
+        return self._weigh(settled, with_siblings)
+
+    def _climb(self, *, thorough: bool, from_singles: bool) -> None:
+        """Try the neighbours of the best sets, and perhaps of the best with a single cause."""
+        ranked, sets = self.ranked, []
+        bases = [fit for fit in ranked[:2] if fit.score > ranked[0].score - self._settings.margin]
+        if from_singles:
+            singles = [f for f in ranked if len(f.regulators.causes) == 1]
+            singles = [fit for fit in singles if not fit.regulators.drifts]
+            early = (self._context.stimulus,) if self._onset <= 2 else ()
+            bases += singles[:1] + [fit for fit in singles if fit.regulators.causes == early]
+            # Without it, siblings that activate themselves pass for each other's regulators.
+            sets += [
+                self._with(fit.regulators, self._target, 1)
+                for fit in singles[:3]
+                if fit.score > singles[0].score - 2.5 * self._settings.margin
+            ]
+        for base in bases:
+            sets += self._neighbours(base.regulators, thorough)
+        self._try(sets)
+
+    def _calibrate(self, sets: list[RegulatorSet], margin: float) -> Calibration:
+        causes = (cause for each in sets for cause in each.causes)
+        partners = self._particles.partners(self._target, self._below, causes)
+        return self._particles.calibrate(self._target, sets, self._below, partners, margin=margin)
+
+    def _try(self, sets: Iterable[RegulatorSet | None]) -> None:
+        """Each batch has its own partners, so the best set so far is scored again, to anchor it."""
+        new: dict[Key, RegulatorSet] = {}
+        for each in sets:
+            if each is not None and each.key not in self.tried:
+                new.setdefault(each.key, each)
+        if new:
+            anchor = [self.ranked[0].regulators] if self.tried else []
+            self._record(self._calibrate([*anchor, *new.values()], self._settings.margin).fits)
+
+    def _record(self, fits: list[Fit]) -> None:
+        anchor = self.tried.get(fits[0].regulators.key, fits[0])
+        for fit in fits:
+            score = fit.score + anchor.score - fits[0].score
+            self.tried[fit.regulators.key] = fit._replace(score=score)
+
+    def _weigh(self, settled: list[RegulatorSet], with_siblings: list[Fit]) -> Choice:
+        """Score the best sets on the same partners, the very best also with a drift, and bag."""
+        ranked, settings = self.ranked, self._settings
+        close = [f for f in ranked[:_FINALISTS] if f.score > ranked[0].score - 2 * settings.margin]
+        finalists = {fit.regulators.key: fit.regulators for fit in close}
+        drifting = self._drifting(ranked[0].regulators)
+        for each in (*settled, drifting):
+            finalists.setdefault(each.key, each)
+        final = self._calibrate(list(finalists.values()), 2 * settings.margin)
+        self._record(final.fits)
+        # Its targets should see the course that the gene really takes, whatever causes it.
+        placed, freer = self.ranked[0], self.tried[drifting.key]
+        needed = settings.drift_gain * len(self._context.timeline.knots)
+        if (
+            placed.regulators.key.causes <= drifting.key.causes
+            and freer.loglik > placed.loglik + needed
+        ):
+            placed = freer
+        residuals = dict(zip(finalists, final.residuals, strict=True))
+        # Siblings vouch for their regulator only as far as they would not all leave it together.
+        for fit in with_siblings if settled else ():
+            score = self.tried[settled[0].key].score + min(fit.score, -1e-6)
+            alone = self.tried.get(fit.regulators.key)
+            if alone is None or score > alone.score:
+                self.tried[fit.regulators.key] = fit._replace(score=score)
+                residuals[fit.regulators.key] = residuals[settled[0].key]
+        ranked = self.ranked
+        chances = bagged_probabilities(
+            np.array([fit.score for fit in ranked]),
+            [residuals.get(fit.regulators.key) for fit in ranked],
+            settings,
+            self._random,
+        )
+        weighed = [f._replace(probability=p) for f, p in zip(ranked, chances.tolist(), strict=True)]
+        return Choice(placed, weighed)
+
+    def _drifting(self, base: RegulatorSet) -> RegulatorSet:
+        """What its regulators leave of an early response is the stimulus' doing."""
+        if not len(self._context.timeline.knots):
+            return base
+        early = self._with(base, self._context.stimulus, self._direction)
+        return (early if early and self._onset <= 1 else base)._replace(drifts=True)
+
+    def _simplest(self, current: Fit | None) -> list[RegulatorSet | None]:
+        """What is required: alone, or with the stimulus, a drift or one cause upstream."""
+        context, promise, base = self._context, self._screen.promise(self._target), RegulatorSet()
+        for cause in self._required:
+            direction = self._direction if cause == context.stimulus else promise.gain[cause]
+            base = self._with(base, cause, direction) or base
+        upstream = self._open.copy()
+        upstream[[gene for gene in self._below if gene not in context.perturbations]] = False
+        directions = promise.pick(upstream, self._costs, self._settings.first_tried, self._random)
+        # A regulator's own regulator has much the same timing.
+        parents = (
+            [c for c in current.upstream(self._target) if c < context.genes] if current else []
+        )
+        if current and parents and (above := self._particles.fits[parents[0]]):
+            for cause, sign in zip(above.regulators.causes, above.regulators.signs, strict=True):
+                if upstream[cause]:
+                    directions[cause] = sign * current.regulators.sign_of(parents[0])
+        sets = [self._with(base, cause, direction) for cause, direction in directions.items()]
+        stimulated = self._with(base, context.stimulus, self._direction)
+        early = stimulated if stimulated and self._onset <= 2 else base
+        drifts = not base.causes and len(context.timeline.knots) > 0
+        return [*sets, stimulated, base, early._replace(drifts=drifts)]
+
+    def _neighbours(self, base: RegulatorSet, thorough: bool) -> list[RegulatorSet | None]:
+        """The sets with one cause less, or one more."""
+        context, target = self._context, self._target
+        several_arms = len(context.conditions) > 1
+        if base.key in self._extended or not (several_arms or (base.causes and not base.drifts)):
+            return []
+        self._extended.add(base.key)
+        optional = [cause for cause in base.causes if cause not in self._required]
+        sets: list[RegulatorSet | None] = [
+            base.without(cause)._replace(drifts=base.drifts) for cause in optional
+        ]
+        allowed = self._open.copy()
+        allowed[list(base.causes)] = False
+        if (
+            sum(c < context.genes and c != target for c in optional)
+            >= self._settings.most_regulators
+        ):
+            # An arm of its own can still show a gene's effect.
+            perturbed = allowed[list(context.perturbations)]
+            allowed[: context.genes], allowed[list(context.perturbations)] = False, perturbed
+        expected = self._particles.sample_means(target, base)
+        promise = self._screen.promise(target, base.causes, expected)
+        count = self._settings.further_tried if thorough else 1 + several_arms
+        for cause, direction in promise.pick(allowed, self._costs, count, self._random).items():
+            sets.append(self._with(base, cause, direction))
+        if thorough:
+            sets.append(self._with(base, context.stimulus, promise.gain[context.stimulus]))
+            sets.append(self._with(base, target, 1))
+        return sets
+
+    def _with(self, base: RegulatorSet, cause: int, direction: float) -> RegulatorSet | None:
+        """The set with one more cause, if that is allowed; it starts too weak to undo the fit."""
+        context, sign = self._context, self._prior.sign(self._target, cause, direction)
+        if not sign or cause in base.causes or len(base.causes) == at.CAUSES:
+            return None
+        value = base.value.copy()
+        edge = edge_rows(value)[len(base.causes)]
+        edge[:] = np.nan
+        if not math.isnan(value[at.BASAL]):
+            edge[at.THETA] = sign
+            if cause < context.genes:
+                strong = abs(direction) > _STRONG and len(base.causes) <= 2
+                if strong:
+                    # The fit so far is a poor compromise, and a poor place to start from.
+                    value[:] = np.nan
+                    value[at.BASAL] = 0
+                edge[at.THETA] = (7 if strong else 1.5) * sign
+                half = math.exp(edge[at.THETA] / 2)
+                power = (self._screen.protein[cause, 0] / math.exp(context.midpoints[cause])) ** 3
+                effect = np.log((1 + half * power) / (half + power))
+                value[at.BASAL] -= effect[0] if strong else (effect[0] + effect.mean()) / 2
+        return RegulatorSet((*base.causes, cause), (*base.signs, sign), base.drifts, value)

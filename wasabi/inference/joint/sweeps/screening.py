@@ -1,0 +1,106 @@
+"""Picks the regulators worth calibrating, by their course and their correlation with the target."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from wasabi.arrays import Array, Mask
+from wasabi.inference.joint.context import Context
+from wasabi.inference.joint.hyperpriors import Hyperparameters
+
+_THRESHOLDS = np.array([0.25, 0.5, 0.9])[:, None, None]  # of a protein's range
+_BY_CORRELATION, _CLEAR_Z = 2, 2.5  # so many more are picked if their z-score is so high
+
+
+class Promise(NamedTuple):
+    """By cause: a rough gain in log-likelihood with the edge's sign, and the correlation's z."""
+
+    gain: Array
+    z: Array
+
+    def pick(
+        self, allowed: Mask, costs: Array, count: int, random: np.random.Generator
+    ) -> dict[int, float]:
+        """The gains of about `count` promising causes, drawn so that each sweep tries others."""
+        causes = np.flatnonzero(allowed)
+        worth = np.abs(self.gain[causes]) - costs[causes] + random.gumbel(size=len(causes))
+        best = causes[np.argsort(-worth, kind="stable")[:count]].tolist()
+        correlated = causes[np.argsort(-np.abs(self.z[causes]), kind="stable")[:_BY_CORRELATION]]
+        picked = {c: self.z[c] for c in correlated.tolist() if abs(self.z[c]) > _CLEAR_Z}
+        return {cause: self.gain[cause] for cause in best} | {
+            cause: z for cause, z in picked.items() if cause not in best
+        }
+
+
+class Screen:
+    """`protein` (genes, arms, points) is each gene's mean, under the shared lifetimes."""
+
+    def __init__(self, context: Context, hyper: Hyperparameters) -> None:
+        self._context, line, samples = context, context.timeline, context.observed.samples
+        acting = context.started * hyper.efficiency[:, None]
+        mrna = context.mrna.copy()
+        for gene, perturbations in context.perturbations.items():
+            for arm, left, added in perturbations:
+                own = mrna[gene, arm]
+                own += acting[arm] * (added * context.observed.bursts[gene] - (1 - left) * own)
+        d1 = line.d1 * np.exp(hyper.priors["d1"].mean * ~line.knows_d1[:, None])
+        self.protein = line.relax(mrna * line.protein_gain[:, None], d1[:, None])
+        doses = [
+            sum(
+                step * line.since(line.scaled(time))
+                for time, step in zip(
+                    c.stimulus, np.diff([0, *c.stimulus.values()]).tolist(), strict=True
+                )
+            )
+            + np.zeros(len(line.points))
+            for c in context.conditions
+        ]
+        levels = np.concatenate([self.protein, [doses], context.acts[1:, :, None] * acting])
+        above = levels - levels.min(axis=(1, 2), keepdims=True)
+        level = (above / (above.max(axis=(1, 2), keepdims=True) + 1e-9))[:, None]
+        power = (level / _THRESHOLDS) ** 3
+        d0 = np.median(line.d0 * np.exp(hyper.priors["d0"].mean * ~line.knows_d0[:, None]), axis=0)
+        responses = line.relax(np.concatenate([power / (1 + power), level], axis=1), d0)
+        self._responses = responses[..., line.time_of_point >= 0][..., samples.arm, samples.time]
+        self._squares = self._responses**2
+        self._libraries = np.eye(len(samples.batches))[samples.library] * (
+            hyper.library_sd / samples.batches**0.5
+        )
+        # What hidden factors add to a correlation is no reason to try an edge.
+        self._correlation = context.observed.correlation - hyper.loadings @ hyper.loadings.T
+        np.fill_diagonal(self._correlation, 1)
+
+    def promise(
+        self, target: int, causes: Sequence[int] = (), expected: Array | None = None
+    ) -> Promise:
+        """What each cause might add to `causes`, which give the `expected` means."""
+        context, observed = self._context, self._context.observed
+        mean = observed.mean[target]
+        weight = observed.usable[target] / np.sqrt(
+            observed.variance[target] + (0.03 * mean.max()) ** 2
+        )
+        shape = [] if expected is None or np.ptp(expected) < 1e-4 else [expected]
+        # Least squares on a level, the fit so far, and the libraries' factors with their prior.
+        design = np.column_stack([np.ones(len(mean)), *shape, self._libraries * mean[:, None]])
+        design *= weight[:, None]
+        ridge = np.diag(np.r_[np.full(1 + len(shape), 1e-6), np.ones(self._libraries.shape[1])])
+        basis = np.linalg.solve(np.linalg.cholesky(design.T @ design + ridge), design.T)
+        known = basis @ (weight * mean)
+        left = weight * mean - known @ basis
+        unknown = self._squares @ weight**2 - ((self._responses @ (basis * weight).T) ** 2).sum(-1)
+        courses = self._responses @ (weight * left) / np.sqrt(np.maximum(unknown, 0) + 1e-6)
+        course = courses[np.arange(len(courses)), np.abs(courses).argmax(axis=1)]
+        # These few shapes fit only roughly, so differences count for less than the errors suggest.
+        misfit = max(1, (left @ (weight * mean) - (course**2).max()) / len(left))
+        course /= np.sqrt(misfit * (3 if expected is None else 1.5))
+
+        partial = self._correlation[target]
+        if others := [cause for cause in causes if cause != target and cause < context.genes]:
+            among = self._correlation[np.ix_(others, others)] + 1e-3 * np.eye(len(others))
+            partial = partial - np.linalg.solve(among, partial[others]) @ self._correlation[others]
+        z = np.zeros(len(course))
+        z[: context.genes] = partial * observed.information[target] ** 0.5
+        return Promise((course * np.abs(course) + z * np.abs(z)) / 2, z)

@@ -1,0 +1,156 @@
+"""Moves the targets of one regulator together.
+
+Siblings correlate, and each is a partner of the others. So none would leave a wrong regulator on
+its own, even where all would fit better under another.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from wasabi._kernels import likelihood as at
+from wasabi.inference.joint.hyperpriors import agreement
+from wasabi.inference.joint.likelihood import Particles
+from wasabi.inference.joint.parameters import Fit, RegulatorSet, edge_rows
+from wasabi.inference.joint.sweeps.screening import Screen
+
+_RIVALS = 3
+_SWAPS = 2
+_HOPELESS = 10.0  # nats, and two more for each sibling
+
+Arrangement = dict[int, RegulatorSet]
+Trial = dict[int, Fit]
+
+
+def move_siblings(
+    particles: Particles, screen: Screen, genes: Sequence[int]
+) -> dict[int, list[Fit]]:
+    """Give each group of siblings among `genes` its best arrangement.
+
+    Returns each gene's fit in every arrangement that was tried, scored relative to the best.
+    """
+    found, own, required = defaultdict(list), set(genes), particles.structure.required
+    for parent in range(particles.context.genes):
+        targets = own.intersection(particles.targets[parent])
+        members = [g for g in genes if g in targets and not required[g, parent]] if targets else []
+        if members:
+            for gene, fit in _Siblings(particles, parent, members).settle(screen, parent in own):
+                found[gene].append(fit)
+    return found
+
+
+class _Siblings:
+    def __init__(self, particles: Particles, parent: int, members: list[int]) -> None:
+        self._particles, self._parent, self._prior = particles, parent, particles.structure
+        self._members = {gene: self._current(gene) for gene in members}
+        self._parent_fit = particles.fit_of(parent)
+        # Lower genes are partners in no arrangement, as their paths hold the present one.
+        self._lower = {g for gene in members for g in particles.downstream(gene) if g != gene}
+        self._considered = [parent]
+
+    def settle(self, screen: Screen, movable: bool) -> Iterator[tuple[int, Fit]]:
+        """Place the best arrangement; only a `movable` parent may get other regulators."""
+        rivals = list(self._rivals(screen)) if len(self._members) > 1 else []
+        swaps = list(self._swaps()) if movable else []
+        if not rivals and not swaps:
+            return
+        kept = {self._parent: self._current(self._parent)} if swaps else {}
+        trials = [self._try(kept | self._members)]
+        scores = [fit.score for fit in trials[0].values()]
+        parent = {gene: trials[0][gene] for gene in kept}
+        trials += [parent | self._try(rival, scores[len(kept) :]) for rival in rivals]
+        trials += [self._try(swap, scores) for swap in swaps]
+        trials = [trial for trial in trials if len(trial) == len(scores)]
+        totals = [self._total(trial) for trial in trials]
+        for gene, fit in trials[int(np.argmax(totals))].items():
+            self._particles.place(gene, fit)
+        weight = self._particles.context.settings.sibling_weight
+        for trial, total in zip(trials, totals, strict=True):
+            for gene, fit in trial.items():
+                yield gene, fit._replace(score=weight * (total - max(totals)))
+
+    def _current(self, gene: int) -> RegulatorSet:
+        return self._particles.fit_of(gene).regulators._replace(drifts=False)
+
+    def _rivals(self, screen: Screen) -> Iterator[Arrangement]:
+        """The siblings under another regulator."""
+        genes = self._particles.context.genes
+        gains = np.array([screen.promise(gene).gain[:genes] for gene in self._members])
+        total = np.abs(gains).sum(axis=0) * self._prior.allowed[list(self._members), :genes].all(0)
+        total[[self._parent, *self._members, *self._lower]] = 0
+        for rival in np.argsort(-total, kind="stable")[:_RIVALS].tolist():
+            if total[rival] > 0:
+                self._considered.append(rival)
+                moves = zip(self._members, gains[:, rival], strict=True)
+                yield {gene: self._moved(gene, rival, gain) for gene, gain in moves}
+
+    def _swaps(self) -> Iterator[Arrangement]:
+        """One sibling above the parent and the others: the earliest, or one with a second cause."""
+        parent, prior = self._parent, self._prior
+        above = [c for c in self._parent_fit.upstream(parent) if c < self._particles.context.genes]
+        if not above or prior.required[parent].any():
+            return
+        self._considered.append(above[0])
+        others = {gene: own.without(parent) for gene, own in self._members.items()}
+        driven = [gene for gene, own in others.items() if set(own.causes) - {gene}]
+        for head in list(dict.fromkeys([*driven[:1], *self._members]))[:_SWAPS]:
+            sign, rest = self._members[head].sign_of(parent), self._members.keys() - {head}
+            up = prior.sign(head, above[0], sign * self._parent_fit.regulators.sign_of(above[0]))
+            down = prior.sign(parent, head, sign)
+            free = not prior.required[head].any() and head not in self._lower
+            if up and down and free and prior.allowed[list(rest), head].all():
+                first = others[head] if head in driven else RegulatorSet((above[0],), (up,))
+                yield {head: first, parent: RegulatorSet((head,), (down,))} | {
+                    gene: self._moved(gene, head, sign * own.sign_of(parent))
+                    for gene, own in self._members.items()
+                    if gene != head
+                }
+
+    def _moved(self, gene: int, regulator: int, direction: float) -> RegulatorSet:
+        own = self._members[gene]
+        if regulator in own.causes:
+            return own.without(self._parent)
+        rank = own.causes.index(self._parent)
+        causes, signs, value = list(own.causes), list(own.signs), own.value.copy()
+        causes[rank], signs[rank] = regulator, self._prior.sign(gene, regulator, direction)
+        edge_rows(value)[rank] = np.nan
+        if len(causes) == 1:
+            value[at.BASAL] = np.nan
+        return RegulatorSet(tuple(causes), tuple(signs), value=value)
+
+    def _try(self, arrangement: Arrangement, to_beat: Sequence[float] = ()) -> Trial:
+        """Each gene in turn, with only earlier ones as partners: the chain rule. May give up."""
+        particles, behind = self._particles, 0.0
+        trial: Trial = {}
+        before = {gene: particles.fit_of(gene) for gene in arrangement}
+        for gene in arrangement:
+            particles.connect(gene, None)
+        for rank, (gene, regulators) in enumerate(arrangement.items()):
+            below = particles.downstream(gene)
+            hidden = self._lower | below.keys() | (self._members.keys() - trial.keys())
+            first = [*regulators.causes, *self._considered]
+            partners = particles.partners(gene, hidden, first)
+            (fit,) = particles.calibrate(gene, [regulators], below, partners).fits
+            behind += to_beat[rank] - fit.score if to_beat else 0
+            if rank and behind > _HOPELESS + 2 * rank:
+                for each, old in before.items():
+                    particles.connect(each, old)
+                break
+            particles.place(gene, fit)
+            trial[gene] = fit
+        return trial
+
+    def _total(self, trial: Trial) -> float:
+        """The arrangement's score, given that a regulator has one protein lifetime for all."""
+        estimates = defaultdict(list)
+        for fit in trial.values():
+            means, variances = (edge_rows(x)[:, at.D1] for x in (fit.mean, fit.variance))
+            for cause, mean, variance in zip(fit.regulators.causes, means, variances, strict=False):
+                if variance > 0:
+                    estimates[cause].append((mean, variance))
+        d1 = self._particles.hyper.priors["d1"]
+        shared = (agreement(np.array(each).T, d1) for each in estimates.values() if each[1:])
+        return sum(fit.score for fit in trial.values()) + sum(shared)
