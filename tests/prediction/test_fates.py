@@ -63,7 +63,7 @@ def test_clusters_stand_in_for_types(toggle):
     types = predict(toggle).types
     table = pd.crosstab(types.labels, toggle.data.annotations["lineage"].to_numpy())
     assert table.max(axis=1).sum() > 0.9 * len(types.labels)
-    assert {"A2", "B2"} <= {gene for name in types.names for gene in name.split()[0].split("/")}
+    assert {"A2", "B2"} <= {word for name in types.names for word in name.replace("/", " ").split()}
 
 
 def test_the_screen_finds_what_makes_a_type(toggle):

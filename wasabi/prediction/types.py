@@ -160,7 +160,7 @@ def _clusters(logs: Array, genes: list[str]) -> list[str]:
     from sklearn.metrics import pairwise_distances, silhouette_score
 
     some = logs[:: len(logs) // _CLUSTERED + 1]
-    counts = range(2, min(_MOST_CLUSTERS, len(np.unique(some, axis=0)) - 1) + 1)
+    counts = range(2, min(_MOST_CLUSTERS, len(genes) + 1, len(np.unique(some, axis=0)) - 1) + 1)
     if not counts:
         return ["all"] * len(logs)
     fits = [KMeans(count, n_init=3, random_state=0).fit(some) for count in counts]
@@ -174,6 +174,8 @@ def _clusters(logs: Array, genes: list[str]) -> list[str]:
         lead = centre - np.delete(chosen.cluster_centers_, number, axis=0).max(axis=0)
         excess = centre - some.mean(axis=0)
         markers = [genes[g] for g in np.argsort(-lead, kind="stable")[:2] if lead[g] > 0.1]
-        name = "/".join(markers) + " high" if markers else f"{genes[excess.argmin()]} low"
-        names.append(f"{name} {number + 1}" if name in names else name)
+        apart = np.argsort(-np.abs(excess), kind="stable")[:2]
+        levels = [f"{genes[g]} {'high' if excess[g] > 0 else 'low'}" for g in apart]
+        name = "/".join(markers) + " high" if markers else "/".join(levels)
+        names.append(f"{name} ({number + 1})" if name in names else name)
     return [names[cluster] for cluster in chosen.predict(logs)]
