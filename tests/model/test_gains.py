@@ -4,14 +4,14 @@ import numpy as np
 
 import wasabi
 from wasabi.model.gains import fit_gains
-from wasabi.model.network import genes_of
+from wasabi.model.network import genes_of, rate_at
 
 TIMES = [0, 8, 24, 48]
 
 
 def log_gains(network, data):
     fit_gains([network], data, 0)
-    return np.log([network.nodes[gene]["gain"]["values"] for gene in genes_of(network)])
+    return np.log([rate_at(network.nodes[g].get("gain", 1), TIMES) for g in genes_of(network)])
 
 
 def test_gains_find_a_library_bias_and_leave_sampling_error():
@@ -19,7 +19,7 @@ def test_gains_find_a_library_bias_and_leave_sampling_error():
     clean = wasabi.simulate(network, TIMES, 400, seed=1)
     bias = np.random.default_rng(0).normal(0, 0.3, (12, len(TIMES)))
     misread = replace(clean, values=clean.values * np.exp(bias).T[clean.time_index])
-    assert np.abs(log_gains(network.copy(), clean)).mean() < 0.02
+    assert not log_gains(network.copy(), clean).any()
     assert np.corrcoef(log_gains(network, misread).ravel(), bias.ravel())[0, 1] > 0.8
 
     def gap(cells):

@@ -7,6 +7,7 @@ the edges, but over many genes they set simulated cells apart from real ones.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
 
 import networkx as nx
 import numpy as np
@@ -21,11 +22,12 @@ from wasabi.model.streams import stream_key
 _NETWORKS, _CELLS = 8, 2048  # simulated, with the cells shared between the networks
 _UNIT = 2.0  # of a gene's mean, and at least one count: higher values count for less
 _FLOOR = 0.05  # of a gene's highest level; a ratio of lower ones would not hold when it rises
+_CLEAR = 5.0  # standard errors, which are too small where genes' errors are correlated
 _LARGEST = np.log(2.0)  # A larger gap is misfit, and is left to be seen.
 
 
 def fit_gains(networks: Sequence[nx.DiGraph], data: TimeCourse, seed: int) -> None:
-    """Give every network the same `gain` of each gene, from the control's cells at each time."""
+    """Give every network the same `gain` of each gene, if the control's cells call for any."""
     some, control = networks[:_NETWORKS], baseline(networks[0])
     if data.arms is not None and len(set(data.arms)) > 1:
         if control.arm is None:
@@ -49,7 +51,8 @@ def fit_gains(networks: Sequence[nx.DiGraph], data: TimeCourse, seed: int) -> No
     floor = _FLOOR * np.maximum(found, expected).max(axis=1, keepdims=True) + 1e-12
     gaps = np.log((found + floor) / (expected + floor))
     logs = _shrunk(gaps, (error + own_error) / ((found + expected) / 2 + floor) ** 2)
-    for gene, gains in zip(data.genes, np.exp(logs.clip(-_LARGEST, _LARGEST)), strict=True):
+    logs = logs.clip(-_LARGEST, _LARGEST) * (np.ptp(data.values, axis=0) > 0)[:, None]
+    for gene, gains in compress(zip(data.genes, np.exp(logs), strict=True), logs.any(axis=1)):
         profile = Profile(times=times.tolist(), values=gains.tolist())
         for network in networks:
             network.nodes[gene]["gain"] = profile
@@ -63,15 +66,16 @@ def _level(values: np.ndarray) -> tuple[Array, Array]:
 
 
 def _shrunk(gaps: Array, variances: Array) -> Array:
-    """Posterior means of `gaps` (genes, times): a part per time, per gene, and per both.
+    """Posterior means of `gaps` (genes, times), as a part per gene and a part per gene and time.
 
-    Each part's variance is estimated by moments, so that sampling error alone is not fitted.
+    Each part's variance is estimated by moments, and is 0 unless it clearly exceeds sampling error.
     """
     fitted, variances = np.zeros_like(gaps), variances + 1e-6
-    for axis in (0, 1, ()):
-        precision = (1 / variances).sum(axis=axis, keepdims=True)
-        part = ((gaps - fitted) / variances).sum(axis=axis, keepdims=True) / precision
-        weights = 1 / (1 / precision + np.median(1 / precision)) ** 2
-        spread = max(np.average(part**2 - 1 / precision, weights=weights), 0.0)
-        fitted = fitted + part * spread / (spread + 1 / precision)
+    for axis in (1, ()):
+        noise = 1 / (1 / variances).sum(axis=axis, keepdims=True)
+        part = noise * ((gaps - fitted) / variances).sum(axis=axis, keepdims=True)
+        weights = 1 / (noise + np.median(noise)) ** 2
+        spread = np.average(part**2 - noise, weights=weights)
+        if spread > _CLEAR * np.sqrt(2 * ((weights * noise) ** 2).sum()) / weights.sum():
+            fitted = fitted + part * spread / (spread + noise)
     return fitted
