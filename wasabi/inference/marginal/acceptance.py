@@ -1,9 +1,12 @@
-"""Yardsticks for a fit distance: repeated directed runs, and the genes without any edge."""
+"""The candidates' fit distances, and yardsticks for them: directed runs, and no edge at all."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import networkx as nx
 import numpy as np
 
-from wasabi.inference.fit import gene_distances
+from wasabi.inference.fit import gene_distances, record_fit
 from wasabi.inference.marginal.beam import grow
 from wasabi.inference.marginal.calibration import (
     Calibration,
@@ -12,7 +15,7 @@ from wasabi.inference.marginal.calibration import (
     fitted,
     seconds_per_task,
 )
-from wasabi.inference.marginal.networks import build
+from wasabi.inference.marginal.networks import Ancestry, GeneFit, ancestry, build
 from wasabi.inference.marginal.schedule import WaveStep, schedule
 from wasabi.model.edge_prior import EdgePrior
 from wasabi.model.streams import stream_key
@@ -20,7 +23,7 @@ from wasabi.parallel.run import Run
 from wasabi.waves import Waves
 
 _ACCEPTED_SHARE = 0.95
-FIT_CELLS = 2048  # enough that the simulation adds little to the sampling error of the data
+_FIT_CELLS = 2048  # enough that the simulation adds little to the sampling error of the data
 
 
 def acceptance_threshold(
@@ -36,19 +39,49 @@ def acceptance_threshold(
     return float(np.quantile(distances, _ACCEPTED_SHARE))
 
 
-def unregulated_at_best(inputs: FitInputs, run: Run) -> nx.DiGraph:
+def unregulated_at_best(inputs: FitInputs, run: Run) -> dict[str, GeneFit]:
     """The genes without any edge, each at the constant level that fits it best."""
     genes, last = inputs.marginals.genes, inputs.marginals.times[-1]
     tasks = [Calibration(gene, last, (), ()) for gene in genes]
     seconds = len(genes) * seconds_per_task(inputs.clock) / 2
     found = run.map(calibrate, inputs, tasks, label="calibrating", seconds=seconds)
-    return build(inputs.base, dict(zip(genes, map(fitted, tasks, found), strict=True)))
+    return dict(zip(genes, map(fitted, tasks, found), strict=True))
+
+
+def measured_networks(
+    inputs: FitInputs, candidates: Sequence[Mapping[str, GeneFit]], run: Run
+) -> list[nx.DiGraph]:
+    """The networks, with their fit distances on noise that no calibration has seen.
+
+    A gene's distance turns only on its ancestors, so it is found once for all who share those.
+    """
+    genes = inputs.marginals.genes
+    keys = [[(gene, ancestry(fits, [gene])) for gene in genes] for fits in candidates]
+    distances: dict[tuple[str, Ancestry], float] = {}
+    tasks = []
+    for own in keys:
+        if new := [key for key in own if key not in distances]:
+            distances |= dict.fromkeys(new, np.nan)
+            tasks.append(new)
+    seconds = len(distances) * seconds_per_task(inputs.clock) / 4
+    found = run.map(_distances, inputs, tasks, label="simulating", seconds=seconds)
+    distances.update(zip(chain(*tasks), chain(*found), strict=True))
+    networks = [build(inputs.base, fits, genes) for fits in candidates]
+    for network, own in zip(networks, keys, strict=True):
+        record_fit(network, np.array([distances[key] for key in own]))
+    return networks
+
+
+def _distances(inputs: FitInputs, genes: list[tuple[str, Ancestry]]) -> list[float]:
+    fits = {name: fit for _, above in genes for name, fit in above}
+    network = build(inputs.base, fits, [gene for gene, _ in genes])
+    found = gene_distances(network, inputs.marginals, stream_key(inputs.seed, "fit"), _FIT_CELLS)
+    return list(found[: len(genes)].tolist())
 
 
 def _directed_run(shared: tuple[FitInputs, list[WaveStep]], number: int) -> float:
     inputs, steps = shared
     inputs = inputs._replace(seed=stream_key(inputs.seed, "directed", number))
     (fits,), _ = grow(steps, lambda tasks: [calibrate(inputs, task) for task in tasks])
-    network = build(inputs.base, fits, inputs.marginals.genes)
-    unseen = stream_key(inputs.seed, "fit")
-    return float(gene_distances(network, inputs.marginals, unseen, FIT_CELLS).mean())
+    genes = [(gene, ancestry(fits, [gene])) for gene in inputs.marginals.genes]
+    return float(np.mean(_distances(inputs, genes)))

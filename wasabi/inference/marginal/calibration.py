@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import networkx as nx
@@ -11,12 +12,12 @@ import numpy as np
 from wasabi.arrays import Array, Floats
 from wasabi.data.cells import STIMULUS
 from wasabi.estimation.optimiser import minimise
-from wasabi.inference.marginal.networks import GeneFit, ancestry, build
+from wasabi.inference.marginal.networks import Ancestry, GeneFit, ancestry, build
 from wasabi.inference.marginal.schedule import Option
 from wasabi.model.clock import Clock
 from wasabi.model.distance import Marginals, mean_of_worst
 from wasabi.model.measurement import Instrument
-from wasabi.model.network import hill
+from wasabi.model.network import rate_at
 from wasabi.model.stepper import Stepper
 from wasabi.model.streams import stream_key
 
@@ -26,6 +27,11 @@ _LOOP_THETAS = (0.7, 2.0, 4.0)
 _SHIFTS = (0.0, -0.4, 0.4, -1.2, 1.2, 2.5)
 _THETA_RANGE, _SHIFT_RANGE = (math.log(0.05), math.log(14.0)), (-8.0, 8.0)
 _STEP = 0.25  # in log theta, and in the shift of log beta
+_MEMORIES = 3.0  # of burn-in for a gene on its own, which leaves 5% of its start
+_BALANCED_CELLS = 64
+_ON_OFF = np.array([1.0, -1.0])[:, None, None]  # an edge moves the two rates in opposite ways
+_MOVES = np.array([-8.0, -4, -2, -1, 0, 1, 2, 4, 8])
+_MOVED = np.exp(_ON_OFF * _MOVES[:, None])
 
 
 class FitInputs(NamedTuple):
@@ -48,7 +54,7 @@ class Calibration(NamedTuple):
     gene: str
     end: float
     option: Option
-    ancestry: tuple[tuple[str, GeneFit], ...]
+    ancestry: Ancestry
 
 
 Calibrated = tuple[float, list[float], float, float]
@@ -72,13 +78,14 @@ def calibrate(inputs: FitInputs, task: Calibration) -> Calibrated:
     """Fit the gene to the samples up to `task.end`."""
     trial = _Trial(inputs, task)
 
-    def cost(point: Array) -> float:
-        trial.tune(point)
+    @cache
+    def cost(*point: float) -> float:
+        trial.tune(np.array(point))
         return trial.distance()
 
-    sizes = min((np.array([*guess, 0.0]) for guess in trial.guesses()), key=cost)[:-1]
+    sizes = min(trial.guesses(), key=lambda guess: cost(*guess, 0.0))
     best, least = minimise(
-        cost,
+        lambda point: cost(*point),
         [[*sizes, shift] for shift in _SHIFTS],
         tuple(np.array([_THETA_RANGE] * len(sizes) + [_SHIFT_RANGE]).T),
         step=_STEP,
@@ -119,10 +126,27 @@ class _Trial:
         for name, paths in zip(self._stepper.inputs, self._inputs, strict=True):
             above = [fit.until for _, fit in ancestry(fits, [name])]
             _steer(paths, inputs.proteins[name], int(clock.index(min(above, default=np.inf))))
-        self._at_rest = {
-            name: (proteins[needed.index(name), clock.index(0.0)], network.edges[name, task.gene])
-            for name in sources
-        }
+        self._at_rest = {}  # how saturated each edge is in some cells, from 0 to 1
+        for name in sources:
+            edge, level = (
+                network.edges[name, task.gene],
+                proteins[needed.index(name), clock.index(0.0)],
+            )
+            power = (level[:_BALANCED_CELLS].astype(float) / edge["threshold"]) ** edge["gamma"]
+            self._at_rest[name] = power / (1 + power)
+        self._low, self._high, self._beta = (
+            np.array([[[self._node[on]]], [[self._node[off]]]])
+            for on, off in (
+                ("kon_min", "koff_min"),
+                ("kon_max", "koff_max"),
+                ("beta_on", "beta_off"),
+            )
+        )
+        self._resting = self._log_activity(self._beta)[0]
+        # Unless its own protein acts on it, a gene forgets its start long before the burn-in ends.
+        memory = max(1 / rate_at(self._node["d0"], times).min(), 1 / self._node["koff_min"])
+        looped = loop or task.gene in sources
+        self._start = 0 if looped else int(clock.index(min(times[0], 0) - _MEMORIES * memory))
 
     def guesses(self) -> list[list[float]]:
         old = [math.log(abs(theta)) for _, theta in self._old]
@@ -134,17 +158,18 @@ class _Trial:
 
     def tune(self, point: Array) -> tuple[list[float], float, float]:
         """Set the thetas of a point, with betas that keep the gene at rest; return all three."""
-        sizes = np.exp(point[:-1])
-        thetas = dict(zip(self._regulators, (self._signs * sizes).tolist(), strict=True))
-        beta_on, beta_off = self._balance(thetas)
+        thetas = (self._signs * np.exp(point[:-1])).tolist()
+        beta_on, beta_off = self._balanced_betas(thetas)
         shift = math.exp(point[-1])
-        self._stepper.retune(self._gene, thetas, beta_on * shift, beta_off / shift)
-        return list(thetas.values()), beta_on * shift, beta_off / shift
+        betas = beta_on * shift, beta_off / shift
+        self._stepper.retune(self._gene, dict(zip(self._regulators, thetas, strict=True)), *betas)
+        return thetas, *betas
 
     def distance(self) -> float:
         """The gene's fit distance with the present parameters."""
         mrna = self._stepper.run(
             self._stepper.initial_state(CELLS),
+            start=self._start,
             stop=self._stops[self._judged - 1],
             inputs=self._inputs,
             mrna_at=self._stops,
@@ -153,41 +178,24 @@ class _Trial:
         distances = self._marginals.distances(measured, [self._gene])
         return float(mean_of_worst(distances[0, : self._judged]))
 
-    def _balance(self, thetas: dict[str, float]) -> tuple[float, float]:
-        """The betas that offset the regulators before the stimulus."""
-        node = self._node
+    def _balanced_betas(self, thetas: list[float]) -> tuple[float, float]:
+        """The betas that keep the gene's mean before the stimulus, despite its regulators."""
         if not self._at_rest:
-            return node["beta_on"], node["beta_off"]
-        factors = np.ones((2, CELLS))
-        for name, (protein, edge) in self._at_rest.items():
-            for row, sign in enumerate((1, -1)):
-                factors[row] *= hill(protein, sign * thetas[name], edge["threshold"], edge["gamma"])
-        return balanced_betas(node, factors)
+            return self._node["beta_on"], self._node["beta_off"]
+        factors = np.ones((2, 1, _BALANCED_CELLS))
+        for name, theta in zip(self._regulators, thetas, strict=True):
+            if name != STIMULUS:
+                factors *= 1 + np.expm1(theta * _ON_OFF) * self._at_rest[name]
+        # That suits the typical cell. Cells differ, so the mean of them all is then set on a grid.
+        beta = self._beta / np.exp(np.log(factors).sum(axis=2, keepdims=True) / _BALANCED_CELLS)
+        activity = self._log_activity(beta * _MOVED * factors)
+        move = math.exp(np.interp(self._resting, activity, _MOVES))
+        return float(beta[0, 0, 0] * move), float(beta[1, 0, 0] / move)
 
-
-def balanced_betas(node: dict[str, float], factors: Array) -> tuple[float, float]:
-    """The betas at which cells with Hill `factors` (on and off, cells) are as active as `node`."""
-    low, high, beta = (
-        np.array([[node[on]], [node[off]]])
-        for on, off in (("kon_min", "koff_min"), ("kon_max", "koff_max"), ("beta_on", "beta_off"))
-    )
-
-    def log_activity(drive: Array) -> float:
-        kon, koff = (low + high * drive) / (1 + drive)
-        return math.log((kon / (kon + koff)).sum() / len(kon))
-
-    wanted = log_activity(beta)
-    beta = beta / np.exp(np.log(factors).mean(axis=1, keepdims=True))
-    # That suits the typical cell. Cells differ, so secant steps then set the mean of them all.
-    slope, error = 1.0, log_activity(beta * factors) - wanted
-    for _ in range(4):
-        if abs(error) < 0.01:
-            break
-        move = min(max(-error / slope, -3.0), 3.0)
-        beta = beta * np.exp([[move], [-move]])
-        before, error = error, log_activity(beta * factors) - wanted
-        slope = max((error - before) / move, 0.05)
-    return float(beta[0, 0]), float(beta[1, 0])
+    def _log_activity(self, drive: Array) -> Array:
+        """Of the cells' mean promoter, from the drives (on and off, trials, cells) of its rates."""
+        kon, koff = (self._low + self._high * drive) / (1 + drive)
+        return np.log((kon / (kon + koff)).sum(axis=1) / drive.shape[2])
 
 
 def _steer(paths: Floats, expected: Array, start: int) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 import networkx as nx
@@ -13,11 +14,10 @@ from wasabi.data.cells import TimeCourse
 from wasabi.estimation.depth import Depth, estimate_depth
 from wasabi.estimation.moments import winsorised
 from wasabi.estimation.protein import threshold
-from wasabi.inference.fit import measure_fits
 from wasabi.inference.genes import gene_table
 from wasabi.inference.marginal.acceptance import (
-    FIT_CELLS,
     acceptance_threshold,
+    measured_networks,
     unregulated_at_best,
 )
 from wasabi.inference.marginal.beam import SHARPNESS, Comparison, edge_probabilities, grow
@@ -28,7 +28,7 @@ from wasabi.inference.marginal.calibration import (
     calibrate,
     seconds_per_task,
 )
-from wasabi.inference.marginal.networks import build
+from wasabi.inference.marginal.networks import GeneFit
 from wasabi.inference.marginal.notes import notes
 from wasabi.inference.marginal.rates import GeneRates, gene_rates
 from wasabi.inference.marginal.schedule import schedule
@@ -66,9 +66,10 @@ def search(problem: Problem, run: Run) -> Search:
     )
     inputs = _fit_inputs(data, rates, depth, problem.seed, run)
 
-    candidates, comparisons = _grow_candidates(scaled, inputs, waves, run)
-    unregulated = unregulated_at_best(inputs, run)
-    measure_fits([*candidates, unregulated], inputs.marginals, problem.seed, run, FIT_CELLS)
+    found, comparisons = _grow_candidates(scaled, inputs, waves, run)
+    *candidates, unregulated = measured_networks(
+        inputs, [*found, unregulated_at_best(inputs, run)], run
+    )
     candidates.sort(key=lambda network: network.graph["fit_distance"])
     limit = acceptance_threshold(inputs, waves, candidates[0], DIRECTED_RUNS, run)
     _judge(candidates, waves, limit, unregulated.graph["fit_distance"])
@@ -112,7 +113,7 @@ def _fit_inputs(data: TimeCourse, rates: GeneRates, depth: Depth, seed: int, run
 
 def _grow_candidates(
     problem: Problem, inputs: FitInputs, waves: Waves, run: Run
-) -> tuple[list[nx.DiGraph], list[Comparison]]:
+) -> tuple[list[Mapping[str, GeneFit]], list[Comparison]]:
     data, width = problem.data, problem.candidates or CANDIDATES
     self_activating = {gene for gene, node in inputs.base.nodes.items() if "gamma_auto" in node}
     steps = schedule(waves, problem.prior, self_activating, data.sampling_times[-1])
@@ -125,9 +126,12 @@ def _grow_candidates(
     tolerance = _TOLERANCE / math.sqrt(min(np.bincount(data.time_index).mean(), 500))
     found, comparisons = grow(steps, calibrate_all, width, tolerance)
     # Two waves of a gene can pick the same regulators in either order.
-    distinct: dict[frozenset[tuple[str, str, str]], nx.DiGraph] = {}
-    for network in (build(inputs.base, fits, data.genes) for fits in found):
-        distinct.setdefault(frozenset(network.edges(data="sign")), network)
+    distinct: dict[frozenset[tuple[str, str, bool]], Mapping[str, GeneFit]] = {}
+    for fits in found:
+        edges = (
+            (name, gene, theta > 0) for gene, fit in fits.items() for name, theta in fit.thetas
+        )
+        distinct.setdefault(frozenset(edges), fits)
     return list(distinct.values()), comparisons
 
 

@@ -21,7 +21,10 @@ class GeneFit(NamedTuple):
     distance: float = 0.0
 
 
-def ancestry(fits: Mapping[str, GeneFit], genes: Iterable[str]) -> tuple[tuple[str, GeneFit], ...]:
+Ancestry = tuple[tuple[str, GeneFit], ...]
+
+
+def ancestry(fits: Mapping[str, GeneFit], genes: Iterable[str]) -> Ancestry:
     """The fits of `genes` and of all that regulate them: everything that their paths turn on."""
     found: dict[str, GeneFit] = {}
     waiting = list(genes)
