@@ -22,7 +22,7 @@ from wasabi.model.streams import stream_key
 from wasabi.parallel.run import Run
 from wasabi.waves import Waves
 
-_ACCEPTED_SHARE = 0.95
+_Z_95 = 1.645  # a normal quantile needs half as many runs as an empirical one, for its error
 _FIT_CELLS = 2048  # enough that the simulation adds little to the sampling error of the data
 
 
@@ -36,7 +36,7 @@ def acceptance_threshold(
     seconds = runs * len(steps) * seconds_per_task(inputs.clock)
     label = "repeating directed runs"
     distances = run.map(_directed_run, (inputs, steps), range(runs), label=label, seconds=seconds)
-    return float(np.quantile(distances, _ACCEPTED_SHARE))
+    return float(np.mean(distances) + _Z_95 * np.std(distances, ddof=1))
 
 
 def unregulated_at_best(inputs: FitInputs, run: Run) -> dict[str, GeneFit]:

@@ -50,22 +50,25 @@ def grow(
     """
     done: dict[Calibration, GeneFit] = {}
 
-    def fit(step: WaveStep, pairs: list[tuple[_Candidate, Option]]) -> list[GeneFit]:
+    def fit(
+        step: WaveStep, pairs: list[tuple[_Candidate, Option]], like: Mapping[Option, GeneFit]
+    ) -> list[GeneFit]:
         """Calibrate each option on its candidate, once for all with the same ancestors."""
         tasks = [
             Calibration(step.gene, step.end, option, ancestry(c.fits, [step.gene, *dict(option)]))
             for c, option in pairs
         ]
         new = [task for task in dict.fromkeys(tasks) if task not in done]
-        done.update(zip(new, map(fitted, new, calibrate_all(new)), strict=True))
+        started = [_started_from(task, like.get(task.option)) for task in new]
+        done.update(zip(new, map(fitted, new, calibrate_all(started)), strict=True))
         return [done[task] for task in tasks]
 
     beam, comparisons = [_Candidate({}, 0.0)], []
     for step in steps:
         gene, leader = step.gene, beam[0]
         options = [option for option in step.options if leader.lacks(gene, option)]
-        found = fit(step, [(leader, option) for option in options])
-        distances = {option: own.distance for option, own in zip(options, found, strict=True)}
+        found = dict(zip(options, fit(step, [(leader, o) for o in options], {}), strict=True))
+        distances = {option: own.distance for option, own in found.items()}
         comparisons.append((gene, distances))
         # An edge that the leader has already may be just what another candidate lacks.
         expected = dict.fromkeys(step.options, min(distances.values())) | distances
@@ -77,7 +80,7 @@ def grow(
         )
         grown = (
             _Candidate({**parent.fits, gene: own}, parent.cost_with(gene, own.distance))
-            for (parent, _), own in zip(pairs, fit(step, pairs), strict=True)
+            for (parent, _), own in zip(pairs, fit(step, pairs, found), strict=True)
         )
         beam = heapq.nsmallest(width, grown, key=lambda candidate: candidate.cost)
         beam = [candidate for candidate in beam if candidate.cost <= beam[0].cost + tolerance]
@@ -100,6 +103,11 @@ def edge_probabilities(comparisons: Iterable[Comparison], prior: EdgePrior) -> t
                 chance[sign][prior.at(regulator, gene)] += own * left[prior.at(regulator, gene)]
     total = chance[1] + chance[-1]
     return np.minimum(total, 1.0), chance[1] / np.maximum(total, 1e-300)
+
+
+def _started_from(task: Calibration, like: GeneFit | None) -> Calibration:
+    thetas = dict(like.thetas) if like else {}
+    return task._replace(like=tuple(thetas[name] for name, _ in task.option if name in thetas))
 
 
 def _prior_odds(prior: EdgePrior, regulator: str, gene: str, sign: int) -> float:

@@ -49,12 +49,16 @@ class FitInputs(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    """Add the edges of `option` to `gene`, below the fitted genes of `ancestry`."""
+    """Add the edges of `option` to `gene`, below the fitted genes of `ancestry`.
+
+    `like` holds the option's thetas in a similar network, from which a short walk will do.
+    """
 
     gene: str
     end: float
     option: Option
     ancestry: Ancestry
+    like: tuple[float, ...] = ()
 
 
 Calibrated = tuple[float, list[float], float, float]
@@ -89,7 +93,7 @@ def calibrate(inputs: FitInputs, task: Calibration) -> Calibrated:
         [[*sizes, shift] for shift in _SHIFTS],
         tuple(np.array([_THETA_RANGE] * len(sizes) + [_SHIFT_RANGE]).T),
         step=_STEP,
-        rounds=len(sizes) + 1,
+        rounds=len(sizes) + (not task.like),
         # One seed for all of a gene's options, so that chance favours none of them.
         seed=stream_key(inputs.seed, task.gene, "walk"),
     )
@@ -103,7 +107,7 @@ class _Trial:
     """
 
     def __init__(self, inputs: FitInputs, task: Calibration) -> None:
-        self._gene, self._marginals, self._option = task.gene, inputs.marginals, task.option
+        self._gene, self._marginals, self._task = task.gene, inputs.marginals, task
         self._node, clock = inputs.base.nodes[task.gene], inputs.clock
         fits = dict(task.ancestry)
         self._old = fits[task.gene].thetas if task.gene in fits else ()
@@ -150,9 +154,11 @@ class _Trial:
 
     def guesses(self) -> list[list[float]]:
         old = [math.log(abs(theta)) for _, theta in self._old]
+        if self._task.like:
+            return [[*old, *(math.log(abs(theta)) for theta in self._task.like)]]
         new: list[list[float]] = [[]]
-        for name, _ in self._option:
-            sizes = _LOOP_THETAS if name == self._gene else _THETAS[:: len(self._option)]
+        for name, _ in self._task.option:
+            sizes = _LOOP_THETAS if name == self._gene else _THETAS[:: len(self._task.option)]
             new = [[*guess, math.log(size)] for guess in new for size in sizes]
         return [[*old, *guess] for guess in new]
 

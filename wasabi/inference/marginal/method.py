@@ -44,7 +44,7 @@ from wasabi.results.edges import candidate_columns, edge_table
 from wasabi.waves import Waves, find_waves
 
 CANDIDATES = 100
-DIRECTED_RUNS = 20
+DIRECTED_RUNS = 10
 _PARAMETERS = (
     "d0", "d1", "s0", "s1", "kon_min", "kon_max", "koff_min", "koff_max", "threshold", "gamma_auto"
 )  # fmt: skip
