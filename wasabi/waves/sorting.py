@@ -44,11 +44,6 @@ class Waves(NamedTuple):
     classes: pd.Series
     windows: Windows
 
-    def order(self) -> list[str]:
-        """The genes by their first promoter wave, and then the flat ones."""
-        changing = self.table.dropna(subset="promoter_time")["gene"]
-        return list(dict.fromkeys([*changing, *self.classes.index]))
-
 
 class _Wave(NamedTuple):
     direction: int

@@ -60,7 +60,7 @@ def search(problem: Problem, run: Run) -> Search:
     depth = estimate_depth(data)
     # Factors taken from the genes themselves say nothing of how the samples' means compare.
     factors = None if data.depth is None else depth.factors
-    rates = gene_rates(data, scaled.known, factors)
+    rates = gene_rates(data, scaled.known)
     waves = find_waves(
         data, rates.d0, rates.d1, s1=rates.s1, proteins=scaled.known.proteins, depth=factors
     )

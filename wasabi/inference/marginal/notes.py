@@ -22,7 +22,7 @@ def notes(
     """What was assumed, which genes have no regulator, and how well the candidates fit."""
     known, best, lines = problem.known, candidates[0], []
     for name, molecule, given, usual, fallback in (
-        ("d0", "mRNA", known.d0, rates.usual.d0, "from how fast the genes respond"),
+        ("d0", "mRNA", known.d0, rates.usual.d0, "from the sampling times"),
         ("d1", "protein", known.d1, rates.usual.d1, "from that of the mRNA"),
     ):
         if missing := len(genes) - len(given):
