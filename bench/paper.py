@@ -73,7 +73,7 @@ def waves(seeds, options):
             for regulator, lag in (time - first["protein_time"].drop(gene)).items():
                 rows.append((truth.has_edge(regulator, gene), False, time, lag, low <= lag <= high))
             stimulated = truth.has_edge("stimulus", gene)
-            rows.append((stimulated, True, time, np.nan, time < windows.possibly_early))
+            rows.append((stimulated, True, time, np.nan, windows.may_be_early(time)))
     pairs = pd.DataFrame(rows, columns=["true", "stimulus", "time", "lag", "allowed"])
     for (stimulus, true), group in pairs.groupby(["stimulus", "true"]):
         name, values = ("promoter wave", group["time"]) if stimulus else ("lag", group["lag"])

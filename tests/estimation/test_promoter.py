@@ -67,7 +67,7 @@ def test_the_data_may_take_kon_past_d0():
     assert promoter_of(two_state([(0.1, 4.0), (1.0, 4.0), (2.0, 4.0)], 400)).kon_max > 0.35
 
 
-def test_one_wild_cell_does_not_set_s0():
+def test_one_outlier_does_not_set_s0():
     samples = two_state([(0.05, 8.0), (0.3, 4.0), (0.5, 2.0)], 400)
     clean = promoter_of(samples).s0
     samples[0][0] = 1e6

@@ -113,10 +113,25 @@ def test_unchanging_cells_give_an_empty_network_that_says_why():
     assert any("network is empty" in note for note in result.notes)
 
 
-def test_one_wild_cell_loses_no_edge(cells):
+def test_one_outlier_loses_no_edge(cells):
     values = cells.values.copy()
     values[0, 0] = 1e7
     assert ("stimulus", "A", "+") in signed(infer(replace(cells, values=values)).best)
+
+
+def test_foreign_cells_are_kept_out_of_the_edges_and_simulated():
+    data = wasabi.simulate(examples.tree(12, 1), TIMES, 150)
+    random = np.random.default_rng(0)
+    foreign = random.random(len(data.times)) < 0.08
+    level = data.values.max(axis=0) * (np.arange(12) % 2)
+    values = np.where(foreign[:, None], random.poisson(level, data.values.shape), data.values)
+    result = infer(replace(data, values=values), candidates=1)
+    assert ((result.cells.loc[list(data.cells), "population"] != "main") == foreign).mean() > 0.99
+    clean = infer(data.subset(~foreign), candidates=1)
+    assert result.best.graph["fit_distance"] < 1.1 * clean.best.graph["fit_distance"]
+    assert "populations" not in clean.best.graph
+    (others,) = result.best.graph["populations"]
+    assert np.mean(others["share"]["values"]) == pytest.approx(0.08, abs=0.02)
 
 
 def test_continuous_values(cells):

@@ -41,7 +41,7 @@ def gene_table(
             np.ptp(data.values, axis=0) == 0,
             regulated & drifting,
             regulated,
-            (table["class"] == "flat") & ~drifting,
+            table["class"] == "flat",
         ],
         ["silent", "constant", "partly explained", "regulated", "flat"],
         "unexplained",
@@ -56,7 +56,8 @@ def gene_notes(data: TimeCourse, best: nx.DiGraph, genes: pd.DataFrame) -> list[
         lines.append("The genes' resting levels were fitted to the later samples.")
     for status, reason in _REASONS.items():
         if names := genes.index[genes["status"] == status].tolist():
-            lines.append(f"{reason}: {listed(names, _NAMES_SHOWN)}.")
+            rest = " (genes.csv lists all)" * (len(names) > _NAMES_SHOWN)
+            lines.append(f"{reason}: {listed(names, _NAMES_SHOWN)}{rest}.")
     if not best.number_of_edges():
         lines.append("The network is empty: no allowed edge explains a change over time.")
     return lines

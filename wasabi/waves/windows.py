@@ -48,7 +48,13 @@ class Windows:
 
     def lags_at(self, time: float, *, self_activated: bool = False) -> tuple[float, float]:
         """The range of lags for a promoter wave, widened by half the gap between its samples."""
-        after = np.searchsorted(self.sampling_times[1:-1], time)
-        blur = float(np.diff(self.sampling_times)[after]) / 2
         low, high = self.self_activated_lag if self_activated else self.lag
-        return low - blur, high + blur
+        return low - self._blur(time), high + self._blur(time)
+
+    def may_be_early(self, time: float) -> bool:
+        """Whether the stimulus may have caused a promoter wave, with the same allowance."""
+        return time - self._blur(time) < self.possibly_early
+
+    def _blur(self, time: float) -> float:
+        after = np.searchsorted(self.sampling_times[1:-1], time)
+        return float(np.diff(self.sampling_times)[after]) / 2

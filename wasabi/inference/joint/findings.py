@@ -14,12 +14,11 @@ from wasabi.arrays import Array
 from wasabi.data import LIKELY
 from wasabi.data.cells import TimeCourse
 from wasabi.estimation.populations import Populations
-from wasabi.estimation.samples import Samples
 from wasabi.inference.joint import cells
 from wasabi.inference.joint.likelihood import Particles
 from wasabi.inference.joint.responses import arm_z_scores, discoveries
+from wasabi.inference.other_cells import population_table
 from wasabi.model.condition import Condition
-from wasabi.model.network import Profile
 from wasabi.model.streams import stream_key
 
 _SCORES_KEPT = 256  # of each time, for simulated cells to draw from
@@ -31,10 +30,7 @@ def cell_table(
     data: TimeCourse, populations: Populations, particles: Particles | None
 ) -> pd.DataFrame:
     """A row per cell; the columns that need a network are empty outside the main population."""
-    table = pd.DataFrame({"time": data.times}, index=pd.Index(data.cells, name="cell"))
-    if data.arms is not None:
-        table["condition"] = data.arms
-    table["population"] = np.take(populations.names, populations.of_cell)
+    table = population_table(data, populations)
     main = populations.of_cell == 0
     columns = {"own_time": data.times[main]}
     if particles is not None:
@@ -51,30 +47,6 @@ def cell_table(
         table[name] = np.nan
         table.loc[main, name] = column
     return table
-
-
-def population_attributes(
-    data: TimeCourse, populations: Populations, depth: Array
-) -> list[dict[str, Any]]:
-    """`graph["populations"]`; `depth` (cells,) is relative to the main population's."""
-    samples, found = Samples.of(data), []
-    time = samples.time[samples.of_cell]
-    for number, name in enumerate(populations.names[1:], 1):
-        members = populations.of_cell == number
-        values, factors = data.values[members], depth[members, None]
-        mean = values.sum(axis=0) / factors.sum()
-        squares = (values * (values - data.counted)).sum(axis=0) / (factors**2).sum()
-        dispersion = np.clip(squares / np.maximum(mean, 1e-12) ** 2 - 1, 0.01, 100)
-        shares = np.bincount(time, members) / np.bincount(time)
-        found.append(
-            {
-                "name": name,
-                "share": Profile(times=samples.times.tolist(), values=shares.tolist()),
-                "mean": dict(zip(data.genes, mean.tolist(), strict=True)),
-                "dispersion": dict(zip(data.genes, dispersion.tolist(), strict=True)),
-            }
-        )
-    return found
 
 
 def add_factors(graph: nx.DiGraph, particles: Particles) -> Array:

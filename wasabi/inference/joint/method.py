@@ -35,6 +35,7 @@ from wasabi.inference.joint.sweeps.chains import run_chains
 from wasabi.inference.joint.sweeps.screening import Screen
 from wasabi.inference.joint.sweeps.state import sweep_seconds
 from wasabi.inference.joint.timeline import changes, timeline
+from wasabi.inference.other_cells import population_attributes
 from wasabi.inference.problem import Problem, Search
 from wasabi.model.condition import Condition
 from wasabi.model.distance import Marginals
@@ -66,10 +67,7 @@ def search(problem: Problem, run: Run, settings: Settings = SETTINGS) -> Search:
     depth = estimate_depth(data)
     base = _steady_network(data, depth)
     if populations.resting:
-        relative = np.ones(len(everyone.times))
-        if everyone.depth is not None and data.depth is not None:
-            relative = everyone.depth / data.depth.mean()
-        base.graph["populations"] = findings.population_attributes(everyone, populations, relative)
+        base.graph["populations"] = population_attributes(everyone, populations)
     if np.ptp(data.values, axis=0).any():
         found = _explore(replace(problem, data=data), depth, base, run, settings)
     else:

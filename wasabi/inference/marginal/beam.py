@@ -15,7 +15,9 @@ from wasabi.inference.marginal.networks import GeneFit, ancestry
 from wasabi.inference.marginal.schedule import Option, WaveStep
 from wasabi.model.edge_prior import EdgePrior
 
-SHARPNESS = 4.0  # an option's odds fall as this power of its fit distance
+# An option's odds fall as this power of its fit distance: the one that makes the true edges of
+# five families of simulated networks likeliest.
+SHARPNESS = 2.5
 _EDGE_GAIN = 0.9  # an edge must bring the distance below this share of what it is without
 _LOOP_ODDS = 0.25  # before the data: self-activation can absorb almost any misfit
 _SHORTLIST = 2  # proposals calibrated for each place in the beam

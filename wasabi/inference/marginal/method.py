@@ -13,7 +13,9 @@ import pandas as pd
 from wasabi.data.cells import TimeCourse
 from wasabi.estimation.depth import Depth, estimate_depth
 from wasabi.estimation.moments import winsorised
+from wasabi.estimation.populations import find_populations
 from wasabi.estimation.protein import threshold
+from wasabi.estimation.samples import Samples
 from wasabi.inference.genes import gene_table
 from wasabi.inference.marginal.acceptance import (
     acceptance_threshold,
@@ -34,6 +36,7 @@ from wasabi.inference.marginal.rates import GeneRates, gene_rates
 from wasabi.inference.marginal.schedule import schedule
 from wasabi.inference.marginal.units import in_unit, restore_unit, waves_in_unit
 from wasabi.inference.marginal.unregulated import expected_proteins, unregulated_network
+from wasabi.inference.other_cells import population_attributes, population_table
 from wasabi.inference.problem import Problem, Search
 from wasabi.model.clock import Clock
 from wasabi.model.distance import Marginals
@@ -52,6 +55,19 @@ _TOLERANCE = 6.0  # times the sampling error of a scaled mean, by which a candid
 
 
 def search(problem: Problem, run: Run) -> Search:
+    """Set other populations aside, and search among the remaining cells."""
+    everyone = problem.data
+    populations = find_populations(everyone, Samples.of(everyone), problem.seed)
+    found = _search_main(replace(problem, data=everyone.subset(populations.of_cell == 0)), run)
+    if populations.resting:
+        others = population_attributes(everyone, populations)
+        for network in found.candidates:
+            network.graph["populations"] = others
+    lines = [*populations.notes(everyone), *found.notes]
+    return replace(found, notes=lines, cells=population_table(everyone, populations))
+
+
+def _search_main(problem: Problem, run: Run) -> Search:
     """Estimate each gene's rates, sort the waves, and grow networks that explain them."""
     unit = float(problem.data.sampling_times[-1])
     scaled = in_unit(problem, unit)
@@ -60,7 +76,7 @@ def search(problem: Problem, run: Run) -> Search:
     depth = estimate_depth(data)
     # Factors taken from the genes themselves say nothing of how the samples' means compare.
     factors = None if data.depth is None else depth.factors
-    rates = gene_rates(data, scaled.known)
+    rates = gene_rates(data, scaled.known, factors)
     waves = find_waves(
         data, rates.d0, rates.d1, s1=rates.s1, proteins=scaled.known.proteins, depth=factors
     )

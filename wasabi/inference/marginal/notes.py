@@ -31,6 +31,8 @@ def notes(
                 f"{molecule} half-life was taken as {np.log(2) * unit / usual:.3g} units of time, "
                 f"{'the median of the other genes' if given else fallback}. --rates sets it."
             )
+    if problem.data.batches is not None or len(problem.data.covariates.columns):
+        lines.append("Batches and covariates were not allowed for: the joint method does that.")
     lines += gene_notes(problem.data, best, genes)
     accepted = sum(network.graph["accepted"] for network in candidates)
     lines.append(

@@ -5,13 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wasabi.arrays import Array
 from wasabi.data.cells import TimeCourse
 from wasabi.errors import InputError
 from wasabi.estimation import KnownRates
 from wasabi.estimation.lifetimes import UsualRates, usual_rates
 from wasabi.model.network import Rate, highest
+from wasabi.waves import find_waves
 
 _PROTEINS_PER_MRNA = 100.0  # cancels out, as thresholds follow the protein's range
+_FIRST_RESPONSE = 1.2  # mRNA lifetimes: ln 2 for the mRNA itself, and some for the promoter
 _MAX_STEPS = 20_000
 
 
@@ -26,7 +29,7 @@ class GeneRates(NamedTuple):
     burn_in: float
 
 
-def gene_rates(data: TimeCourse, known: KnownRates) -> GeneRates:
+def gene_rates(data: TimeCourse, known: KnownRates, depth: Array | None) -> GeneRates:
     """Give genes without rates those of the others or, failing that, the data's own time scale."""
     times = data.sampling_times
     # Silent and constant genes have no say in what all genes share.
@@ -35,7 +38,8 @@ def gene_rates(data: TimeCourse, known: KnownRates) -> GeneRates:
         {gene: rate for gene, rate in rates.items() if gene in varying}
         for rates in (known.d0, known.d1)
     )
-    usual = usual_rates(times, replace(known, d0=given_d0, d1=given_d1))
+    guess = min(usual_rates(times, KnownRates()).d0, _highest_d0(data, depth))
+    usual = usual_rates(times, replace(known, d0=given_d0, d1=given_d1), guess)
     d0 = [given_d0.get(gene, usual.d0) for gene in data.genes]
     d1 = [given_d1.get(gene, usual.d1) for gene in data.genes]
     s1 = [
@@ -52,3 +56,10 @@ def gene_rates(data: TimeCourse, known: KnownRates) -> GeneRates:
             "experiment; check that the rates and the times share one unit."
         )
     return GeneRates(d0, d1, s1, usual, dt, float(burn_in))
+
+
+def _highest_d0(data: TimeCourse, depth: Array | None) -> float:
+    """At which the first gene to respond could still be a direct target of the stimulus."""
+    instant = np.full(len(data.genes), 1e9)
+    first = find_waves(data, instant, instant, depth=depth).table["promoter_time"].min()
+    return _FIRST_RESPONSE / float(first) if first > 0 else np.inf

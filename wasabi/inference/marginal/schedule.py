@@ -114,7 +114,7 @@ class _Planner:
             # Something caused the wave: weigh all that could, however unusual the delay.
             edges = stimulus + [edge for _, edge in causes]
         else:
-            edges = stimulus * (wave.promoter_time < self._windows.possibly_early) + timely
+            edges = stimulus * self._windows.may_be_early(wave.promoter_time) + timely
         options: list[Option] = [
             (),
             *((edge,) for edge in [*dict.fromkeys(edges)][:MAX_REGULATORS]),
