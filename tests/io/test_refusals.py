@@ -157,3 +157,19 @@ def test_a_huge_workbook_is_refused_from_its_dimensions(tmp_path):
     with zipfile.ZipFile(tmp_path / "cells.xlsx", "w") as archive:
         archive.writestr("xl/worksheets/sheet1.xml", '<worksheet><dimension ref="A1:ALL90000"/>')
     assert "20,000,000 fields" in refusal(tmp_path / "cells.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("verb", "written", "meant"),
+    [
+        ("read", "layers", "layer"),
+        ("infer", "covariate", "covariates"),
+        ("infer", "chain", "chains"),
+        ("infer_snapshot", "neighbors", "neighbours"),
+        ("predict", "knock_out", "knockout"),
+        ("reweigh", "knock_out", "knockout"),
+    ],
+)
+def test_a_mistyped_keyword_is_named_with_the_nearest(verb, written, meant):
+    with pytest.raises(TypeError, match=rf"{verb}\(\) .* '{written}'; the nearest is '{meant}'"):
+        getattr(wasabi, verb)(None, **{written: 1})

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from wasabi.errors import InputError
+from wasabi.errors import InputError, names_keywords
 from wasabi.estimation import KnownRates, known_rates
 from wasabi.inference.arms import arm_settings, read_arms, refuse_arms
 from wasabi.inference.problem import Problem, Search
@@ -29,6 +29,7 @@ MAX_CHAINS = 64
 _RANKED_BY = ("weight", "fit_distance", "worst_fit_distance", "accepted")
 
 
+@names_keywords(read)
 def infer(
     data: Any,
     *,

@@ -164,6 +164,10 @@ def _header_row(rows: list[list[str]]) -> int:
         if filled[index] >= 0.9 * fullest:
             return index
         no_corner = not row[0] or len(row) == len(below) - 1
-        if filled[index] == fullest - 1 and no_corner and any(map(is_numeral, below)):
+        if (
+            filled[index] == fullest - 1
+            and no_corner
+            and (fullest > 3 or any(map(is_numeral, below)))
+        ):
             return index
     return 0

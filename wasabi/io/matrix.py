@@ -192,8 +192,11 @@ def stacked(stores: list[Any], axis: int = 0) -> Any:
 def as_text(column: pd.Series | pd.Index) -> list[str]:
     """A column as the fields that a file would hold; a missing value is empty."""
     codes, distinct = pd.factorize(column)
-    spelled = np.array([*map(_field, distinct), ""], dtype=object)
-    return spelled[codes].tolist()
+    if distinct.dtype.kind in "iuf" and isinstance(distinct.dtype, np.dtype):
+        fields = [text.removesuffix(".0") for text in distinct.to_numpy().astype(str).tolist()]
+    else:
+        fields = [each.strip() if type(each) is str else _field(each) for each in distinct.tolist()]
+    return np.array([*fields, ""], dtype=object)[codes].tolist()
 
 
 def _field(value: Any) -> str:

@@ -34,14 +34,12 @@ def decimal_mark(text: str, delimiter: str) -> str | None:
             votes.append(mark if number.count(mark) == 1 else ".,".replace(mark, ""))
         if len(votes) == 200:
             break
-    if votes:
-        return max(".,", key=votes.count)
-    if not doubtful:
-        return None
     # Thousands are the exception in a table of counts; three fixed decimals are the rule.
-    if 2 * len(doubtful) >= text.count(delimiter):
-        return doubtful[0][-4]
-    if delimiter == ",":
+    usual = doubtful[0][-4] if doubtful and 2 * len(doubtful) >= text.count(delimiter) else None
+    voted = max(".,", key=votes.count) if votes else None
+    if not doubtful or len({usual, voted} - {None}) == 1:
+        return voted or usual
+    if delimiter == "," and not votes:
         return "."
     raise InputError(
         f"{doubtful[0]!r} could have a decimal mark or a thousands separator: "

@@ -10,7 +10,7 @@ import pandas as pd
 
 from wasabi.data.cells import Snapshot, TimeCourse
 from wasabi.data.names import identifiers_of
-from wasabi.errors import InputError
+from wasabi.errors import InputError, names_keywords
 from wasabi.io.annotations import joined_with, selected
 from wasabi.io.building import build_course, build_snapshot
 from wasabi.io.canonical import canonical_course, canonical_snapshot
@@ -22,6 +22,7 @@ from wasabi.io.paths import is_path
 from wasabi.io.sheets import read_sheet
 
 
+@names_keywords()
 def read(
     source: Any,
     *,
@@ -97,6 +98,7 @@ def read(
     return replace(course, sources=matrix.sources)
 
 
+@names_keywords()
 def read_snapshot(
     source: Any,
     *,

@@ -16,7 +16,7 @@ from wasabi.io.matrix import Matrix, dense, is_sparse
 from wasabi.io.scales import Conversion
 
 LOG_STEPS = 12  # per unit of logarithm: well below counting noise, and a byte reaches e^21
-_KEPT_BYTES = 600_000_000  # of compact tiles between passes, so that a file is unpacked once
+_KEPT_BYTES = 500_000_000  # of compact tiles between passes, so that a file is unpacked once
 
 
 def _faulty(values: Array, signed: bool) -> Mask:

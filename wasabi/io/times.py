@@ -34,7 +34,7 @@ _IN_FILE_NAME = re.compile(
     (?<![\d.]) (?:(?<![^ _])-)?                        # a minus, not a hyphen
     (?!\d+[ _-](?:day|d|week|wk|hour)[ _]\d)           # not the 14 of `E14 day 1`
     {_TERM} (?:\d+(?:h|min|m))? (?![a-z\d])
-    | (?<![a-z\d]) (?:{_UNIT_FIRST}|{_PREFIX}-?{_NUMBER}) (?![a-z\d]|\.\d)
+    | (?<![a-z\d]) (?:{_UNIT_FIRST}|{_PREFIX}-?{_NUMBER}) (?![a-z\d]|[.,]\d)
     """,
     re.VERBOSE,
 )
@@ -43,6 +43,7 @@ _THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?![\d.,
 # `EB_1_5h` and `day1_5` could be 1.5, since file names shun points. `rep_1_5h` could not.
 _SPLIT_BEFORE_UNIT = re.compile(rf"(?<![a-z\d])(\d{{1,3}})[_-](\d+) ?(?:{_UNIT})(?![a-z])")
 _SPLIT_AFTER_UNIT = re.compile(r"(?<![a-z])(?:days?|d|hours?|hr|h|t)[ _-]?\d+[_-](\d+)(?![a-z\d])")
+_DECIMALS = re.compile(r"0+|\d*(50?|33\d?|6[67])")  # of halves, quarters and thirds
 _COUNTED = re.compile(
     r"(rep(licate)?|plate|sample|lane|batch|run|chip|exp)[ _-]\d+|\d{4}(-\d\d){2}"
 )
@@ -81,7 +82,7 @@ def to_hours(labels: Iterable[str], column: str) -> tuple[NDArray[np.float64], l
         )
     unit = unit_of(column)
     parsed = {label: _parse(text) for label, text in _respelled(distinct, unit, column).items()}
-    known = {label: time for label, time in parsed.items() if time is not None}
+    known = {label: time for label, time in parsed.items() if time and abs(time[0]) < 10**9}
     if unknown := [label for label in distinct if label not in known]:
         raise InputError(
             f"{listed(unknown)} in {column!r} cannot be read as time: use numbers or labels such "
@@ -120,8 +121,6 @@ def single_precision(number: str | float) -> float:
 
 def _tidied(hours: Fraction, converted: bool) -> float:
     """Hours without the rounding of single precision, or of a third of a day in decimals."""
-    if abs(hours) > 10**9:
-        raise InputError("A time is beyond a billion hours: count time from the stimulus.")
     minutes = round(60 * hours)
     if converted and abs(60 * hours - minutes) < 1e-5 * abs(minutes) and abs(minutes) < 30_000:
         return minutes / 60
@@ -221,15 +220,16 @@ def labels_in_names(names: Sequence[str]) -> list[str]:
 def _refuse_split_decimals(names: Sequence[str], stems: list[str]) -> None:
     before = {at: found for at, s in enumerate(stems) if (found := _SPLIT_BEFORE_UNIT.search(s))}
     after = {at: found[1] for at, s in enumerate(stems) if (found := _SPLIT_AFTER_UNIT.search(s))}
-    decimals = {"0", "00", "5", "25", "50", "75"}
-    doubtful = [
-        at for at, digits in after.items() if digits != "0" and {*after.values()} <= decimals
-    ]
+    doubtful = [at for at, digits in after.items() if int(digits)]
+    doubtful = doubtful if all(map(_DECIMALS.fullmatch, after.values())) else []
     # A number before every time numbers the files, unless all that follows it could be decimals.
     wholes, rests = ({found[group] for found in before.values()} for group in (1, 2))
-    if len(before) < len(stems) or (len(wholes) > 1 and rests <= decimals):
+    fractions = ("0" in wholes or len(wholes) > 1) and all(map(_DECIMALS.fullmatch, rests))
+    if len(before) < len(stems) or fractions:
         doubtful += [
-            at for at, found in before.items() if len(found[2]) == 1 or found[2] in decimals
+            at
+            for at, found in before.items()
+            if len(found[2]) == 1 or _DECIMALS.fullmatch(found[2])
         ]
     if doubtful:
         raise InputError(

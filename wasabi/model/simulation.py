@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from wasabi.arrays import Floats
 from wasabi.data.cells import STIMULUS, TimeCourse
-from wasabi.errors import InputError
+from wasabi.errors import InputError, names_keywords
 from wasabi.model.arms import baseline, perturbable
 from wasabi.model.condition import Condition
 from wasabi.model.keywords import Stimulus, condition_for, read_schedule
@@ -23,6 +23,7 @@ _NEEDED = ("d0", "d1", "s1", "kon_min", "kon_max")
 _NEEDED_BY_TWO_STATES = ("s0", "koff_min", "koff_max")
 
 
+@names_keywords()
 def simulate(
     network: nx.DiGraph,
     times: ArrayLike,

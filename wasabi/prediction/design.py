@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from wasabi.arrays import Array, Indices
+from wasabi.errors import names_keywords
 from wasabi.model.condition import Condition
 from wasabi.model.keywords import Genes, several
 from wasabi.model.network import linked
@@ -29,6 +30,7 @@ _WORTH_READING = 0.02  # of the most informative gene
 _BATCH = 2_000_000  # pairs of networks x genes x times held at once
 
 
+@names_keywords()
 def suggest(
     result: Source,
     *,

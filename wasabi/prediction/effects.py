@@ -14,6 +14,7 @@ from wasabi.arrays import Array, Indices
 from wasabi.data.cells import TimeCourse
 from wasabi.data.names import amount
 from wasabi.data.units import Units
+from wasabi.errors import names_keywords
 from wasabi.loading import AnyResult
 from wasabi.model.keywords import Edges, Genes, Numbers, Stimulus
 from wasabi.model.simulation import check_sampling
@@ -139,6 +140,7 @@ class Prediction:
         return summary(self._headline(), self.largest, self.notes)
 
 
+@names_keywords()
 def predict(
     result: Source,
     *,

@@ -9,7 +9,7 @@ import pandas as pd
 
 from wasabi.arrays import Array
 from wasabi.data.names import listed, match_names
-from wasabi.errors import InputError
+from wasabi.errors import InputError, names_keywords
 from wasabi.model.keywords import Genes, several
 from wasabi.model.simulation import check_sampling
 from wasabi.prediction.ensemble import Ensemble, Source
@@ -19,6 +19,7 @@ from wasabi.results.provenance import checked_seed
 _NETWORKS = 10
 
 
+@names_keywords()
 def screen(
     result: Source,
     *,

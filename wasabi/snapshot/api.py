@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from wasabi.data.cells import Snapshot
-from wasabi.errors import InputError
+from wasabi.errors import InputError, names_keywords
 from wasabi.io.reading import read_snapshot
 from wasabi.parallel.run import Run
 from wasabi.snapshot.fit.emulators import emulate
@@ -28,6 +28,7 @@ METHODS = ("auto", "network", "genes")
 MOST_GENES = 500
 
 
+@names_keywords(read_snapshot)
 def infer_snapshot(
     data: Any,
     *,
