@@ -65,6 +65,16 @@ def test_time_course_tutorial(tmp_path, monkeypatch):
     pd.testing.assert_frame_equal(wasabi.load("first").edges, left["result"].edges)
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_scanpy_tutorial(tmp_path, monkeypatch):
+    pytest.importorskip("scanpy")
+    monkeypatch.chdir(tmp_path)
+    left = follow("scanpy-tutorial.md")
+    assert left["same"].data.digest() == left["plain"].data.digest()
+    assert wasabi.evaluate(left["result"], wasabi.examples.tree(5)).average_precision > 0.7
+    left["adata"].write_h5ad("cells.h5ad")
+
+
 def test_snapshot_tutorial(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert follow("snapshot-tutorial.md")["result"].best.nodes["Z"]["logic"] == "X OR NOT Y"

@@ -25,6 +25,16 @@ jobs:
           python-version: "3.11"
       - run: bash .ci/run
 
+  oldest:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: bash .ci/oldest
+
   sdist:
     runs-on: ubuntu-24.04
     timeout-minutes: 20
