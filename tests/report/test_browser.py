@@ -237,8 +237,8 @@ def test_hidden_state_is_named_with_its_genes(visit, screen):
         network.nodes[gene]["loadings"] = [0.9 if gene == "G4" else 0.1]
     text = visit(replace(screen, candidates=[network] * 2)).inner_text("#belief")
     assert "7 h late" in text and "10% of the cells" in text and "high in G5" in text
-    assert "Led by: G4" in text and "<code>" not in text
-    assert "Led by" not in visit(screen).inner_text("#belief")
+    assert "led by G4" in text and "<code>" not in text
+    assert "led by" not in visit(screen).inner_text("#belief")
 
 
 def test_a_screen_without_times_has_pages_without_them(visit, screen):

@@ -37,6 +37,8 @@ class Observed:
     def __init__(self, result: TimeCourseResult) -> None:
         self.data = data = result.data
         self.conditions = result.conditions
+        # The fit's own test also allows for the libraries' errors, and has the last word.
+        self._idle = () if result.arms is None else result.arms.index[~result.arms["effect"]]
         self.arms, self.times = list(self.conditions), data.sampling_times
         self.arm_index = np.zeros(len(data.times), np.intp)
         if data.arms is not None:
@@ -75,7 +77,8 @@ class Observed:
                 relative = self.error[pair] / (self.mean[pair] + self._pseudocount) / np.log(2)
                 error = np.sqrt(weights**2 @ np.nan_to_num(relative**2).sum(axis=0))
                 change = self.fold_change(arm, self.mean[arm], self.mean[0])
-                columns = {"measured": change, "clear": abs(change) > limit * error}
+                clear = (abs(change) > limit * error) & (self.arms[arm] not in self._idle)
+                columns = {"measured": change, "clear": clear}
                 tables[self.arms[arm]] = pd.DataFrame(columns, list(self.data.genes))
         if not tables:
             index = pd.MultiIndex.from_tuples([], names=["arm", "gene"])

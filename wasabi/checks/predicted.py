@@ -9,6 +9,8 @@ from wasabi.arrays import Mask
 from wasabi.data.cells import TimeCourse
 from wasabi.prediction.effects import Prediction
 
+AGREE, OPPOSE = "all agree", "some show the opposite"
+_SLIGHT = 0.05  # of the mean effect
 _NOTABLE_SHARE = 0.02
 
 
@@ -40,9 +42,12 @@ def real_shares(prediction: Prediction) -> pd.DataFrame:
     return pd.crosstab(data.times[own], labels, normalize="index")
 
 
-def agreed(table: pd.DataFrame) -> pd.Series:
-    """Which rows of `effects` or `fates` have an interval that holds one direction only."""
-    return (table["effect_low"] > 0) | (table["effect_high"] < 0)
+def agreement(table: pd.DataFrame) -> pd.Series:
+    """For rows of `effects` or `fates`: what the networks within the 95% interval show."""
+    ends = table[["effect_low", "effect_high"]].mul(np.sign(table["effect"]), axis=0).min(axis=1)
+    slack = _SLIGHT * table["effect"].abs()
+    words = np.select([ends > slack, ends >= -slack], [AGREE, "some show none"], OPPOSE)
+    return pd.Series(words, table.index)
 
 
 def changed_fates(prediction: Prediction) -> pd.DataFrame:

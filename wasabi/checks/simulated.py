@@ -86,7 +86,12 @@ class FitCheck:
     def strongest_arms(self) -> list[str]:
         """The arms that can be compared with the control, by their clear changes' total size."""
         table = self.observed.responses
-        sizes = (table["measured"].abs() * table["clear"]).groupby("arm", sort=False).sum()
+        own = [(a, gene) for a, each in self.observed.conditions.items() for gene in each.genes]
+        sizes = (
+            (~table.index.isin(own) * table["measured"].abs() * table["clear"])
+            .groupby("arm", sort=False)
+            .sum()
+        )
         return sizes.sort_values(ascending=False, kind="stable").index.tolist()
 
     @cached_property

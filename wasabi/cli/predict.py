@@ -95,7 +95,7 @@ def _fates(prediction: "wasabi.Prediction") -> str:
 def _table(
     heading: str, rows: "pd.DataFrame", prediction: "wasabi.Prediction", form: str, flag: str
 ) -> str:
-    from wasabi.checks.predicted import agreed
+    from wasabi.checks.predicted import agreement
 
     first, result = rows.head(_SHOWN), prediction.result
     unit = result and result.kind == "time-course" and result.data.time_unit
@@ -105,7 +105,7 @@ def _table(
         "unperturbed": text["baseline"],
         "perturbed": text["perturbed"],
         "95% interval": text["perturbed_low"] + " to " + text["perturbed_high"],
-        "networks agree": agreed(first).map({True: "yes", False: "no"}),
+        "networks": agreement(first),
     }
     table = first.iloc[:, :1].assign(**columns).to_string(index=False)
     rest = f"\nand {len(rows) - _SHOWN} more, which {flag} saves." * (len(rows) > _SHOWN)

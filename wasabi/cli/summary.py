@@ -74,8 +74,8 @@ def _stimulus(result: AnyResult) -> list[str]:
     groups = {
         "The stimulus raises": raises & ~against,
         "The stimulus lowers": ~raises & ~against,
-        "Raised by the stimulus at first, but lower in the end:": raises & against,
-        "Lowered by the stimulus at first, but higher in the end:": ~raises & against,
+        "These fall overall, though their edge from the stimulus activates:": raises & against,
+        "These rise overall, though their edge from the stimulus inhibits:": ~raises & against,
     }
     lines = []
     for words, which in groups.items():

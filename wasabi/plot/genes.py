@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,9 @@ from wasabi.data.names import match_name
 from wasabi.errors import InputError
 from wasabi.loading import AnyResult
 from wasabi.results.result import Result
+
+if TYPE_CHECKING:
+    from wasabi.inference.result import TimeCourseResult
 
 Genes = str | Iterable[str] | None
 
@@ -62,13 +66,20 @@ def statuses(result: AnyResult) -> pd.Series:
     return status.mask(~explained & status.isin(["regulated", "partly explained"]), "uncertain")
 
 
+def stimulated(result: TimeCourseResult) -> bool:
+    """Whether the control responds to something over time, so that waves have a meaning."""
+    control = next(iter(result.conditions.values()))
+    return any(control.stimulus.values()) and len(result.data.sampling_times) > 1
+
+
 def response_times(result: AnyResult) -> pd.Series:
-    """By gene, the time of its first promoter wave; NaN if it has none.
+    """By gene, the time of its first promoter wave; NaN if it has none, or without a stimulus.
 
     A snapshot has no waves: there it is when a gene has first gone half as far as it ever goes.
     """
     if result.kind == "time-course":
-        times = result.waves.groupby("gene")["promoter_time"].min()
+        waves = result.waves if stimulated(result) else result.waves[:0]
+        times = waves.groupby("gene")["promoter_time"].min()
     else:
         curves = result.curves
         level = curves.groupby(["gene", "branch"])["emulator"]

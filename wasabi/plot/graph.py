@@ -19,7 +19,7 @@ from wasabi.data.cells import STIMULUS
 from wasabi.loading import AnyResult
 from wasabi.plot import style
 from wasabi.plot.genes import Genes, statuses
-from wasabi.plot.layout import Layout, arrange
+from wasabi.plot.layout import CROWDED, Layout, arrange
 from wasabi.plot.panels import POINTS, WIDTH, key, panels
 from wasabi.plot.routes import Lanes, Point, Spacing, route
 
@@ -58,7 +58,7 @@ def network(
 def draw(result: AnyResult, layout: Layout, ax: Axes | None = None) -> Figure:
     """The artists "edges", "boxes" and "name-N" follow the order of the layout's."""
     nodes = layout.nodes
-    size = 10.0 if len(nodes) <= 25 else 9.0 if len(nodes) <= 60 else 8.0
+    size = 10.0 if len(nodes) <= 25 else 9.0 if len(nodes) <= CROWDED else 8.0
     names = [style.short(gene) for gene in nodes]
     lanes = Lanes(layout)
     spacing = _spacing(layout, lanes, max(style.text_width(name, size) for name in names), size)
@@ -66,7 +66,7 @@ def draw(result: AnyResult, layout: Layout, ax: Axes | None = None) -> Figure:
     centres, shelf = _centres(layout, spacing, width)
     height = max(y for _, y in centres.values()) + 24
     status = statuses(result).reindex(nodes).fillna(STIMULUS).tolist()
-    legend = _legend(status, stubs=STIMULUS in result.best and STIMULUS not in centres)
+    legend = _legend(status, stubs=STIMULUS in {*layout.edges["regulator"]} - {*centres})
     figure, (axes,) = panels(ax, 1, width, height, legend, left=0, right=0, top=0, bottom=0)
     axes.set(xlim=(0, width), ylim=(height, 0), aspect="equal")
     axes.set_axis_off()
@@ -84,7 +84,7 @@ def draw(result: AnyResult, layout: Layout, ax: Axes | None = None) -> Figure:
         axes.plot([start, end], [y, y], color=style.GREY, linewidth=0.6)
     if layout.idle:
         axes.plot([_MARGIN, width - _MARGIN], [shelf, shelf], color=style.RULE, linewidth=0.6)
-        write(width / 2, shelf + 11, "No edge, and no clear time of response", 8, style.MUTED)
+        write(width / 2, shelf + 11, "No likely edge", 8, style.MUTED)
     if paths := route(layout, lanes, centres, spacing):
         thin = 0.75 if len(paths) > 60 else 1
         colours, widths = zip(
@@ -111,7 +111,9 @@ def _spacing(layout: Layout, lanes: Lanes, longest: float, size: float) -> Spaci
     # Boxes grow with the arrowheads that they receive, and gaps with the lines that pass.
     heads = layout.edges["target"][layout.edges["score"] > LIKELY].value_counts().to_numpy()
     height = np.clip(5.0 * heads.max(initial=0), 2 * size, 3 * size)
-    gap = np.clip(4.0 * (lanes.busiest + 1), 4 * size - 18, 40 if len(layout.nodes) <= 60 else 22)
+    gap = np.clip(
+        4.0 * (lanes.busiest + 1), 4 * size - 18, 40 if len(layout.nodes) <= CROWDED else 22
+    )
     return Spacing(box, height, np.clip(fitting, box + 42, box + 100), height + gap)
 
 

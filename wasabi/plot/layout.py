@@ -19,6 +19,7 @@ from wasabi.plot.panels import WIDTH
 from wasabi.plot.style import short, text_width
 
 MOST_GENES, MOST_EDGES = 150, 500
+CROWDED = 60  # genes
 _MOST_WEAK_EDGES = 3  # per gene
 _SWEEPS = 4
 _STIMULUS_REACH = 8  # the most columns that its lines may span, all together
@@ -38,7 +39,7 @@ class Layout:
     rows
         Each gene's height, in rows below the middle of its column.
     idle
-        Genes with neither a wave nor an edge, which stand apart.
+        Genes that stand apart: those without an edge or a wave, or in a crowd without an edge.
     times
         Each gene's time of response; NaN without one.
     """
@@ -63,6 +64,9 @@ def arrange(result: AnyResult, cutoff: float = LIKELY, genes: Genes = None) -> L
     shown = sorted(choose(result, genes, by_confidence(result), MOST_GENES))
     edges = _drawn_edges(result.edges, shown, cutoff)
     likely = edges[edges["score"] > LIKELY]
+    if crowded := len(shown) > CROWDED:  # Genes without a likely edge then stand apart.
+        ends = [STIMULUS, *likely["regulator"], *likely["target"]]
+        edges = edges[edges[["regulator", "target"]].isin(ends).all(axis=1)]
     # Weak edges are hidden at first, and so have no say in the places, unless the best has them.
     graph = nx.DiGraph()
     graph.add_nodes_from([STIMULUS, *shown])
@@ -72,16 +76,17 @@ def arrange(result: AnyResult, cutoff: float = LIKELY, genes: Genes = None) -> L
         if edge.score > LIKELY or result.best.has_edge(edge.regulator, edge.target)
     )
     times, linked = response_times(result)[shown], {*edges["regulator"], *edges["target"]}
-    idle = [gene for gene in times.index[times.isna()] if gene not in linked]
+    idle = [gene for gene in shown if gene not in linked and (crowded or np.isnan(times[gene]))]
+    times = times.drop(idle)
     longest = max(text_width(short(gene), 8.5) for gene in shown)
-    height = max(3, len(shown) / np.clip(WIDTH // (longest + 50) - 1, 4, 7))
+    height = max(3, len(times) / np.clip(WIDTH // (longest + 50) - 1, 4, 7))
     columns = [
         *_cut(_in_order(times.dropna(), graph), graph, height),
-        *_cut(_in_order(times[times.isna()].drop(idle).fillna(0), graph), graph, 1.5 * height),
+        *_cut(_in_order(times[times.isna()].fillna(0), graph), graph, 1.5 * height),
     ]
     targets = {*likely["target"][likely["regulator"] == STIMULUS]}
     reach = sum(n * len(targets.intersection(column)) for n, column in enumerate(columns, 1))
-    if STIMULUS in result.best and reach <= _STIMULUS_REACH:
+    if STIMULUS in linked and reach <= _STIMULUS_REACH:
         columns.insert(0, [STIMULUS])
     _untangle(columns, graph)
     return Layout(edges, columns, _rows(columns), idle, times)

@@ -76,9 +76,11 @@ def _compared(
     legend = [
         key("unperturbed", style.MUTED, "", "dashed"),
         key("perturbed, with its 95% interval", style.VERMILION, "", "solid"),
-        *[key("your cells", style.INK, ".")] * (not real.empty),
+        *[key("your unperturbed cells", style.INK, ".")] * (not real.empty),
     ]
-    figure, every = panels(ax, len(names), WIDTH / (3 if len(names) < 7 else 4), 150, legend)
+    figure, every = panels(
+        ax, len(names), WIDTH / (3 if len(names) in (1, 2, 3, 5, 6) else 4), 150, legend
+    )
     for name, axes in zip(names, every, strict=True):
         rows = table.loc[[name]]
         times = rows["time"].to_numpy()

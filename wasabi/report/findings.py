@@ -61,7 +61,7 @@ def _causes(check: FitCheck) -> Finding | None:
         f"Your perturbations support {agree:,} of the {amount(len(likely), 'edge')} between genes.",
         "There the target clearly moved as the edge implies when its regulator was perturbed."
         + f" For {oppose:,} it moved the other way." * bool(oppose)
-        + f" The regulator of {untested:,} was never perturbed." * bool(untested)
+        + f" For {untested:,}, the regulator was never perturbed." * bool(untested)
         + " The table of edges says which are which.",
     )
 
@@ -105,11 +105,13 @@ def _covariation(check: FitCheck) -> Finding | None:
             f"{worst['real']:+.2f} in your cells and {worst['simulated']:+.2f} in simulated ones."
         )
     if share is None:
-        headline = "Within a sample, your genes barely vary together."
-        return Finding(None, headline, detail or "So single cells add little to the mean courses.")
+        headline = "Correlations between genes are too faint to check the simulation against."
+        return Finding(None, headline, "Judge it by the means, in the plots below.")
     if share < MOST:
         detail += " Rely on predicted means more than on predicted shares of cell types."
     headline = f"Simulated cells reproduce {share:.0%} of how your genes vary together."
+    if share < 0.05:
+        headline = "Simulated cells do not reproduce how your genes vary together."
     return Finding(share >= MOST, headline, detail)
 
 
@@ -143,8 +145,9 @@ def _hidden_state(result: TimeCourseResult) -> Iterator[Finding]:
             None,
             f"No measured gene explains why {amount(len(loadings), 'group')} of genes moved "
             "together.",
-            f"Led by: {'; '.join(groups)}. The cause may be the cell cycle, a lineage or a factor "
-            "outside your panel. If you know it, add its gene, or give it with --covariates.",
+            f"They are led by {'; by '.join(groups)}. The cause may be the cell cycle, a lineage "
+            "or a factor outside your panel. If you know it, add its gene, or give it with "
+            "--covariates.",
         )
 
 
@@ -152,14 +155,14 @@ def advice(check: FitCheck) -> list[str]:
     """What would sharpen the result most, of the things that the user has not yet given."""
     result, lines = check.result, []
     settings = result.provenance.get("settings", {})
-    if experiment := _experiment(check):
-        lines.append(experiment)
     free = not settings.get("regulators") and not settings.get("directed")
     if free and len(result.data.genes) > _FEW_GENES:
         lines.append(
             "Give a list of transcription factors with --regulators. Now any gene may regulate, "
             "and an abundant marker can stand in for the factor that drives it."
         )
+    if experiment := _experiment(check):
+        lines.append(experiment)
     if settings.get("known_rates") == 0 and len(result.data.sampling_times) > 1:
         lines.append(
             "Give measured half-lives with --rates. Now they are estimated, and a slow response "

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from wasabi import plot
-from wasabi.checks.predicted import agreed, changed_fates, real_shares
+from wasabi.checks.predicted import AGREE, OPPOSE, agreement, changed_fates, real_shares
 from wasabi.data import LIKELY
 from wasabi.data.names import amount
 from wasabi.loading import AnyResult
@@ -44,7 +44,13 @@ def values(prediction: Prediction) -> dict[str, Any]:
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    return table.assign(agreed=agreed(table)).to_dict("records") if len(table) else []
+    return (
+        table.assign(agreement=agreement(table), agreed=agreement(table) == AGREE).to_dict(
+            "records"
+        )
+        if len(table)
+        else []
+    )
 
 
 def _findings(prediction: Prediction, others: pd.DataFrame) -> Iterator[Finding]:
@@ -53,13 +59,15 @@ def _findings(prediction: Prediction, others: pd.DataFrame) -> Iterator[Finding]
         return
     yield from (_targets(result, gene) for gene in prediction.perturbed_genes)
     if len(others) and len(result.candidates) > 1:
-        sure = agreed(others).sum()
+        sure, split = ((agreement(others) == words).sum() for words in (AGREE, OPPOSE))
+        weak = len(others) - sure - split
         yield Finding(
             bool(sure >= MOST * len(others)),
-            f"The candidate networks agree on {sure:,} of the {amount(len(others), 'other gene')} "
+            f"All candidate networks agree on {sure:,} of the {amount(len(others), 'other gene')} "
             "that would move.",
-            "For the rest, some plausible networks show no effect or the opposite one: measure "
-            "those to tell the networks apart." * bool(sure < len(others)),
+            f"For {weak:,}, some show no effect. " * bool(weak)
+            + f"For {split:,}, some show the opposite. " * bool(split)
+            + "Measuring those would tell the networks apart." * bool(weak or split),
         )
     if result.kind == "time-course" and (finding := explained(result)):
         yield finding

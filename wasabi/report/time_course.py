@@ -15,7 +15,7 @@ from wasabi.checks.edges import against_trend, arm_tests
 from wasabi.checks.simulated import FitCheck
 from wasabi.data.cells import STIMULUS
 from wasabi.plot import agreement, distributions, ensemble, style
-from wasabi.plot.genes import by_confidence, response_times
+from wasabi.plot.genes import by_confidence, response_times, stimulated
 from wasabi.report import findings
 from wasabi.report.inline import rounded
 
@@ -42,7 +42,7 @@ class TimeCoursePage:
         yield "fits", distributions.draw(check, None, None, _FITS_DRAWN)
         if self._arms:
             yield "arms", agreement.draw_arms(check, self._arms[: agreement.MOST_ARMS])
-        if len(result.data.sampling_times) > 1:
+        if stimulated(result):
             moving = {*result.waves["gene"]}
             genes = [gene for gene in ranked if gene in moving][:_ROWS_DRAWN]
             yield "waves", plot.waves(result, genes=genes or None)
@@ -74,8 +74,7 @@ class TimeCoursePage:
             "times": observed.times.tolist(),
             "unit": f" {result.data.time_unit}" if result.data.time_unit else "",
             "cells": dict(zip(observed.arms, observed.cells.tolist(), strict=True)),
-            "arms": [self._arm(label, number) for number, label in enumerate(self._arms)],
-            "stimulated": any(any(each.stimulus.values()) for each in result.conditions.values()),
+            "arms": [self._arm(label) for label in self._arms],
             "genes": genes.to_dict("index"),
             "candidates": [
                 network.graph | _difference(network, result.best)
@@ -90,12 +89,15 @@ class TimeCoursePage:
             },
         }
 
-    def _arm(self, label: str, number: int) -> dict[str, Any]:
+    def _arm(self, label: str) -> dict[str, Any]:
         observed = self._observed
         table = observed.responses.loc[label]
         table = table.drop(observed.conditions[label].genes, errors="ignore")
         moved = table["measured"][table["clear"]].sort_values(key=abs, ascending=False)
+        fitted = {} if self._result.arms is None else self._result.arms.loc[label]
         return {
+            "effect": fitted.get("effect", True),
+            "efficiency": fitted.get("efficiency", np.nan),
             "label": label,
             "condition": str(observed.conditions[label]),
             "cells": int(observed.cells[observed.arms.index(label)].sum()),

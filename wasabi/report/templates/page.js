@@ -45,7 +45,7 @@ function charts(genes, arm) {
   if (!shown.length) return element("div");
   const key = swatches(series(shown.at(-1)).map((each) => each.label), saved.colours);
   const drawings = shown.map((gene) => courseChart(gene, series(gene), saved.times, saved.across, saved.colours));
-  return element("div", ...drawings, element("p", ...(key.length > 1 ? key : []), element("span", "Dots: mean expression. Line: the best network.")));
+  return element("div", ...drawings, element("p", ...(key.length > 1 ? [...key, element("br")] : []), element("span", "Dots: mean expression. Line: the best network.")));
 }
 
 function armsThatMove(gene) {
