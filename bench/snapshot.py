@@ -1,112 +1,110 @@
-"""Accuracy of snapshot inference: python -m bench.snapshot {ffl-or,ffl-and,toggle,...}."""
+"""Accuracy of snapshot inference on simulated cells: python -m bench.snapshot KIND [KIND ...]."""
 
 import argparse
 import time
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import average_precision_score
 
 import wasabi
-from bench.public import data_folder
-from bench.snapshot_data import BEELINE, CELLS, beeline, simulated
+from bench import snapshot_simulator as simulator
+from bench.snapshot_data import BEELINE, beeline
 from wasabi import snapshot
 
-FINDINGS = (
-    ("SCL", "Gata2", "+"),
-    ("Gfi1", "Gata2", "-"),
-    ("Gfi1", "Gfi1b", "-"),
-    ("Gfi1b", "Gfi1", "-"),
-    ("Gata2", "Gfi1b", "+"),
-)
+
+def judge_edges(result, truth):
+    """The precision leaves self-loops out, as BEELINE does; the counts take them in."""
+    edges = result.edges
+    real = np.array(
+        [pair in truth for pair in zip(edges["regulator"], edges["target"], strict=True)]
+    )
+    between = edges["regulator"] != edges["target"]
+    row = {"precision": average_precision_score(real[between], edges["score"][between])}
+    for level in (0.5, 0.9):
+        above = edges["score"] > level
+        row |= {f"above {level}": above.sum(), f"true {level}": real[above].sum()}
+    return row
 
 
-def logic_of(model):
-    words = sorted(model["inputs"], key=lambda edge: edge["gene"])
-    words = ["NOT " * (edge["sign"] == "-") + edge["gene"] for edge in words]
-    return f" {model['gate'].upper()} ".join(words) or "constitutive"
-
-
-def parameters_of(models):
+def parameters_of(network):
     rows = []
-    for gene, model in models.items():
-        rows += [(gene, "", name, model[name]) for name in ("alpha", "lambda")]
-        rows += [(gene, e["gene"], n, e[n]) for e in model["inputs"] for n in ("kappa", "h")]
+    for name, gene in network.genes.items():
+        rows += [(name, "", "alpha", gene.alpha), (name, "", "lambda", gene.decay)]
+        rows += [(name, e.gene, n, getattr(e, n)) for e in gene.inputs for n in ("kappa", "h")]
     return pd.DataFrame(rows, columns=["target", "regulator", "parameter", "truth"])
 
 
-def judge(result, case):
+def judge_model(result, case):
     """The paper's error is over Z's parameters, or over C's and D's without Hill coefficients."""
-    right = {g: result.best.nodes[g]["logic"] == logic_of(m) for g, m in case.models.items()}
-    table = parameters_of(case.models).merge(result.parameters)
+    genes = case.network.genes
+    table = parameters_of(case.network).merge(result.parameters)
     table["error"] = (table["estimate"] / table["truth"] - 1).abs()
-    loop = "Z" in right
-    focus = "target == 'Z'" if loop else "target in ['C', 'D'] and parameter != 'h'"
+    if "Z" in genes:
+        focus = table.query("target == 'Z'")
+    else:
+        focus = table.query("target in ['C', 'D'] and parameter != 'h'") if "C" in genes else table
     pseudotime = result.cells.set_index("cell")["pseudotime"]
     row = {
         "spearman": pseudotime.corr(case.times, method="spearman"),
         "branches": len(result.best.graph["branches"]),
-        "network right": all(right.values()),
-        "error": table.query(focus)["error"].mean(),
+        "all right": all(result.best.nodes[g]["logic"] == gene.logic for g, gene in genes.items()),
+        "error": focus["error"].mean(),
         "coverage": table["truth"].between(table["low"], table["high"]).mean(),
-        "ties": len(result.ties),
+        "ESS": result.diagnostics["ess"].median(),
     }
-    if loop:
-        rival = logic_of(case.models["Z"]).replace("OR", "and").replace("AND", "OR").upper()
+    if "Z" in genes:
+        other = "X AND NOT Y" if genes["Z"].gate == "OR" else "X OR NOT Y"
         models = result.models.query("target == 'Z'").set_index("logic")
-        row |= {"Z right": right["Z"], "ln BF": models["log_bayes_factor"].get(rival, np.nan)}
+        row["ln BF"] = models["log_bayes_factor"].get(other, np.nan)
     return row
 
 
-def synthetic(options):
-    noise = {"process_sd": options.process_sd, "measurement_sd": options.measurement_sd}
-    for seed in range(options.first, options.first + options.seeds):
-        case = simulated(options.what, seed, options.cells, options.vary, **noise)
+def simulated(kind, options):
+    noise = {
+        name: sd for name in ("process_sd", "measurement_sd") if (sd := getattr(options, name))
+    }
+    for seed in options.seeds:
+        case = simulator.simulate(kind, seed, options.cells, options.measurement, **noise)
+        reading = {"values": "ct", "detection_limit": 28} if options.measurement == "ct" else {}
         result = wasabi.infer_snapshot(
             case.frame,
             root=case.root,
-            duration=case.duration,
+            duration=case.network.duration,
             ties=options.tie or "auto",
+            **reading,
             **common(options),
         )
-        yield seed, judge(result, case)
+        yield seed, judge_edges(result, case.network.edges) | judge_model(result, case)
 
 
-def public_simulations(options):
-    from sklearn.metrics import average_precision_score
-
+def public_simulations(_, options):
     for network in BEELINE:
         path, root, truth = beeline(network, options.run)
-        edges = wasabi.infer_snapshot(path, root=root, **common(options)).edges
-        real = np.array([pair in truth for pair in edges.set_index(["regulator", "target"]).index])
-        yield (
-            network,
-            {
-                "average precision": average_precision_score(real, edges["score"]),
-                "chance": real.mean(),
-                "above 0.5": (edges["score"] > 0.5).sum(),
-                "of which true": real[edges["score"] > 0.5].sum(),
-            },
-        )
+        yield network, judge_edges(wasabi.infer_snapshot(path, root=root, **common(options)), truth)
 
 
-def blood(options):
-    path = data_folder() / "moignard2013" / "cells.csv"
-    for groups in (None, "cell_type"):
-        result = wasabi.infer_snapshot(path, root="HSC", groups=groups, **common(options))
-        edges = result.edges.assign(rank=result.edges.index + 1).set_index(["regulator", "target"])
-        print(result.best.graph["branches"])
-        print(edges.loc[[pair[:2] for pair in FINDINGS]].assign(paper=[f[2] for f in FINDINGS]))
-        found = [result.best.edges.get(pair[:2], {}).get("sign") == pair[2] for pair in FINDINGS]
-        yield f"groups={groups}", {"findings in the best network": sum(found)}
+def independent_noise(_, options):
+    """One cluster, or two that overlap or lie apart; normal values, or counts of uneven depth."""
+    for measurement in ("normal", "counts"):
+        for clusters, apart in ((1, 0), (2, 2), (2, 10)):
+            highest = []
+            for number, seed in enumerate(options.seeds):
+                genes = (5, 10, 20, 30)[number % 4]
+                frame = simulator.noise(seed, genes, 400, clusters, apart, measurement)
+                result = wasabi.infer_snapshot(frame, root="cell0", **common(options))
+                highest.append(result.edges["score"].max())
+            row = {"no trajectory": np.mean(np.equal(highest, 0)), "highest score": max(highest)}
+            yield f"{measurement}, {clusters} clusters {apart} sd apart", row
 
 
-def known_evidence(options):
+def known_evidence(_, options):
     """X is always on, so its curve has a closed form, and its evidence is a sum over a grid."""
     from scipy.special import logsumexp
     from scipy.stats import multivariate_normal
 
-    for seed in range(options.first, options.first + options.seeds):
-        case = simulated("ffl-or", seed)
+    for seed in options.seeds:
+        case = simulator.simulate("ffl-or", seed)
         data = wasabi.read_snapshot(case.frame)
         series = snapshot.emulate(data.values, snapshot.order_cells(data, case.root))
         model = snapshot.fit_genes(series, data.genes, {"X": "constitutive"}, duration=30)
@@ -132,29 +130,29 @@ def common(options):
 
 
 def main():
+    others = {"beeline": public_simulations, "noise": independent_noise, "evidence": known_evidence}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=[*CELLS, "beeline", "moignard", "evidence"])
+    parser.add_argument("kinds", nargs="+", choices=[*simulator.NETWORKS, *others])
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--first", type=int, default=100, help="seeds below 100 served development")
     parser.add_argument("--cells", type=int)
-    parser.add_argument("--vary", type=float, default=0, help="log spread of the true parameters")
-    parser.add_argument("--process-sd", type=float, default=3)
-    parser.add_argument("--measurement-sd", type=float, default=10)
+    parser.add_argument("--measurement", choices=["normal", "counts", "ct"], default="normal")
+    parser.add_argument("--process-sd", type=float)
+    parser.add_argument("--measurement-sd", type=float)
     parser.add_argument("--tie", action="append", help="none, all, or genes such as A,B")
     parser.add_argument("--run", type=int, default=1, help="BEELINE's replicate")
     parser.add_argument("--method", default="auto")
-    parser.add_argument("--jobs", type=int)
+    parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
-    cases = {"beeline": public_simulations, "moignard": blood, "evidence": known_evidence}.get(
-        options.what, synthetic
-    )
-    rows, before = {}, time.process_time()
-    for name, row in cases(options):
-        rows[name] = row | {"own CPU s": time.process_time() - before}
-        before = time.process_time()
-    table = pd.DataFrame(rows).T.astype(float)
-    table.loc["mean"] = table.mean()
-    print(table.round(3).to_string())
+    options.seeds = range(options.first, options.first + options.seeds)
+    for kind in options.kinds:
+        rows, before = {}, time.process_time()
+        for name, row in others.get(kind, simulated)(kind, options):
+            rows[name] = row | {"own CPU s": time.process_time() - before}
+            before = time.process_time()
+        table = pd.DataFrame(rows).T.astype(float)
+        table.loc["mean"] = table.mean()
+        print(kind, table.round(3).to_string(), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

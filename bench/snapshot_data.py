@@ -1,61 +1,10 @@
-"""The data sets of the snapshot benchmarks, found through WASABI_DATA."""
+"""The public data sets of the snapshot benchmarks, found through WASABI_DATA."""
 
-import copy
-import importlib.util
-from functools import cache
-from typing import NamedTuple
-from unittest import mock
-
-import numpy as np
 import pandas as pd
 
 from bench.public import data_folder
 
-CELLS = {"ffl-or": 300, "ffl-and": 300, "toggle": 400}
 BEELINE = ("dyn-LI", "dyn-LL", "dyn-BF", "dyn-BFC", "dyn-TF", "HSC", "mCAD")
-
-
-class Simulated(NamedTuple):
-    """Cells with their true times, and the models that made them."""
-
-    frame: pd.DataFrame
-    times: pd.Series
-    models: dict
-    duration: float
-
-    @property
-    def root(self):
-        return self.times.idxmin()
-
-
-@cache
-def simulator():
-    """A simulator that shares no code with the package; it lies beside the data."""
-    path = data_folder().parent / "tools" / "make_snapshots.py"
-    spec = importlib.util.spec_from_file_location(path.stem, path)
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-def simulated(kind, seed, cells=None, vary=0.0, **noise):
-    """One of the paper's networks. `vary` is the spread of a random factor on each parameter."""
-    models, duration = copy.deepcopy(simulator().network(kind))
-    genes = list(models)
-    for position, model in enumerate(models.values()):
-        # The two genes of a switch get the same factors, so that both fates stay within reach.
-        rng = np.random.default_rng([seed, position // 2 if kind == "toggle" else position])
-        speed = np.exp(rng.uniform(-vary, vary))
-        model["lambda"] *= speed
-        model["alpha"] *= speed * np.exp(rng.uniform(-vary, vary) / 3)
-        for edge in model["inputs"]:
-            edge["kappa"] *= np.exp(rng.uniform(-vary, vary) / 3)
-            edge["h"] *= np.exp(rng.uniform(-vary, vary))
-    with mock.patch.object(simulator(), "network", lambda _: (models, duration)):
-        values, times, _ = simulator().simulate(kind, seed, cells or CELLS[kind], **noise)
-    names = [f"cell{i:04d}" for i in range(len(times))]
-    frame = pd.DataFrame(values.round(3), index=names, columns=genes)
-    return Simulated(frame, pd.Series(times, names), models, duration)
 
 
 def beeline(network, run):
@@ -67,3 +16,26 @@ def beeline(network, run):
     root = min(cells, key=lambda name: float(".".join(name.split("_")[1:])))
     truth = pd.read_csv(folder / "refNetwork.csv")
     return path, root, set(zip(truth["Gene1"], truth["Gene2"], strict=True))
+
+
+def blood():
+    return pd.read_csv(data_folder() / "moignard2013" / "cells.csv", index_col=0)
+
+
+def embryos():
+    """Ct, with 28 for not detected, and the column `stage`."""
+    table = pd.read_csv(data_folder() / "guo2010" / "ct.csv", index_col=0)
+    return table.drop(columns="stage").clip(upper=28).assign(stage=table["stage"])
+
+
+def hidden_times():
+    """Time courses as snapshots: each one's name, counts, times, and totals or None."""
+    folder = data_folder()
+    semrau = pd.read_csv(folder / "semrau2017" / "cells.csv")
+    yield "semrau2017", semrau.drop(columns="time"), semrau["time"], None
+    pacini = pd.read_csv(folder / "pacini2021" / "cells.csv.gz")
+    panel = pacini[(folder / "pacini2021" / "panel.txt").read_text().split()]
+    yield "pacini2021", panel, pacini["time"], pacini["total"]
+    yield "pacini2021, no totals", panel, pacini["time"], None
+    others = pacini.drop(columns=["time", "total", *panel])
+    yield "pacini2021, other genes", others, pacini["time"], pacini["total"]

@@ -95,11 +95,11 @@ def uneven_toggle(rng):
 
 
 def latch():
-    """A pulse of P switches M on, which then holds itself on and drives R."""
+    """X starts M, which then doubles its own production, and Y follows X."""
     genes = {
-        "P": Gene(0.01, 0.2, initial=400),
-        "M": Gene(60, 0.3, (Input("M", "+", 90, 6), Input("P", "+", 250, 6)), "OR"),
-        "R": Gene(40, 0.1, (Input("M", "+", 150, 4),)),
+        "X": Gene(80, 0.1),
+        "M": Gene(50, 0.25, (Input("M", "+", 170, 12), Input("X", "+", 200, 6)), "OR"),
+        "Y": Gene(30, 0.05, (Input("X", "+", 500, 4),)),
     }
     return Network(genes, 30, 400)
 

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 import wasabi
-from bench import paper, snapshot_data, troubles
+from bench import paper, snapshot_data, snapshot_simulator, troubles
 from bench.experiments import chosen, command_line, measured, run_checks, seeds, show
 from bench.public import data_folder
 from bench.timing import local_cluster, timed
@@ -73,9 +73,9 @@ def _beside_released(options, name, data, verb="infer", truth=None, **settings):
 
 def _snapshots(options):
     """Each benchmark's name, cells and settings."""
-    for name in chosen(options, snapshot_data.CELLS):
-        case = snapshot_data.simulated(name, options.first_seed)
-        yield name, case.frame, {"root": case.root, "duration": case.duration}
+    for name in chosen(options, ["ffl-or", "ffl-and", "toggle"]):
+        case = snapshot_simulator.simulate(name, options.first_seed)
+        yield name, case.frame, {"root": case.root, "duration": case.network.duration}
     for name in chosen(options, ["moignard2013"]):
         yield name, data_folder() / name / "cells.csv", {"root": "HSC"}
     for name in chosen(options, snapshot_data.BEELINE):

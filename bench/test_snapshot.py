@@ -9,7 +9,8 @@ import pytest
 
 import wasabi
 from bench.public import data_folder
-from bench.snapshot_data import BEELINE, beeline, simulated
+from bench.snapshot_data import BEELINE, beeline
+from bench.snapshot_simulator import simulate
 from wasabi.snapshot import examples
 
 
@@ -21,11 +22,11 @@ def time_command(benchmark, out, *arguments):
 
 @pytest.mark.parametrize("kind", ["ffl-or", "toggle"])
 def test_simulated(benchmark, tmp_path, kind):
-    case = simulated(kind, 0)
+    case = simulate(kind, 0)
     path = tmp_path / "cells.csv"
     case.frame.to_csv(path, index_label="cell")
     time_command(
-        benchmark, tmp_path / "out", path, "--root", case.root, "--duration", case.duration
+        benchmark, tmp_path / "out", path, "--root", case.root, "--duration", case.network.duration
     )
 
 

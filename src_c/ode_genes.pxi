@@ -1,7 +1,9 @@
-# Genes driven by emulated inputs, against cells binned on a time grid.
+# Genes driven by emulated inputs, against cells binned on a time grid. A gene that regulates
+# itself reads its own solution, since its emulator would explain any course.
 
 cdef class GenePosterior(Posterior):
     cdef const int[:, ::1] wiring
+    cdef const int[::1] targets
     cdef const double[:, :, ::1] log_inputs, means
     cdef const double[:, ::1] counts
     cdef const double[::1] scatter
@@ -9,10 +11,11 @@ cdef class GenePosterior(Posterior):
     cdef double[:, :, ::1] solution
 
     def __init__(
-        self, slots, centre, precision, power, wiring, step, log_inputs, means, counts, scatter
+        self, slots, centre, precision, power, wiring, targets, step, log_inputs, means, counts,
+        scatter,
     ):
         super().__init__(slots, centre, precision, power)
-        self.wiring, self.step, self.log_inputs = wiring, step, log_inputs
+        self.wiring, self.targets, self.step, self.log_inputs = wiring, targets, step, log_inputs
         self.means, self.counts, self.scatter, self.cells = means, counts, scatter, counts.sum()
         self.solution = np.empty_like(means)
 
@@ -49,7 +52,12 @@ cdef class GenePosterior(Posterior):
         self, int g, int branch, int order, double* slope, double* curvature
     ) noexcept nogil:
         """Solve one gene along one branch, and return its weighted squared residuals."""
-        cdef const Wiring* wiring = <const Wiring*>&self.wiring[g, 0]
+        cdef const Wiring* given = <const Wiring*>&self.wiring[g, 0]
+        cdef Wiring gathered = given[0]
+        cdef const Wiring* wiring = &gathered
+        cdef double log_inputs[WIDTH]
+        cdef double ahead = 0, pull
+        cdef int loop = -1
         cdef Kinetics gene
         cdef double dx[BLOCK]
         cdef double partials[2][BLOCK]
@@ -62,11 +70,26 @@ cdef class GenePosterior(Posterior):
         cdef double lag = 1 - gene.keep - gene.lead
         clear(dx, BLOCK)
         dx[INITIAL] = x
+        for i in range(wiring.inputs):
+            gathered.source[i] = i
+            if given.source[i] == self.targets[g]:
+                loop = i
         for k in range(self.means.shape[2]):
             u_before, du_before = u, du
             if order:
                 du = partials[k & 1]
-            u = attractor(&gene, wiring, &self.log_inputs[branch, k, 0], du)
+            for i in range(wiring.inputs):
+                log_inputs[i] = self.log_inputs[branch, k, given.source[i]]
+            if loop >= 0:
+                ahead = max(gene.keep * x + (1 - gene.keep) * u if k else x, 1e-300)
+                log_inputs[loop] = log(ahead)
+            u = attractor(&gene, wiring, log_inputs, du)
+            if loop >= 0 and order:
+                pull = -du[EDGES + 2 * loop] / ahead
+                add_scaled(du, pull * gene.keep if k else pull, dx, n)
+                if k:
+                    add_scaled(du, pull * (1 - gene.keep), du_before, n)
+                    du[LAMBDA] += pull * gene.d_keep * (x - u_before)
             if k:
                 if order:
                     for i in range(n):

@@ -1,7 +1,17 @@
 # All genes integrated together.
 
+# One evaluation of a gene's gate, kept for the way back.
+cdef struct Stage:
+    double level
+    double u
+    double partial[BLOCK]
+
+
 cdef class Integrator:
-    """Exponential predictor-corrector steps (second order), with their exact derivatives."""
+    """Exponential predictor-corrector steps (second order), with their exact derivatives.
+
+    Forward derivatives give each cell's score, and the far cheaper adjoint gives the gradient.
+    """
 
     cdef const int[:, ::1] wiring
     cdef int genes, columns
@@ -71,6 +81,59 @@ cdef class Integrator:
                 add_scaled(row, -gene.lead, &self.du[g, 0], n)
                 row[self.wiring[g, 0] + LAMBDA] += gene.d_lead * (self.u_ahead[g] - self.u[g])
             x[g] += gene.lead * (self.u_ahead[g] - self.u[g])
+
+    cdef void evaluate(self, const double* x, Stage* stages) noexcept nogil:
+        cdef int g
+        for g in range(self.genes):
+            stages[g].level = max(x[g], 1e-300)
+            self.log_state[g] = log(stages[g].level)
+        for g in range(self.genes):
+            stages[g].u = attractor(
+                &self.kinetics[g], <const Wiring*>&self.wiring[g, 0], &self.log_state[0],
+                stages[g].partial,
+            )
+
+    cdef void record(self, double* x, Stage* tape) noexcept nogil:
+        """`advance`, keeping in `tape` (2, genes) what `retreat` needs."""
+        cdef Stage* ahead = tape + self.genes
+        cdef int g
+        self.evaluate(x, tape)
+        for g in range(self.genes):
+            x[g] = self.kinetics[g].keep * x[g] + (1 - self.kinetics[g].keep) * tape[g].u
+        self.evaluate(x, ahead)
+        for g in range(self.genes):
+            x[g] += self.kinetics[g].lead * (ahead[g].u - tape[g].u)
+
+    cdef void pull_back(
+        self, const double* by_u, Stage* stages, double* by_x, double* slope
+    ) noexcept nogil:
+        cdef const Wiring* wiring
+        cdef int g, i
+        for g in range(self.genes):
+            wiring = <const Wiring*>&self.wiring[g, 0]
+            for i in range(EDGES + 2 * wiring.inputs):
+                slope[wiring.first + i] += by_u[g] * stages[g].partial[i]
+            for i in range(wiring.inputs):
+                by_x[wiring.source[i]] -= (
+                    by_u[g] * stages[g].partial[EDGES + 2 * i] / stages[wiring.source[i]].level
+                )
+
+    cdef void retreat(self, double* by_x, Stage* tape, double* slope) noexcept nogil:
+        """The adjoint of a step: takes the gradient `by_x` back over it, and adds to `slope`."""
+        cdef Stage* ahead = tape + self.genes
+        cdef Kinetics* gene
+        cdef int g
+        for g in range(self.genes):
+            gene = &self.kinetics[g]
+            self.u_ahead[g] = gene.lead * by_x[g]
+            slope[self.wiring[g, 0] + LAMBDA] += by_x[g] * gene.d_lead * (ahead[g].u - tape[g].u)
+        self.pull_back(&self.u_ahead[0], ahead, by_x, slope)
+        for g in range(self.genes):
+            gene = &self.kinetics[g]
+            self.u[g] = (1 - gene.keep) * by_x[g] - self.u_ahead[g]
+            slope[self.wiring[g, 0] + LAMBDA] += by_x[g] * gene.d_keep * (tape[g].level - tape[g].u)
+            by_x[g] *= gene.keep
+        self.pull_back(&self.u[0], tape, by_x, slope)
 
 
 def integrate(

@@ -76,6 +76,8 @@ cdef class NetworkPosterior(Posterior):
     cdef int cells, genes, branches, times, nodes, kinetic, columns, count
     cdef double[:, ::1] solution
     cdef double[:, :, ::1] sensitivity
+    cdef unsigned char[::1] storage
+    cdef Stage* tape
     cdef double[::1] state, inverse_noise, row
     cdef float[:, ::1] means, block, shares, scores, branch_scores
     cdef float[:, :, ::1] pulls
@@ -100,6 +102,8 @@ cdef class NetworkPosterior(Posterior):
         self.sharpness = sharpness.T.astype("f4", "C")
         self.solution = np.empty((self.genes, self.nodes))
         self.sensitivity = np.empty((self.nodes, self.genes, self.columns))
+        self.storage = np.empty(2 * self.nodes * self.genes * sizeof(Stage), np.uint8)
+        self.tape = <Stage*>&self.storage[0]
         self.state, self.inverse_noise = np.empty((2, self.genes))
         self.row = np.zeros(self.full + self.columns)
         self.means = np.empty((self.nodes, self.genes), "f4")
@@ -132,17 +136,19 @@ cdef class NetworkPosterior(Posterior):
             if self.branches > 1:
                 bias = &self.theta[self.kinetic + (1 + branch) * self.genes]
             self.integrator.load(&self.theta[0], bias, self.step)
-            if order:
+            if order == INFORMATION:
                 dx = &self.sensitivity[branch * self.times, 0, 0]
                 clear(dx, block)
             for g in range(self.genes):
                 first = self.integrator.wiring[g, 0]
                 self.state[g] = exp(self.theta[first + INITIAL])
-                if order:
+                if order == INFORMATION:
                     dx[g * self.columns + first + INITIAL] = self.state[g]
             for k in range(self.times):
                 node = branch * self.times + k
-                if k:
+                if k and order == GRADIENT:
+                    self.integrator.record(&self.state[0], self.tape + 2 * self.genes * node)
+                elif k:
                     if order:
                         memcpy(dx + block, dx, block * sizeof(double))
                         dx += block
@@ -227,20 +233,25 @@ cdef class NetworkPosterior(Posterior):
                 memset(&self.branch_scores[0, 0], 0, self.kinetic * LANES * sizeof(float))
 
     cdef void gather_pulls(self) noexcept nogil:
-        cdef int branch, node, g
+        cdef double* by_x = &self.state[0]
+        cdef int branch, node, g, k, first
         for g in range(self.genes):
             self.slope[self.kinetic + g] = sum_lanes(&self.scores[self.kinetic + g, 0])
         for branch in range(self.branches):
             clear(&self.row[0], self.columns)
-            for node in range(branch * self.times, (branch + 1) * self.times):
+            clear(by_x, self.genes)
+            for k in range(self.times - 1, -1, -1):
+                node = branch * self.times + k
                 for g in range(self.genes):
-                    add_scaled(
-                        &self.row[0], sum_lanes(&self.pulls[node, g, 0]) * self.inverse_noise[g],
-                        &self.sensitivity[node, g, 0], self.columns,
-                    )
+                    by_x[g] += sum_lanes(&self.pulls[node, g, 0]) * self.inverse_noise[g]
+                if k:
+                    self.integrator.retreat(by_x, self.tape + 2 * self.genes * node, &self.row[0])
+            for g in range(self.genes):
+                first = self.integrator.wiring[g, 0]
+                self.row[first + INITIAL] = by_x[g] * self.solution[g, branch * self.times]
+                if self.branches > 1:
+                    self.slope[self.bias_of(branch, g)] = self.row[first + ALPHA]
             add_scaled(&self.slope[0], 1, &self.row[0], self.kinetic)
-            for g in range(self.genes if self.branches > 1 else 0):
-                self.slope[self.bias_of(branch, g)] = self.row[self.integrator.wiring[g, 0] + ALPHA]
 
     cdef void gather_scores(self) noexcept nogil:
         cdef int lane, i

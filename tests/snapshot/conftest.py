@@ -33,6 +33,7 @@ def loop_result(loop):
 @pytest.fixture
 def infer(monkeypatch):
     """`infer_snapshot` with the least sampling, for tests that are about something else."""
+    monkeypatch.setattr("wasabi.snapshot.scoring.bagging.RESAMPLES", 4)
     monkeypatch.setattr(sampling, "LEAPS", (1, 1))
     monkeypatch.setattr(tables, "EVIDENCE_SECONDS", 0)
     monkeypatch.setattr("wasabi.snapshot.fit.evidence.LEAPS", 1)

@@ -16,12 +16,12 @@ from wasabi.snapshot.fit.likelihoods import LatentCells, gene_posterior, network
 from wasabi.snapshot.fit.priors import Key, Priors, Tie
 from wasabi.snapshot.statements import read_logic
 
-# Not the toggle's own logic: this has every kind of gate.
+# Not the toggle's own logic: this has every kind of gate, and D regulates itself.
 LOGICS = (
     "NOT B",
     "constitutive",
     "A AND (NOT D OR E)",
-    "A OR NOT C",
+    "(A AND D) OR NOT C",
     "(B AND NOT F) OR A",
     "B AND E",
 )

@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 from wasabi import InputError, Snapshot
 from wasabi.snapshot import diffusion_map, emulate, examples, genie3, order_cells, wanderlust
 from wasabi.snapshot.fit.emulators import gaussian_process
-from wasabi.snapshot.ordering.diffusion import nearest
+from wasabi.snapshot.neighbours import nearest
 
 
 def snapshot(values):
@@ -102,16 +102,32 @@ def test_cells_beyond_the_landmarks_are_placed(monkeypatch):
     assert spearmanr(ordering.time, times)[0] > 0.97
 
 
+def test_scanpys_root_and_pseudotime_serve_where_none_is_given(loop):
+    data, times = loop
+    assert order_cells(replace(data, root="cell1")).root == "cell1"
+    stored = pd.DataFrame({"dpt_pseudotime": (-times).astype(str)})
+    ordering = order_cells(replace(data, annotations=stored, root="cell1"))
+    assert spearmanr(ordering.time, times)[0] == pytest.approx(-1)
+
+
+def test_branches_that_were_asked_for_in_vain_are_said(loop):
+    assert "the cells form only" in order_cells(loop[0], "cell0", branches=8).notes[-1]
+
+
 def test_a_crowd_of_identical_cells_does_not_split_the_graph(loop):
     ordering = order_cells(snapshot(np.r_[np.full((60, 3), -50.0), loop[0].values]), "cell7")
     assert np.ptp(ordering.time[:60]) == 0
     assert ordering.time[0] == ordering.time.min()
 
 
-def test_separate_clusters_are_refused_unless_a_pseudotime_is_given(loop):
+def test_a_separate_cluster_is_left_out_unless_a_pseudotime_is_given(loop):
     data = snapshot(np.r_[loop[0].values, loop[0].values + 1e4])
+    ordering = order_cells(data, "cell0")
+    assert spearmanr(ordering.time[:300], loop[1])[0] > 0.99
+    assert np.isnan(ordering.time[300:]).all()
+    assert "300 of 600 cells are not connected" in ordering.notes[-1]
     with pytest.raises(InputError, match="disconnected: 2 separate clusters"):
-        order_cells(data, "cell0")
+        order_cells(data.subset(np.r_[:20, 300:600]), "cell0", neighbours=10)
     given = pd.Series(np.arange(600), data.cells)
     assert (np.diff(order_cells(data, pseudotime=given).time) > 0).all()
 

@@ -52,14 +52,14 @@ class Posterior:
 
 class GenePosterior(Posterior):
     def __init__(self, slots: _Ints, centre: _Array, precision: _Array, power: float, *data: Any):
-        """`data` is as `wasabi.snapshot.problems.gene_problem` passes it."""
+        """`data` is as `wasabi.snapshot.fit.likelihoods.gene_posterior` passes it."""
 
     def curves(self, x: _Array) -> _Array:
         """The solution, (genes, branches, times)."""
 
 class NetworkPosterior(Posterior):
     def __init__(self, slots: _Ints, centre: _Array, precision: _Array, power: float, *data: Any):
-        """`data` is as `wasabi.snapshot.problems.network_problem` passes it."""
+        """`data` is as `wasabi.snapshot.fit.likelihoods.network_posterior` passes it."""
 
     def curves(self, x: _Array) -> _Array:
         """The solution, (genes, branches, times)."""

@@ -43,6 +43,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         help="compare only the models given for this gene, as 'Z=X AND NOT Y'; repeatable",
     )
+    add = parser.add_argument_group("what is known").add_argument
+    add("--regulators", metavar="FILE", help="the only genes that may regulate")
+    add("--required", metavar="FILE", help="edges that every candidate has")
+    add("--forbidden", metavar="FILE", help="edges that no candidate has")
+    add("--edge-prior", metavar="FILE", help="likely edges, such as CollecTRI or motif scores")
     flags.add_running(parser)
     flags.add_reading(parser, timed=False)
 
@@ -51,6 +56,8 @@ def run(*, data: list[str], quiet: bool, **options: Any) -> None:
     source = data[0] if len(data) == 1 else data
     result = wasabi.infer_snapshot(source, progress=not quiet, **options)
     findings = f"{top_edges(result)}\n\n{_best_logic(result.models)}"
+    if result.cells["pseudotime"].isna().all():  # the notes say why
+        findings = "No trajectory, so no network."
     conclude(result, options["out"], quiet=quiet, findings=findings)
 
 

@@ -17,9 +17,9 @@ from wasabi.errors import InputError
 from wasabi.model.condition import BEFORE, Condition
 from wasabi.model.editing import with_parameters
 from wasabi.model.network import part_above
-from wasabi.model.streams import stream_key
 from wasabi.prediction.ensemble import Ensemble
 from wasabi.snapshot.graphs import simulate
+from wasabi.snapshot.measurement import measure, noise_variance, to_values
 from wasabi.snapshot.result import SnapshotResult
 
 _COMMITTED = 0.75  # the chance of being on one branch, from which a cell has that fate
@@ -74,13 +74,15 @@ class Deterministic:
     def moments(
         self, network: nx.DiGraph, condition: Condition, genes: list[str], cells: int, seed: int
     ) -> Array:
-        """These are exact, but the variance holds on a linear scale only."""
+        """These need no cells."""
         network = part_above(network, genes)
-        paths, shares = self._units.from_linear(self._paths(network, condition)), _shares(network)
+        levels, shares = self._paths(network, condition), _shares(network)
+        paths = self._units.from_linear(to_values(network, levels))
+        above = levels + np.sqrt(noise_variance(network, levels))
+        noise = (self._units.from_linear(to_values(network, above)) - paths) ** 2
         mean = np.average(paths, axis=0, weights=shares)
-        between = np.average((paths - mean) ** 2, axis=0, weights=shares)
-        noise = np.array([sd for _, sd in network.nodes(data="noise")])
-        return np.array([mean.T, (between + noise**2).T])[:, pd.Index(network).get_indexer(genes)]
+        variance = np.average((paths - mean) ** 2 + noise, axis=0, weights=shares)
+        return np.array([mean.T, variance.T])[:, pd.Index(network).get_indexer(genes)]
 
     def values(
         self, network: nx.DiGraph, condition: Condition, genes: list[str], cells: int, seed: int
@@ -97,11 +99,7 @@ class Deterministic:
         count = len(self._times) * cells
         branches = np.random.default_rng(seed).choice(len(shares), count, p=shares)
         at = np.repeat(np.arange(len(self._times)), cells)
-        errors = [
-            np.random.default_rng(stream_key(seed, gene)).normal(0, sd, len(at))
-            for gene, sd in network.nodes(data="noise")
-        ]
-        values = paths[branches, at] + np.transpose(errors)
+        values = measure(network, paths[branches, at], seed)
         about = pd.DataFrame({"branch": np.take(network.graph["branches"], branches)})
         return TimeCourse(values, tuple(network), self._times[at], False, annotations=about)
 

@@ -10,22 +10,33 @@ from typing import Any
 
 import numpy as np
 
-from wasabi.data.cells import Snapshot
+from wasabi.arrays import Array, Indices
 from wasabi.errors import InputError, names_keywords
 from wasabi.io.reading import read_snapshot
+from wasabi.model.edge_prior import EdgePrior, read_prior
+from wasabi.model.trust import Trust
 from wasabi.parallel.run import Run
 from wasabi.snapshot.fit.emulators import emulate
+from wasabi.snapshot.fit.network import NetworkFitter
 from wasabi.snapshot.fit.priors import Priors
 from wasabi.snapshot.fit.selection import CALIBRATED_GENES, select_models
 from wasabi.snapshot.fit.structure_prior import StructurePrior
-from wasabi.snapshot.forests import genie3
-from wasabi.snapshot.ordering.pseudotime import given_pseudotime, order_cells
+from wasabi.snapshot.logic import Logic
+from wasabi.snapshot.measurement import expression_of, varying_genes
+from wasabi.snapshot.ordering.pseudotime import Ordering, given_pseudotime, order_cells
+from wasabi.snapshot.ordering.trajectory import has_trajectory
 from wasabi.snapshot.result import SnapshotResult
-from wasabi.snapshot.statements import read_models, read_priors, read_ties
-from wasabi.snapshot.summary import summarise
+from wasabi.snapshot.scoring.bagging import Bagged, bag_with_trust, resample
+from wasabi.snapshot.scoring.states import OrderedCells
+from wasabi.snapshot.statements import check_limits, read_models, read_priors, read_ties
+from wasabi.snapshot.summary import Findings, summarise
 
 METHODS = ("auto", "network", "genes")
 MOST_GENES = 500
+NO_TRAJECTORY = (
+    "These cells show no trajectory: within each cluster their genes vary independently, so they "
+    "were given no pseudotime and no edge."
+)
 
 
 @names_keywords(read_snapshot)
@@ -43,6 +54,10 @@ def infer_snapshot(
     ties: str | Iterable[str | Sequence[str]] = "auto",
     priors: Mapping[str, float | Sequence[float]] | Iterable[str] | None = None,
     models: Mapping[str, str | Iterable[str]] | Iterable[str] | None = None,
+    regulators: Any = None,
+    required: Any = None,
+    forbidden: Any = None,
+    edge_prior: Any = None,
     seed: int = 0,
     jobs: int | None = None,
     scheduler: Any = None,
@@ -59,6 +74,7 @@ def infer_snapshot(
         A path, a DataFrame, an AnnData or a `Snapshot`; `reading` goes to `read_snapshot`.
     root
         Where the process starts: a cell, a group of cells, or a gene that is highest there.
+        With neither this nor `pseudotime`, scanpy's `dpt_pseudotime` or else its `iroot`.
     groups
         A column of known cell groups, from which the branches are then built.
     duration
@@ -74,29 +90,39 @@ def infer_snapshot(
     max_inputs
         Most regulators of one gene, from 1 to 3.
     ties
-        "auto" lets all genes share parameters where the data clearly supports it, and "none"
-        never. "all", ["A,B", "C,D"] or "lambda:A,B" state which genes share them.
+        "auto" draws the genes' parameters together as far as the data support it, and "none"
+        does not. "all", ["A,B", "C,D"] or "lambda:A,B" state which genes share them.
     priors
         Such as {"lambda:Z": (0.25, 0.1)}: a median and a relative standard deviation.
     models
         For some genes, the only models to compare, such as {"Z": ["X AND NOT Y", "X OR NOT Y"]}.
         One for every gene fits a network that is already known.
-    seed, jobs, scheduler, out, overwrite, progress
+    regulators, required, forbidden, edge_prior, seed, jobs, scheduler, out, overwrite, progress
         As in `wasabi.infer`.
     """
     _check_settings(duration, method, max_inputs)
-    columns = [name for name in (groups, pseudotime) if isinstance(name, str)]
-    reading["keep"] = [*(reading.get("keep") or ()), *columns]
-    snapshot = read_snapshot(data, **reading)
-    varying = _varying_genes(snapshot, method)
+    if isinstance(pseudotime, str):
+        reading["keep"] = [*(reading.get("keep") or ()), pseudotime]
+    snapshot = read_snapshot(data, groups=groups, regulators=regulators, **reading)
+    varying = varying_genes(snapshot)
+    _check_genes(varying.values, method)
     ties = [ties] if isinstance(ties, str) else list(ties)
     tied = () if ties in (["auto"], ["none"]) else read_ties(ties, varying.genes)
     stated = read_priors(priors or {}, varying.genes)
     offered = read_models(models or {}, varying.genes)
-    inputs = {"cells": snapshot.digest()}
+    known = read_prior(
+        snapshot.genes,
+        regulators=regulators,
+        required=required,
+        forbidden=forbidden,
+        edge_prior=edge_prior,
+    )
+    check_limits(known, varying.genes, offered, max_inputs)
+    known = known.subset(varying.genes)
+    inputs = {"cells": snapshot.digest(), "prior": known.digest()}
     if pseudotime is not None:
-        pseudotime = given_pseudotime(snapshot, pseudotime)
-        inputs["pseudotime"] = hashlib.sha256(pseudotime.to_csv().encode()).hexdigest()
+        given = given_pseudotime(snapshot, pseudotime).to_csv()
+        inputs["pseudotime"] = hashlib.sha256(given.encode()).hexdigest()
     settings = {
         "root": root,
         "groups": groups,
@@ -105,6 +131,7 @@ def infer_snapshot(
         "neighbours": neighbours,
         "method": method,
         "max_inputs": max_inputs,
+        **known.settings(),
         "ties": [tie.describe(varying.genes) for tie in tied] or ties,
         "priors": [[*place, *prior] for place, prior in sorted(stated.items())],
         "models": {
@@ -123,41 +150,63 @@ def infer_snapshot(
         scheduler=scheduler,
         progress=progress,
     ) as run:
+        expression = expression_of(varying)
         full = order_cells(
             snapshot,
             root,
-            groups=groups,
             pseudotime=pseudotime,
             branches=branches,
             neighbours=neighbours,
             seed=seed,
+            stabilised=expression.stabilised,
         )
         run.expect(_seconds(len(varying.genes), len(full.branches)))
         timed = np.flatnonzero(np.isfinite(full.time))
-        values, ordering = varying.values[timed], full.take(timed)
-        series = emulate(values, ordering)
+        ordering, connected = full.take(timed), varying.subset(timed)
+        expression = expression.take(timed)
+        if has_trajectory(connected, expression, clusters=not full.time_given):
+            origin = connected.cells.index(full.root)
+            cells = OrderedCells(expression, ordering, origin, branches, neighbours)
+            bagged, trust = bag_with_trust(resample(cells, run, seed), known, max_inputs, run)
+        else:
+            full, ordering = _unordered(full, timed, seed)
+            known, offered = EdgePrior.from_lists(known.genes, {}, regulators=[]), {}
+            bagged = Bagged(
+                np.zeros((2, *[len(known.genes)] * 2)), [{Logic(): 1} for _ in known.genes]
+            )
+            trust, method = Trust(), "genes"
+        series = emulate(expression.levels, ordering)
         prior = Priors.of(series, float(duration or 1), stated, tied)
-        structure_prior = StructurePrior.from_importances(genie3(values, run, seed))
-        structure_prior = replace(structure_prior, most_inputs=max_inputs, stated=offered)
         selection = select_models(
-            values,
-            ordering,
+            NetworkFitter.of(expression.levels, ordering, series, prior, seed),
             series,
-            prior,
-            structure_prior,
+            bagged,
+            StructurePrior.of(bagged, known.trusting(trust), max_inputs, offered),
             run,
             method=method,
             find_ties=ties == ["auto"],
-            seed=seed,
         )
-        return run.finish(
-            summarise(snapshot, varying, full, series, selection, duration, run, seed)
-        )
+        findings = Findings(expression, ordering, series, selection, known, trust)
+        return run.finish(summarise(snapshot, full, findings, duration, run, seed))
+
+
+def _unordered(full: Ordering, timed: Indices, seed: int) -> tuple[Ordering, Ordering]:
+    """An ordering with no times to report, and a random one that the flat genes are fitted on."""
+    cells, notes = len(full.time), (NO_TRAJECTORY, *full.notes[1:])
+    full = Ordering(
+        np.full(cells, np.nan),
+        np.ones((cells, 1)),
+        ("all cells",),
+        full.embedding,
+        full.root,
+        notes=notes,
+    )
+    return full, replace(full.take(timed), time=np.random.default_rng(seed).random(len(timed)))
 
 
 def _seconds(genes: int, branches: int) -> float:
     """Roughly the CPU time of a whole run."""
-    return min(0.8 * genes * branches + 2, 18) + genes * (0.3 + 0.1 * branches)
+    return min(0.3 * genes * branches + 1, 7) + genes * (0.08 + 0.04 * branches)
 
 
 def _check_settings(duration: float | None, method: str, max_inputs: int) -> None:
@@ -169,10 +218,8 @@ def _check_settings(duration: float | None, method: str, max_inputs: int) -> Non
         raise InputError(f"--max-inputs must be 1, 2 or 3, not {max_inputs}.")
 
 
-def _varying_genes(data: Snapshot, method: str) -> Snapshot:
-    """The genes that can be modelled; a constant one neither regulates nor responds."""
-    varies = np.ptp(data.values, axis=0) > 0
-    values, count = data.values[:, varies], int(varies.sum())
+def _check_genes(values: Array, method: str) -> None:
+    count = values.shape[1]
     if count < 2:
         raise InputError(f"A network needs at least 2 genes that vary between cells, not {count}.")
     if count > (limit := CALIBRATED_GENES if method == "network" else MOST_GENES):
@@ -185,4 +232,3 @@ def _varying_genes(data: Snapshot, method: str) -> Snapshot:
             "Most genes are centred on zero or lie below it, but the model needs levels with "
             "0 as 'off'; give the values from before scaling."
         )
-    return replace(data, values=values, genes=tuple(np.array(data.genes)[varies].tolist()))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Literal
 
 import networkx as nx
@@ -14,6 +15,7 @@ from wasabi.arrays import Array
 from wasabi.data.cells import Snapshot
 from wasabi.errors import InputError
 from wasabi.results.result import Result
+from wasabi.snapshot.measurement import expression_of, to_levels, varying_genes
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -65,12 +67,19 @@ class SnapshotResult(Result):
     time_unit: str
     ties: list[str]
 
+    @cached_property
+    def levels(self) -> Array:
+        """The cells (cells, genes of `data`) on the scale of the curves and the networks."""
+        levels = to_levels(self.best, self.data.values).copy()
+        if "measurement" in self.best.graph:
+            varies = np.ptp(self.data.values, axis=0) > 0
+            levels[:, varies] = expression_of(varying_genes(self.data)).levels
+        return levels
+
     def posterior_networks(self, count: int = 100) -> list[nx.DiGraph]:
-        """The best network with each of `count` evenly spaced posterior draws."""
-        if not 1 <= count <= len(self.draws):
-            raise InputError(
-                f"There are {len(self.draws)} posterior draws; {count} were asked for."
-            )
+        """The best network with each of `count` evenly spaced posterior draws, which may repeat."""
+        if count < 1:
+            raise InputError(f"Ask for at least one posterior draw, not {count}.")
         places = self.diagnostics[["target", "regulator", "branch", "parameter"]].fillna("")
         rows = places.to_numpy().tolist()
         networks = []

@@ -9,6 +9,7 @@ import numpy as np
 
 from wasabi.data.names import match_name
 from wasabi.errors import InputError
+from wasabi.model.edge_prior import EdgePrior
 from wasabi.snapshot.fit.priors import KINETIC, Tie
 from wasabi.snapshot.logic import GATES, Logic
 
@@ -84,10 +85,35 @@ def read_models(
     found: dict[int, tuple[Logic, ...]] = {}
     for gene, text in pairs:
         target, logic = _index(gene, genes), read_logic(text, genes)
-        if target in logic.inputs:
-            raise InputError(f"{genes[target]} cannot be its own input: a snapshot cannot show it.")
         found[target] = tuple(dict.fromkeys([*found.get(target, ()), logic]))
     return found
+
+
+def check_limits(
+    known: EdgePrior, genes: Sequence[str], models: Mapping[int, Sequence[Logic]], most_inputs: int
+) -> None:
+    """Refuse required edges that no model of `genes` could have, and `models` against the lists."""
+    for target in known.genes:
+        required = known.required_of(target)
+        if required and (unusable := {target, *required} - {*genes}):
+            raise InputError(
+                f"{min(unusable)} does not vary between these cells, so it can have no edge; "
+                "take it out of --required."
+            )
+        if len(required) > most_inputs:
+            raise InputError(
+                f"{target} has {len(required)} required regulators, but a gene may have "
+                f"{most_inputs} (--max-inputs, at most 3)."
+            )
+    for g, logics in models.items():
+        for logic in logics:
+            signs = {genes[r]: sign for r, sign in zip(logic.inputs, logic.signs, strict=True)}
+            wanted = [*signs, *known.required_of(genes[g])]
+            if any(signs.get(source) not in known.signs(source, genes[g]) for source in wanted):
+                raise InputError(
+                    f"The model {genes[g]}={logic.describe(genes)} goes against --regulators, "
+                    "--required or --forbidden; change one of them."
+                )
 
 
 def read_logic(text: str, genes: Sequence[str]) -> Logic:

@@ -2,39 +2,52 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
 from wasabi.data.cells import Snapshot
+from wasabi.data.names import listed
+from wasabi.model.edge_prior import EdgePrior
+from wasabi.model.trust import Trust
 from wasabi.snapshot import tables
 from wasabi.snapshot.fit.emulators import PseudoSeries
 from wasabi.snapshot.fit.likelihoods import LatentCells
 from wasabi.snapshot.fit.network import on_grid
-from wasabi.snapshot.fit.priors import BIAS_SD, KINETIC, Key
+from wasabi.snapshot.fit.priors import BIAS_SD, KINETIC, Key, Tie
 from wasabi.snapshot.fit.sampling import sample_posteriors, unsettled
 from wasabi.snapshot.fit.selection import Selection
 from wasabi.snapshot.graphs import to_graph
+from wasabi.snapshot.measurement import Expression, to_levels
 from wasabi.snapshot.ordering.pseudotime import Ordering
 from wasabi.snapshot.result import SnapshotResult
 from wasabi.snapshot.tasks import Runner
 
 
+class Findings(NamedTuple):
+    """About the cells that were ordered and the genes that vary, which `known` names."""
+
+    expression: Expression
+    ordering: Ordering
+    series: PseudoSeries
+    selection: Selection
+    known: EdgePrior
+    trust: Trust
+
+
 def summarise(
     data: Snapshot,
-    varying: Snapshot,
     ordering: Ordering,
-    series: PseudoSeries,
-    selection: Selection,
+    findings: Findings,
     duration: float | None,
     run: Runner,
     seed: int,
 ) -> SnapshotResult:
-    """`varying` is `data` without its constant genes; `ordering` includes cells with no time."""
-    genes, branches, blocks = varying.genes, ordering.branches, selection.blocks
-    timed = np.isfinite(ordering.time)
+    """`data` and `ordering` hold all cells, and `data` its constant genes too."""
+    expression, timed, series, selection, known, trust = findings
+    genes, branches, blocks = known.genes, ordering.branches, selection.blocks
     whole = isinstance(blocks[0].cells, LatentCells)
 
     logs = {key: x for block in blocks for key, x in block.logs.items()}
@@ -51,25 +64,28 @@ def summarise(
         "duration": float(duration or 1),
         "time_unit": "time" if duration else "pseudotime",
         "branches": list(branches),
-        "branch_weights": ordering.weights[timed].mean(axis=0).tolist(),
+        "branch_weights": timed.weights.mean(axis=0).tolist(),
+        **expression.graph_attributes(),
     }
     scores = selection.edges.sum(axis=0)
+    expected = series.at(timed)
+    noise = {gene: expression.node_attributes(g, expected[:, g]) for g, gene in enumerate(genes)}
     candidates = _candidates(selection, _unfitted(series) | logs, genes, attributes)
     for network in candidates:
+        nx.set_node_attributes(network, noise)
         _add_constant_genes(network, data)
         for source, target, edge in network.edges(data=True):
-            edge["score"] = float(scores[genes.index(source), genes.index(target)])
-    ties = [tie.describe(genes) for tie in blocks[0].priors.ties]
+            edge["score"] = float(min(scores[genes.index(target), genes.index(source)], 1))
     constant = [gene for gene in data.genes if gene not in genes]
+    notes = [*data.notes, *known.notes, *expression.notes, *ordering.notes]
+    if np.isfinite(ordering.time).any():
+        notes += [selection.note, *known.trust_notes(trust)]
+        notes += _notes(duration, constant, models, diagnostics)
+        notes += _tie_notes(blocks[0].priors.ties, genes)
     return SnapshotResult(
-        edges=tables.edge_table(genes, candidates[0], selection.edges),
+        edges=tables.edge_scores(candidates[0], selection.edges, known, trust),
         candidates=candidates,
-        notes=[
-            *data.notes,
-            *ordering.notes,
-            selection.note,
-            *_notes(duration, constant, ties, models, diagnostics),
-        ],
+        notes=notes,
         data=data,
         cells=ordering.to_frame(data.cells, duration or 1),
         models=models,
@@ -81,7 +97,7 @@ def summarise(
         method="network" if whole else "genes",
         duration=float(duration or 1),
         time_unit="time" if duration else "pseudotime",
-        ties=ties,
+        ties=_describe_ties(blocks[0].priors.ties, genes),
     )
 
 
@@ -110,7 +126,9 @@ def _candidates(
 
 def _add_constant_genes(network: nx.DiGraph, data: Snapshot) -> None:
     decay = 1 / network.graph["duration"]
-    for gene, level in zip(data.genes, data.values[0].clip(0).tolist(), strict=True):
+    for gene, level in zip(
+        data.genes, to_levels(network, data.values[0]).clip(0).tolist(), strict=True
+    ):
         if gene not in network:
             network.add_node(
                 gene,
@@ -121,17 +139,27 @@ def _add_constant_genes(network: nx.DiGraph, data: Snapshot) -> None:
             )
 
 
+def _describe_ties(ties: tuple[Tie, ...], genes: tuple[str, ...]) -> list[str]:
+    """The automatic ties, each of one parameter over all genes, are written as one."""
+    if ties and ties[0].spread:
+        ties = (Tie(ties[0].genes, tuple(name for tie in ties for name in tie.names)),)
+    return [tie.describe(genes) for tie in ties]
+
+
+def _tie_notes(ties: tuple[Tie, ...], genes: tuple[str, ...]) -> list[str]:
+    if ties and ties[0].spread:
+        spreads = ", ".join(f"{tie.names[0]} by {tie.spread:.0%}" for tie in ties)
+        return [f"Some parameters look alike in all genes, and were let differ so far: {spreads}."]
+    shared = "; ".join(_describe_ties(ties, genes))
+    return [f"Parameters shared between genes: {shared}."] if ties else []
+
+
 def _notes(
     duration: float | None,
     constant: list[str],
-    ties: list[str],
     models: pd.DataFrame,
     diagnostics: pd.DataFrame,
 ) -> list[str]:
-    def listed(names: Any) -> str:
-        names = list(dict.fromkeys(names))
-        return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if names[10:] else "")
-
     notes = ["Cells are taken to have been caught evenly over the process."]
     if duration is None:
         notes.append(
@@ -140,14 +168,13 @@ def _notes(
         )
     if constant:
         notes.append(f"Genes that never vary were given no edges: {listed(constant)}.")
-    if ties:
-        notes.append(f"Parameters shared between genes: {'; '.join(ties)}.")
     if models["tied"].any():
-        targets = listed(models["target"][models["tied"]])
+        targets = listed(models["target"][models["tied"]].unique())
         notes.append(f"The data cannot tell the best models apart for {targets}.")
     kinetic = diagnostics[diagnostics["parameter"].isin(KINETIC)]
     if len(rough := kinetic[unsettled(kinetic["rhat"], kinetic["ess"])]):
         notes.append(
-            f"The chains mixed poorly for {listed(rough['target'])}: take those intervals as rough."
+            f"The chains mixed poorly for {listed(rough['target'].unique())}: "
+            "take those intervals as rough."
         )
     return notes

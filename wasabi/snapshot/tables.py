@@ -9,30 +9,33 @@ import numpy as np
 import pandas as pd
 
 from wasabi.arrays import Array
+from wasabi.model.edge_prior import EdgePrior
+from wasabi.model.trust import Trust
+from wasabi.results.edges import edge_table
 from wasabi.snapshot.fit.emulators import TIMES, PseudoSeries
 from wasabi.snapshot.fit.evidence import cost, integrate_evidence
 from wasabi.snapshot.fit.likelihoods import Model
 from wasabi.snapshot.fit.priors import KINETIC
 from wasabi.snapshot.fit.sampling import diagnose, unsettled
 from wasabi.snapshot.fit.selection import Alternative
+from wasabi.snapshot.scoring.bagging import unsigned
 from wasabi.snapshot.tasks import Runner
 
 TIED_ODDS = 20
 LISTED = 20  # models of each gene
-EVIDENCE_SECONDS = 5.0
+EVIDENCE_SECONDS = 0.6
 
 
-def edge_table(genes: Sequence[str], best: nx.DiGraph, edges: Array) -> pd.DataFrame:
-    """Every ordered pair of `best`'s genes; `edges` is as `weigh_edges` gives it for `genes`."""
-    pairs = pd.MultiIndex.from_product([sorted(best)] * 2, names=["regulator", "target"])
-    table = pd.DataFrame(
-        {"sign": np.where(edges[0] >= edges[1], "+", "-").ravel(), "score": edges.sum(0).ravel()},
-        pd.MultiIndex.from_product([genes, genes]),
-    )
-    table = table.reindex(pairs).fillna({"sign": "+", "score": 0.0}).reset_index()
-    table["in_best"] = pairs.isin(list(best.edges))
-    table = table[table["regulator"] != table["target"]]
-    return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
+def edge_scores(best: nx.DiGraph, edges: Array, known: EdgePrior, trust: Trust) -> pd.DataFrame:
+    """Every ordered pair of `best`'s genes; `edges` are those among the genes of `known`."""
+    genes = [*known.genes, *(gene for gene in best if gene not in known.genes)]
+    probability, activation = unsigned(edges)
+    matrices = {"probability": probability, "activation": activation}
+    if known.support.any():
+        matrices["prior_gain"] = known.gain(probability, activation, trust)
+    padded = {name: np.pad(m[:, :-1], (0, len(genes) - len(m))) for name, m in matrices.items()}
+    in_best = nx.to_numpy_array(best, genes, weight=None).T > 0
+    return edge_table(genes, weighed=np.ones_like(in_best), in_best=in_best, **padded)
 
 
 def model_table(

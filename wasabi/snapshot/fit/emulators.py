@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from wasabi.arrays import Array
+from wasabi.arrays import Array, Indices
 from wasabi.snapshot.ordering.pseudotime import Ordering
 
 TIMES = 61
@@ -28,15 +28,12 @@ class PseudoSeries:
         Each bin's mean, and the emulator's.
     scatter : (genes,)
         The sum of squares about the bins' means.
-    lag
-        The mean life of the protein through which each input acts, as a share of the duration.
     """
 
     counts: Array
     means: Array
     curves: Array
     scatter: Array
-    lag: float = 0.0
 
     @cached_property
     def noise(self) -> Array:
@@ -58,14 +55,13 @@ class PseudoSeries:
     @cached_property
     def log_inputs(self) -> Array:
         """(branches, times, genes). A Hill function needs its input above zero."""
-        inputs = self.curves.copy()
-        if self.lag:
-            kept = np.exp(-1 / (self.lag * (TIMES - 1)))
-            for k in range(1, TIMES):
-                made = self.curves[:, :, k - 1 : k + 1].mean(axis=2)
-                inputs[:, :, k] = kept * inputs[:, :, k - 1] + (1 - kept) * made
-        floored = np.maximum(inputs, 1e-3 * self.scale[:, None, None])
+        floored = np.maximum(self.curves, 1e-3 * self.scale[:, None, None])
         return np.ascontiguousarray(np.log(floored).transpose(1, 2, 0))
+
+    def at(self, ordering: Ordering, curves: Array | None = None) -> Array:
+        """(cells, genes): the emulators, or other `curves`, where each cell is."""
+        curves = self.curves if curves is None else curves
+        return np.asarray(np.einsum("gbc,cb->cg", curves[:, :, _bins(ordering)], ordering.weights))
 
     def dispersion(self, gene: int, curves: Array, parameters: int) -> float:
         """How many times more `curves` (branches, times) miss stretches of cells than chance would.
@@ -82,9 +78,13 @@ class PseudoSeries:
         return max(1.0, between / freedom / (squares / counts.sum()))
 
 
+def _bins(ordering: Ordering) -> Indices:
+    return np.rint(ordering.time * (TIMES - 1)).astype(int)
+
+
 def emulate(values: Array, ordering: Ordering) -> PseudoSeries:
     """Bin `values` (cells, genes) along `ordering`, and fit an emulator per gene and branch."""
-    bins = np.rint(ordering.time * (TIMES - 1)).astype(int)
+    bins = _bins(ordering)
     counts, means, curves = [], [], []
     scatter = np.zeros(values.shape[1])
     for weights in ordering.weights.T:

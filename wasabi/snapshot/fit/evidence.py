@@ -14,8 +14,8 @@ from wasabi.snapshot.tasks import HERE, Runner
 
 RUNGS = 10
 BATCH = 30  # sweeps
-TUNING, MEASURED = 4, 12  # batches
-PILOT, LEAPS = 80, 8  # draws, and leaps to each
+TUNING, MEASURED = 3, 8  # batches
+PILOT, LEAPS = 80, 5  # draws, and leaps to each
 
 
 def cost(model: Model) -> float:

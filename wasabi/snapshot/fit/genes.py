@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +14,11 @@ from wasabi.snapshot.fit.emulators import PseudoSeries
 from wasabi.snapshot.fit.likelihoods import Fit, Model, gene_posterior
 from wasabi.snapshot.fit.priors import Key, Priors, kinetic_keys
 from wasabi.snapshot.fit.structure_prior import TOGETHER, StructurePrior
-from wasabi.snapshot.logic import Logic, Structure, logics_of
+from wasabi.snapshot.logic import Logic, Structure
 from wasabi.snapshot.statements import read_models, read_priors, read_ties
 from wasabi.snapshot.tasks import HERE, Runner
 
+REFITTED = 20  # models of a gene, once its dispersion is known
 # Starts, as offsets from the prior's mean: lambda, then kappa for each input.
 STARTS = np.array(
     [
@@ -47,7 +47,7 @@ class GeneFits(NamedTuple):
 def screen_genes(
     series: PseudoSeries, priors: Priors, structure_prior: StructurePrior, run: Runner = HERE
 ) -> list[GeneFits]:
-    """Each gene's models of up to two of its likeliest regulators, and the best with a third."""
+    """Each gene's likely models, and its best pair of inputs with a third."""
     genes = range(len(series.scale))
     found = run.map(
         _screen,
@@ -77,7 +77,7 @@ def _screen(shared: tuple[PseudoSeries, Priors, StructurePrior], target: int) ->
     def fit_all(logics: Iterable[Logic], dispersion: float, again: bool = False) -> list[Logic]:
         for logic in logics:
             check_cancelled()
-            if again or logic not in fits:
+            if (again or logic not in fits) and structure_prior.allows(target, logic):
                 posterior = gene_posterior(((target, logic),), series, priors, dispersion)
                 starts = [fits[logic]["logs"]] if again else _starts(posterior.centre, logic)
                 fits[logic] = posterior.fit(starts)
@@ -85,20 +85,18 @@ def _screen(shared: tuple[PseudoSeries, Priors, StructurePrior], target: int) ->
             fits, key=lambda m: -fits[m]["log_evidence"] - structure_prior.log_prior(target, m)
         )
 
-    regulators = structure_prior.regulators(target)
-    sets: list[tuple[int, ...]] = [(), *combinations(regulators, 1)]
-    if structure_prior.most_inputs > 1:
-        sets += combinations(regulators[:TOGETHER], 2)
-    stated = structure_prior.stated.get(target)
-    best = fit_all(stated or [logic for inputs in sets for logic in logics_of(inputs)], 1)[0]
+    ranked = fit_all(structure_prior.logics(target), 1)
+    best = ranked[0]
     curves = gene_posterior(((target, best),), series, priors).curves(fits[best]["logs"])
     dispersion = series.dispersion(target, curves[0], fits[best]["size"])
+    for logic in ranked[REFITTED:] if target not in structure_prior.stated else ():
+        if len(logic.inputs) > 1 and logic not in structure_prior.suggested[target]:
+            del fits[logic]
     ranked = fit_all(list(fits), dispersion, again=True)
-    if structure_prior.most_inputs > 2 and not stated:
-        for pair in [logic for logic in ranked if len(logic.inputs) == 2][:2]:
-            others = [g for g in regulators[:TOGETHER] if g not in pair.inputs]
-            ranked = fit_all([logic for g in others for logic in pair.extended(g)], dispersion)
-        ranked = fit_all(ranked[0].other_gates(), dispersion)
+    if pair := next((logic for logic in ranked if len(logic.inputs) == 2), None):
+        others = {target, *structure_prior.regulators(target)[:TOGETHER]} - {*pair.inputs}
+        ranked = fit_all([logic for g in sorted(others) for logic in pair.extended(g)], dispersion)
+    ranked = fit_all(ranked[0].other_gates(), dispersion)
     return {
         "logics": [[list(part) for part in logic] for logic in ranked],
         "fits": [fits[logic] for logic in ranked],

@@ -9,12 +9,11 @@ from typing import Any, Self, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from wasabi.arrays import Array
+from wasabi.arrays import Array, Indices
 from wasabi.snapshot._kernel import ode
 from wasabi.snapshot.fit.emulators import PseudoSeries
 from wasabi.snapshot.fit.priors import Key, Priors, kinetic_keys
 from wasabi.snapshot.logic import Structure, wiring
-from wasabi.snapshot.ordering.diffusion import Indices
 from wasabi.snapshot.ordering.pseudotime import Ordering
 
 
@@ -96,6 +95,7 @@ def gene_posterior(
         priors,
         1 / dispersion,
         wiring([logic for _, logic in structure]),
+        np.array(targets, np.intc),
         priors.duration / (series.counts.shape[1] - 1),
         series.log_inputs,
         series.means[targets],
@@ -215,7 +215,7 @@ class Model:
     @property
     def gradient_seconds(self) -> float:
         """Roughly what the likelihood costs with its gradient."""
-        return self.seconds * (1.5 + len(self.structure) / 8)
+        return 1.6 * self.seconds
 
     @property
     def seconds(self) -> float:

@@ -7,13 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import chdtrc
 
 from wasabi.arrays import Array
 from wasabi.parallel.cancellation import check_cancelled
 from wasabi.snapshot.fit.emulators import TIMES, PseudoSeries
 from wasabi.snapshot.fit.likelihoods import Fit, LatentCells, Model, network_posterior
-from wasabi.snapshot.fit.priors import KINETIC, Key, Priors, Tie
+from wasabi.snapshot.fit.priors import Key, Priors
 from wasabi.snapshot.fit.residuals import Residuals
 from wasabi.snapshot.logic import Structure
 from wasabi.snapshot.ordering.pseudotime import Ordering
@@ -24,8 +23,6 @@ PINNED = 0.08  # how far a cell may move from its pseudotime, as a share of the 
 # Biases to start from, per unit of a branch's lead over the others at its end.
 LEANS = (0.07, 0.16)
 ANNEALED = 20
-AUTOMATIC_TIES = (KINETIC, ("alpha", "lambda"), ("kappa", "h"))
-DECISIVE = 5.0  # nats
 VARYING_NOISE = 10.0  # nats for each gene and branch
 LEAST_DISPERSION = 1.5  # cells have noise of their own on the way, which an ODE lacks
 
@@ -138,7 +135,6 @@ def update_dispersion(
     fitter: NetworkFitter, model: Model, run: Runner
 ) -> tuple[NetworkFitter, Model]:
     """Count the cells for as little as the model's dispersion warrants, and refit."""
-    model = fitter.settle(model.structure, model.logs, run)
     fitter = replace(fitter, dispersion=max(LEAST_DISPERSION, Residuals.of(model).dispersion()))
     return fitter, fitter.fit_all([(model.structure, [model.logs], False)], run)[0]
 
@@ -147,20 +143,3 @@ def on_grid(curves: Array) -> Array:
     """Curves (genes, branches, any times) on the emulators' times."""
     own, wanted = np.linspace(0, 1, curves.shape[2]), np.linspace(0, 1, TIMES)
     return np.apply_along_axis(lambda curve: np.interp(wanted, own, curve), 2, curves)
-
-
-def tie_if_supported(fitter: NetworkFitter, model: Model, run: Runner) -> Model:
-    """Let all genes share some parameters, if the evidence is decisive and the fit no worse."""
-    genes = tuple(range(len(model.structure)))
-    best = model
-    for names in AUTOMATIC_TIES:
-        taken = {name for tie in best.priors.ties for name in tie.names}
-        if taken & {*names}:
-            continue
-        priors = replace(best.priors, ties=(*best.priors.ties, Tie(genes, names)))
-        tied = replace(fitter, priors=priors).settle(model.structure, best.logs, run)
-        lost = max(best.fit["log_likelihood"] - tied.fit["log_likelihood"], 0)
-        plausible = chdtrc(best.fit["size"] - tied.fit["size"], 2 * lost) > 0.05
-        if plausible and tied.fit["log_evidence"] > best.fit["log_evidence"] + DECISIVE:
-            best = tied
-    return best

@@ -29,10 +29,14 @@ class Key(NamedTuple):
 
 
 class Tie(NamedTuple):
-    """These `genes` share each of these parameters; edges share only with those of their sign."""
+    """These `genes` share each of these parameters; edges share only with those of their sign.
+
+    With a `spread` they are only alike: that is the sd of each logarithm about their mean.
+    """
 
     genes: tuple[int, ...]
     names: tuple[str, ...] = KINETIC
+    spread: float = 0.0
 
     def describe(self, genes: Sequence[str]) -> str:
         """As `read_ties` reads it."""
@@ -79,18 +83,24 @@ class Priors:
     def slots(self, keys: Sequence[Key]) -> list[int]:
         """Each parameter's position among the free ones; tied parameters have the same."""
         places: dict[object, int] = {}
-        return [places.setdefault(self._shared(key), len(places)) for key in keys]
+        groups = [(key, *self._group(key)) for key in keys]
+        return [places.setdefault(key if sd else group, len(places)) for key, group, sd in groups]
 
     def gaussian(self, keys: Sequence[Key], slots: Sequence[int]) -> tuple[Array, Array]:
         """The mean and precision matrix of the free parameters' logarithms."""
         size = max(slots) + 1
         precision, pull = np.zeros((size, size)), np.zeros(size)
-        tied = np.bincount(slots)
+        groups: dict[tuple[object, float], list[int]] = {}
+        for key, slot in zip(keys, slots, strict=True):
+            groups.setdefault(self._group(key), []).append(slot)
+        for (_, spread), own in groups.items():
+            if spread:
+                precision[np.ix_(own, own)] += (np.eye(len(own)) - 1 / len(own)) / spread**2
         for i, (key, slot) in enumerate(zip(keys, slots, strict=True)):
             stated = self._stated(key)
             median, sd = stated or self._default(key)
             # Tied parameters average their priors, as they are one parameter.
-            weight = 1 / (sd * sd * tied[slot])
+            weight = 1 / (sd * sd * len(groups[self._group(key)]))
             precision[slot, slot] += weight
             pull[slot] += weight * log(median)
             if key.name == "alpha" and not stated:  # the default is on alpha / lambda
@@ -101,11 +111,12 @@ class Priors:
                 pull[decay] -= weight * log(median)
         return np.asarray(np.linalg.solve(precision, pull), float), precision
 
-    def _shared(self, key: Key) -> object:
+    def _group(self, key: Key) -> tuple[object, float]:
+        """What the parameters tied to this one have in common, and their spread."""
         for tie in self.ties:
             if key.target in tie.genes and key.name in tie.names:
-                return tie, key.name, key.sign
-        return key
+                return (tie, key.name, key.sign), tie.spread
+        return key, 0.0
 
     def _stated(self, key: Key) -> tuple[float, float] | None:
         name, target, source, _ = key

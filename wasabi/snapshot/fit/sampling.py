@@ -13,11 +13,11 @@ from wasabi.snapshot.fit.likelihoods import Model, Posterior
 from wasabi.snapshot.tasks import HERE, Runner
 
 CHAINS = 4
-DRAWS = 250  # kept from each chain
-WARM_UP = 150
-LEAPS = (5, 48)  # to a draw: as many as fit in SECONDS
-SECONDS = 13.0
-BATCH = 10
+DRAWS = 125  # kept from each chain
+WARM_UP = 60
+LEAPS = (5, 36)  # to a draw: as many as fit in SECONDS
+SECONDS = 2.5
+BATCH = 5
 ACCEPTANCE = 0.8
 
 
@@ -55,7 +55,7 @@ def run_chain(
     tuning = WARM_UP // BATCH
     for batch in range(tuning - (-draws // BATCH)):
         check_cancelled()
-        if batch % 4 == 0 and batch < tuning - 4:
+        if batch in (0, tuning // 2):
             axes = np.linalg.cholesky(posterior.covariance(*visited)).T.copy()
         # Unequal steps get a chain out of narrow places, and keep its paths from closing.
         steps = step * rng.uniform(0.15, 1.3, BATCH)
@@ -64,8 +64,8 @@ def run_chain(
             state, axes, steps, leaps, momenta, -rng.standard_exponential(BATCH)
         )
         if batch < tuning:
-            visited += list(drawn[::3])
-            tried.append(step * np.exp(3 * (accepted - ACCEPTANCE) / np.sqrt(batch + 2)))
+            visited += list(drawn[::2])
+            tried.append(step * np.exp(2.5 * (accepted - ACCEPTANCE) / np.sqrt(batch + 2)))
             step = tried[-1] if batch < tuning - 1 else float(np.mean(tried[-4:]))
         else:
             kept.append(drawn)

@@ -15,6 +15,7 @@ from wasabi.snapshot.tasks import Runner
 ROUNDS = 6
 OFFERS, FEW = 5, 13  # models of a gene
 SEARCH_SECONDS, CHEAP_SECONDS = 25.0, 2.0
+BEATEN = 20.0  # nats behind in the last round, after which a model is refitted from one start only
 # Bounds on the dispersion. A network explains the cells up to the first, or up to the second
 # where the noise varies, which hides misfit. Beyond the third a search is not worth starting.
 EXPLAINED, EXPLAINED_IF_VARYING, HOPELESS = 4.0, 2.5, 10.0
@@ -32,21 +33,25 @@ def search_networks(
     Returns the final fitter, the best network, and for each gene the networks that differ from it
     in that gene alone. Unless told to `insist`, gives up if the cells stay unexplained.
     """
-    structure = tuple((own.target, next(iter(own.fits))) for own in screened)
+    # Feedback mends many flaws of an emulator, so only the whole network may bring it in.
+    structure = tuple((g, min(fits, key=lambda m: g in m.inputs)) for g, fits, _ in screened)
     fitter, best = calibrate(fitter, structure, _screened_logs(structure, screened), run)
     explained = EXPLAINED_IF_VARYING if np.ptp(fitter.free.variance) else EXPLAINED
     seconds = 12 * len(structure) * fitter.seconds  # of a round
     rounds = int(np.clip(SEARCH_SECONDS / seconds, 2, ROUNDS))
+    swaps: list[dict[Logic, Model]] = [{} for _ in structure]
     for done in range(rounds):
         bearable = (HOPELESS, 1.5 * explained, explained)[min(done, 2)]
         if fitter.dispersion > bearable and (done + 1) * seconds > CHEAP_SECONDS and not insist:
             return None
-        swaps = _try_swaps(fitter, best, screened, structure_prior, run)
+        swaps = _try_swaps(fitter, best, swaps, screened, structure_prior, run)
         better = _improve(fitter, best, swaps, structure_prior, run)
         if better is None:
             break
         if done < rounds - 1:
-            fitter, best = update_dispersion(fitter, better, run)
+            fitter, best = update_dispersion(
+                fitter, fitter.settle(better.structure, better.logs, run), run
+            )
         else:  # out of rounds: keep the best network in step with each gene's ranking
             structure = tuple(
                 (g, max(own, key=lambda logic: log_posterior(own[logic], structure_prior)))
@@ -70,6 +75,7 @@ def log_posterior(model: Model, structure_prior: StructurePrior) -> float:
 def _try_swaps(
     fitter: NetworkFitter,
     best: Model,
+    earlier: list[dict[Logic, Model]],
     screened: list[GeneFits],
     structure_prior: StructurePrior,
     run: Runner,
@@ -79,17 +85,24 @@ def _try_swaps(
         (g, logic)
         for g, current in best.structure
         for logic in structure_prior.stated.get(g) or _offers(current, screened[g])
-        if logic != current
+        if logic != current and structure_prior.allows(g, logic)
     ]
     tasks, owners = [], []
     for g, logic in places:
         structure = _swapped(best.structure, g, logic)
         starts = [([best.logs], False)]
+        simpler = len(logic.inputs) < len(best.structure[g][1].inputs)
+        if logic in earlier[g] and not simpler:
+            top = max(model.fit["log_evidence"] for model in earlier[g].values())
+            if earlier[g][logic].fit["log_evidence"] < top - BEATEN:
+                own = {key: x for key, x in earlier[g][logic].logs.items() if key.target == g}
+                tasks.append((structure, [best.logs | own], False))
+                owners.append((g, logic))
+                continue
         if logic in screened[g].fits:
             starts.append(([best.logs | screened[g].logs(logic)], fitter.branched))
         # The other genes have adapted to a needless input, so its removal gets a fresh start.
-        simpler = len(logic.inputs) < len(best.structure[g][1].inputs)
-        if fitter.branched and simpler and logic in list(screened[g].fits)[:FEW]:
+        if fitter.branched and simpler and logic in list(screened[g].fits)[: 2 * FEW]:
             starts.append(
                 (fitter.fresh_starts(best.logs | _screened_logs(structure, screened)), True)
             )
@@ -104,7 +117,9 @@ def _try_swaps(
 
 def _offers(current: Logic, screened: GeneFits) -> list[Logic]:
     """The best screened models (all, if few), and those with an input fewer or the other gate."""
-    offers = list(screened.fits)[: FEW if len(screened.fits) <= FEW else OFFERS]
+    loops = [logic for logic in screened.fits if screened.target in logic.inputs]
+    offers = [logic for logic in screened.fits if logic not in loops]
+    offers = offers + loops[:OFFERS] if len(offers) <= FEW else offers[:OFFERS] + loops[:1]
     offers += [current.without(source) for source in current.inputs]
     if len(current.inputs) == 2:
         offers += current.other_gates()

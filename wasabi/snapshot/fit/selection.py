@@ -10,28 +10,28 @@ import numpy as np
 from scipy.special import softmax
 
 from wasabi.arrays import Array
-from wasabi.snapshot.fit.averaging import (
-    Shares,
-    average_over_lags,
-    edge_probabilities,
-    mix,
-    model_shares,
-)
 from wasabi.snapshot.fit.emulators import PseudoSeries
 from wasabi.snapshot.fit.genes import GeneFits, fit_together, screen_genes
 from wasabi.snapshot.fit.likelihoods import Model
-from wasabi.snapshot.fit.network import NetworkFitter, calibrate, tie_if_supported
+from wasabi.snapshot.fit.network import NetworkFitter, calibrate
 from wasabi.snapshot.fit.priors import Priors
 from wasabi.snapshot.fit.search import log_posterior, search_networks
 from wasabi.snapshot.fit.structure_prior import StructurePrior
+from wasabi.snapshot.fit.ties import tie_if_supported
 from wasabi.snapshot.logic import Logic
-from wasabi.snapshot.ordering.pseudotime import Ordering
+from wasabi.snapshot.scoring.bagging import Bagged
 from wasabi.snapshot.tasks import Runner
 
 SEARCHED_GENES = 12
 CALIBRATED_GENES = 30
 CANDIDATES = 10
 TRUST = 0.9  # the whole network's weight in the edge scores, where it explains the cells
+# Evidence on emulated inputs takes the pseudotime for exact, and is this many times too sure.
+OVERCONFIDENCE = 3.0
+EMULATED = 0.25  # its weight beside the regression's, which carries the doubt in the ordering
+
+Shares = list[dict[Logic, float]]
+"""For each gene, the probability of each of its models."""
 
 
 class Alternative(NamedTuple):
@@ -55,7 +55,7 @@ class Selection:
     runners_up
         The likeliest changes of one gene to the best, each with its odds against the best.
     edges
-        As `edge_probabilities` gives them.
+        (2, targets, regulators): the probabilities of activation and of inhibition.
     """
 
     alternatives: list[list[Alternative]]
@@ -66,80 +66,85 @@ class Selection:
 
 
 def select_models(
-    values: Array,
-    ordering: Ordering,
+    fitter: NetworkFitter,
     series: PseudoSeries,
-    priors: Priors,
+    bagged: Bagged,
     structure_prior: StructurePrior,
     run: Runner,
     *,
     method: str = "auto",
     find_ties: bool = True,
-    seed: int = 0,
 ) -> Selection:
     """Compare each gene's models, and fit the best; `method` is as in `infer_snapshot`."""
-    screened = screen_genes(series, priors, structure_prior, run)
-    fitter = NetworkFitter.of(values, ordering, series, priors, seed)
+    screened = screen_genes(series, fitter.priors, structure_prior, run)
+    shares, edges = _by_gene(screened, bagged, structure_prior)
     small = len(screened) <= SEARCHED_GENES
     if method == "network" or (method == "auto" and small):
         found = search_networks(fitter, screened, structure_prior, run, insist=method == "network")
         if found is not None:
-            return _by_network(*found, screened, structure_prior, values, find_ties, run)
+            fitter, best, swaps = found
+            scores = [[log_posterior(m, structure_prior) for m in own.values()] for own in swaps]
+            shares = [
+                dict(zip(own, softmax(score), strict=True))
+                for own, score in zip(swaps, scores, strict=True)
+            ]
+            alternatives = _ranked(swaps, shares)
+            return Selection(
+                alternatives,
+                [tie_if_supported(fitter, best, run) if find_ties else best],
+                _runners_up(alternatives),
+                TRUST * _edges(shares) + (1 - TRUST) * edges,
+                "Models were compared by refitting the whole network with each.",
+            )
 
-    shares = average_over_lags(screened, series, priors, structure_prior, run)
-    untied = replace(priors, ties=())
+    untied = replace(fitter.priors, ties=())
     models = [
-        {
-            logic: Model(((g, logic),), series, untied, dispersion, fit)
-            for logic, fit in fits.items()
-        }
-        for g, fits, dispersion in screened
+        {logic: Model(((g, logic),), series, untied, scale, fit) for logic, fit in fits.items()}
+        for g, fits, scale in screened
     ]
     alternatives = _ranked(models, shares)
     chosen, runners_up = [own[0].model for own in alternatives], _runners_up(alternatives)
-    note = "Models were compared gene by gene, on emulated inputs with and without a lag."
+    note = "Models were compared gene by gene, over resamples of the cells."
     if method == "auto" and small:
         note = f"No whole network explained the cells to within their noise. {note}"
     if method == "auto" and len(screened) <= CALIBRATED_GENES:
         blocks, runners_up = _fit_as_networks(fitter, chosen, runners_up, run)
         note += " The best were then fitted together."
     else:
-        blocks = _fit_tied_genes(chosen, series, priors)
-        note += (
-            " Parameters come from the fits without a lag, so simulations may stray from the data."
-        )
-    return Selection(
-        alternatives, blocks, runners_up, edge_probabilities(shares, structure_prior, values), note
-    )
+        blocks = _fit_tied_genes(chosen, series, fitter.priors)
+        note += " Each gene was fitted on its own, so simulations may stray from the cells."
+    return Selection(alternatives, blocks, runners_up, edges, note)
 
 
-def _by_network(
-    fitter: NetworkFitter,
-    best: Model,
-    swaps: list[dict[Logic, Model]],
-    screened: list[GeneFits],
-    structure_prior: StructurePrior,
-    values: Array,
-    find_ties: bool,
-    run: Runner,
-) -> Selection:
-    shares = [
-        dict(
-            zip(
-                own, softmax([log_posterior(m, structure_prior) for m in own.values()]), strict=True
-            )
+def _by_gene(
+    screened: list[GeneFits], bagged: Bagged, prior: StructurePrior
+) -> tuple[Shares, Array]:
+    """The regression's posterior, mixed with that of the fits to emulated inputs.
+
+    Only the fits can weigh the models that the user stated, or a gene's own feedback.
+    """
+    fitted, mixed, weights = [], [], []
+    for g, fits, _ in screened:
+        scores = [
+            fit["log_evidence"] / OVERCONFIDENCE + prior.log_prior(g, m) for m, fit in fits.items()
+        ]
+        usable = any(prior.allows(g, logic) for logic in bagged.logics[g]) and g not in prior.stated
+        weights.append(weight := EMULATED if usable else 1.0)
+        fitted.append(own := dict(zip(fits, softmax(scores).tolist(), strict=True)))
+        mixed.append(
+            {m: weight * p + (1 - weight) * bagged.logics[g].get(m, 0) for m, p in own.items()}
         )
-        for own in swaps
-    ]
-    alternatives = _ranked(swaps, shares)
-    mixed = mix([shares, model_shares(screened, structure_prior)], [TRUST, 1 - TRUST])
-    return Selection(
-        alternatives,
-        [tie_if_supported(fitter, best, run) if find_ties else best],
-        _runners_up(alternatives),
-        edge_probabilities(mixed, structure_prior, values),
-        "Models were compared by refitting the whole network with each.",
-    )
+    share = np.array(weights)[:, None]
+    return mixed, share * _edges(fitted) + (1 - share) * bagged.edges
+
+
+def _edges(shares: Shares) -> Array:
+    edges = np.zeros((2, len(shares), len(shares)))
+    for target, own in enumerate(shares):
+        for logic, share in own.items():
+            for source, sign in zip(logic.inputs, logic.signs, strict=True):
+                edges[int(sign < 0), target, source] += share
+    return edges
 
 
 def _runners_up(alternatives: list[list[Alternative]]) -> list[tuple[float, Model]]:
@@ -158,7 +163,11 @@ def _fit_as_networks(
     logs = {key: x for model in chosen for key, x in model.logs.items()}
     fitter, best = calibrate(fitter, tuple(logics.items()), logs, run)
     tasks = [
-        (tuple((logics | dict(model.structure)).items()), [best.logs | model.logs], True)
+        (
+            tuple((logics | dict(model.structure)).items()),
+            [best.logs | model.logs, best.logs],
+            False,
+        )
         for _, model in runners_up
     ]
     odds = [odds for odds, _ in runners_up]

@@ -7,14 +7,10 @@ from dataclasses import dataclass
 
 import networkx as nx
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
-from scipy.cluster.hierarchy import fcluster, ward
 
-from wasabi.arrays import Array
-from wasabi.snapshot.ordering.diffusion import DiffusionMap, Indices
-
-Members = NDArray[np.bool_]
+from wasabi.arrays import Array, Indices, Mask
+from wasabi.snapshot.ordering.diffusion import DiffusionMap
 
 STATES = 40
 MOST_BRANCHES = 8
@@ -32,9 +28,18 @@ class Branches:
     says which are near on that tree: a link between cells of any others is a short circuit.
     """
 
-    members: Members
+    members: Mask
     states: Indices
-    adjacent: Members
+    adjacent: Mask
+
+    @property
+    def count(self) -> int:
+        """How many there are."""
+        return int(self.members.shape[1])
+
+    def with_lineages(self, members: Mask) -> Branches:
+        """Known lineages overrule the tree, and with it its idea of a short circuit."""
+        return Branches(members, self.states, np.ones_like(self.adjacent))
 
 
 def find_branches(
@@ -46,10 +51,7 @@ def find_branches(
     cells can divert. The state farthest from the paths found so far becomes the next tip, until
     there are `count` branches or, by default, until it is too near.
     """
-    wanted = min(STATES, len(values) // 8)
-    _, states = np.unique(
-        fcluster(ward(embedding.coordinates), wanted, "maxclust"), return_inverse=True
-    )
+    states = embedding.clusters(min(STATES, len(values) // 8))
     belongs = sparse.csr_array((np.ones(len(states)), (np.arange(len(states)), states)))
     sizes = np.bincount(states)
     centres = belongs.T @ values / sizes[:, None]
@@ -123,7 +125,7 @@ def find_lineages(coordinates: Array, groups: Sequence[str], root: str) -> list[
     return [nx.shortest_path(tree, root, leaf) for leaf in leaves]
 
 
-def share_cells(members: Members) -> Array:
+def share_cells(members: Mask) -> Array:
     """Split each cell between its branches in proportion to their sizes; rows sum to 1."""
     sizes = np.ones(members.shape[1])
     for _ in range(20):

@@ -1,26 +1,28 @@
-"""The graph of neighbouring cells, and its diffusion map (Coifman et al. 2005)."""
+"""The diffusion map of the graph of neighbouring cells (Coifman et al. 2005)."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
+from scipy.cluster.hierarchy import fcluster, ward
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import eigsh
 
-from wasabi.arrays import Array
+from wasabi.arrays import Array, Indices
 from wasabi.errors import InputError
-
-Indices = NDArray[np.intp]
+from wasabi.snapshot.neighbours import as_graph, nearest
 
 FEWEST_CELLS = 30
 COMPONENTS = 10
 
 
 class DisconnectedError(InputError):
-    """No path through neighbouring cells joins all of them."""
+    """No path through neighbouring cells joins all of them; `parts` numbers each cell's."""
+
+    parts: Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,32 +33,18 @@ class DiffusionMap:
     eigenvalues: Array
     walk: sparse.csr_array
 
+    @property
+    def multiscale(self) -> Array:
+        """Coordinates for walks of every length (Haghverdi et al. 2016), with little noise left."""
+        return self.coordinates / (1 - self.eigenvalues).clip(1e-9)
 
-def nearest(points: Array, among: Array, count: int) -> tuple[Array, Indices]:
-    """Distances to, and rows of, each point's `count` nearest in `among`; nearest first."""
-    centre = among.mean(axis=0)
-    among = among - centre
-    lengths = (among**2).sum(axis=1)
-    distances, rows = [], []
-    # Blocks of brute force: k-d trees are slower beyond a few dimensions.
-    for block in np.array_split(points - centre, -(-len(points) // 1000)):
-        found = np.argpartition(lengths - 2 * block @ among.T, count - 1, axis=1)[:, :count]
-        found.sort(axis=1)
-        exact = np.stack([np.linalg.norm(among[row] - block, axis=1) for row in found.T], axis=1)
-        order = exact.argsort(axis=1, kind="stable")
-        distances.append(np.take_along_axis(exact, order, axis=1))
-        rows.append(np.take_along_axis(found, order, axis=1))
-    return np.concatenate(distances), np.concatenate(rows)
+    def clusters(self, count: int) -> Indices:
+        """Each cell's cluster, from 0, out of at most `count` by Ward's method."""
+        return np.unique(fcluster(self._dendrogram, count, "maxclust"), return_inverse=True)[1]
 
-
-def as_graph(weights: Array, rows: Indices) -> sparse.csr_array:
-    """The symmetric graph that joins each cell to its `rows`, both (cells, neighbours)."""
-    cells, count = rows.shape
-    starts = np.arange(cells + 1) * count
-    # Sparse matrices drop zeros, which would part identical cells.
-    entries = np.maximum(weights, 1e-100).ravel()
-    graph = sparse.csr_array((entries, rows.ravel(), starts), shape=(cells, cells))
-    return graph.maximum(graph.T)
+    @cached_property
+    def _dendrogram(self) -> Array:
+        return np.asarray(ward(self.coordinates))
 
 
 def diffusion_map(
@@ -83,13 +71,21 @@ def diffusion_map(
         min(components + 1, cells - 2),
         which="LA",
         v0=np.cos(np.arange(cells)),
-        tol=1e-10,
+        tol=1e-7,
     )
     eigenvalues, vectors = eigenvalues[-2::-1], vectors[:, -2::-1]
     vectors = vectors * np.sqrt(degree.sum() / degree)[:, None]
     vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(eigenvalues))])
     walk = sparse.diags_array(1 / degree) @ kernel
     return DiffusionMap(vectors * eigenvalues, eigenvalues, walk.tocsr())
+
+
+def bridged_map(values: Array, neighbours: int | None = None) -> DiffusionMap:
+    """With as many more neighbours as it takes to join all cells."""
+    try:
+        return diffusion_map(values, neighbours=neighbours)
+    except DisconnectedError:
+        return bridged_map(values, 2 * (neighbours or 15))
 
 
 def _scaled(kernel: sparse.csr_array, factors: Array) -> sparse.csr_array:
@@ -102,8 +98,10 @@ def _require_connected(kernel: sparse.csr_array, neighbours: int) -> None:
     if parts > 1:
         sizes = np.sort(np.bincount(labels))[::-1]
         shares = ", ".join(f"{size / len(labels):.0%}" for size in sizes[:5])
-        raise DisconnectedError(
+        error = DisconnectedError(
             f"The cell graph is disconnected: {parts} separate clusters ({shares} of the cells) "
             f"with no cells between them. Keep the cells of one process, give a --pseudotime, "
             f"or raise --neighbours above {neighbours}."
         )
+        error.parts = labels
+        raise error

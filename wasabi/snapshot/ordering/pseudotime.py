@@ -9,32 +9,36 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wasabi.arrays import Array, Indices, Mask
 from wasabi.data.cells import Snapshot
 from wasabi.data.names import match_name
 from wasabi.errors import InputError
+from wasabi.estimation.resampling import bootstrap_weights
 from wasabi.io.sheets import read_pseudotime
+from wasabi.snapshot.measurement import expression_of, varying_genes
+from wasabi.snapshot.neighbours import nearest
 from wasabi.snapshot.ordering.branches import (
     MOST_BRANCHES,
     Branches,
-    Members,
     find_branches,
     find_lineages,
     share_cells,
 )
 from wasabi.snapshot.ordering.diffusion import (
     FEWEST_CELLS,
-    Array,
     DiffusionMap,
     DisconnectedError,
-    Indices,
+    bridged_map,
     diffusion_map,
-    nearest,
 )
 from wasabi.snapshot.ordering.roots import Root, find_root
 from wasabi.snapshot.ordering.wanderlust import wanderlust
 
 LANDMARKS = 2500
 MOST_DIMENSIONS = 50
+MOST_RESAMPLED = 1300
+BRANCH_RESAMPLES = 5
+SCANPY_PSEUDOTIME = "dpt_pseudotime"
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +48,7 @@ class Ordering:
     Attributes
     ----------
     time : (cells,)
-        From 0 to 1; NaN for a cell that a given pseudotime leaves out.
+        From 0 to 1; NaN for a cell that was left out.
     weights : (cells, branches)
         Each cell's share in each branch. Early cells are on several.
     embedding : (cells, components)
@@ -90,62 +94,152 @@ def order_cells(
     branches: int | None = None,
     neighbours: int | None = None,
     seed: int = 0,
+    stabilised: Array | None = None,
 ) -> Ordering:
     """Embed the cells, split them into branches, and order each branch.
 
-    See `infer_snapshot` for the arguments. Time is a cell's rank, which assumes that cells
+    See `infer_snapshot` for the arguments. Distances are those between the `stabilised` values,
+    by default on the scale that suits the data. Time is a cell's rank, which assumes that cells
     were caught evenly over the process. Beyond 2,500 cells, a random 2,500 are ordered and each
     other cell is placed among its nearest of those.
     """
     if root is None and pseudotime is None:
-        raise InputError("Give --root (a cell, a group or a marker gene), or a --pseudotime.")
+        root, pseudotime = _scanpy_defaults(data)
     if branches is not None and not 1 <= branches <= MOST_BRANCHES:
         raise InputError(f"--branches must be from 1 to {MOST_BRANCHES}, not {branches}.")
     if neighbours is not None and not 3 <= neighbours <= 500:
         raise InputError(f"--neighbours must be from 3 to 500, not {neighbours}.")
+    groups = groups or data.groups
     labels = None if groups is None else _labels(data, groups)
     given = None if pseudotime is None else given_pseudotime(data, pseudotime)
+    values = expression_of(varying_genes(data)).stabilised if stabilised is None else stabilised
     if given is None:
         start = find_root(data, str(root), groups)
     else:
         first = np.nan_to_num(np.fmin.reduce(given.to_numpy(), axis=1), nan=np.inf).argmin()
-        start = Root(np.array([first]), "The order of the cells is the pseudotime given.")
+        source = f"the column {pseudotime}" if isinstance(pseudotime, str) else "the one given"
+        start = Root(np.array([first]), f"The pseudotime is {source}.")
 
-    chosen = _landmarks(data.values, start.cells, labels, seed)
-    points = _principal_components(data.values, chosen)
+    chosen = _landmarks(values, start.cells, labels, seed)
+    points = principal_components(values, chosen)
     spread = _Spread(points, chosen)
     try:
         embedding = diffusion_map(points[chosen], neighbours=neighbours)
     except DisconnectedError as error:
-        if given is None:
+        if given is not None:
+            note = f"{str(error).partition('. ')[0]}. The embedding shows principal components."
+            return _from_given(given, None, points, data.cells[start.cells[0]], (start.note, note))
+        parts = spread.nearest(error.parts)
+        kept = np.flatnonzero(parts == np.bincount(parts[start.cells]).argmax())
+        if len(kept) < FEWEST_CELLS:
             raise
-        note = f"{str(error).partition('. ')[0]}. The embedding shows principal components."
-        return _from_given(given, None, points, data.cells[start.cells[0]], (start.note, note))
+        # A root group that fills its cluster no longer says where in it to start.
+        own = np.intersect1d(start.cells, kept)
+        root = data.cells[own[0]] if len(own) == len(kept) else root
+        options: dict[str, Any] = {"branches": branches, "neighbours": neighbours, "seed": seed}
+        part = order_cells(
+            data.subset(kept), root, groups=groups, stabilised=values[kept], **options
+        )
+        return _among_all(part, kept, len(values))
     coordinates = spread(embedding.coordinates)
     origin = start.choose(points[chosen], chosen, embedding)
-    name = data.cells[chosen[origin]]
+    name, notes = data.cells[chosen[origin]], (start.note,)
 
     tree = find_branches(points[chosen], embedding, origin, branches)
     if labels is None:
+        if branches is None and tree.count > 1:
+            usual = _usual_branches(points[chosen], origin, neighbours, seed)
+            tree = find_branches(points[chosen], embedding, origin, min(tree.count, usual))
         members = pd.DataFrame(spread(tree.members) >= 0.5)
         members[~members.any(axis=1)] = True
         members.columns = [f"branch {b + 1}" for b in members.columns]
     else:
         members = _by_lineage(labels, chosen, embedding, origin)
-        # Known lineages overrule the tree, and with it its idea of a short circuit.
-        tree = Branches(members.to_numpy()[chosen], tree.states, np.ones_like(tree.adjacent))
+        tree = tree.with_lineages(members.to_numpy()[chosen])
     if given is not None:
-        ordering = _from_given(given, members, coordinates, name, (start.note,))
-        return replace(ordering, branches_given=ordering.branches_given or labels is not None)
+        ordering = _from_given(given, members, coordinates, name, notes)
+        ordering = replace(ordering, branches_given=ordering.branches_given or labels is not None)
+    else:
+        weights = share_cells(members.to_numpy())
+        time = rank_in_time(spread(positions(embedding, origin, tree, seed)), weights)
+        known = labels is not None
+        ordering = Ordering(time, weights, tuple(members), coordinates, name, False, known, notes)
+    if (branches or 0) > (found := len(ordering.branches)):
+        note = f"--branches is {branches}, but the cells form only {found}."
+        ordering = replace(ordering, notes=(*ordering.notes, note))
+    return ordering
 
-    positions = wanderlust(points[chosen], origin, tree, seed)
-    position = spread(np.nansum(positions * share_cells(tree.members), axis=1))
-    weights = share_cells(members.to_numpy())
-    # Ranks within a branch allow for its speed; ranks over all are the less noisy.
-    within = sum(share * _rank(position, share) for share in weights.T)
-    time = _rank(within + _rank(position, np.ones(len(position))), np.ones(len(position)))
-    return Ordering(
-        time, weights, tuple(members), coordinates, name, False, labels is not None, (start.note,)
+
+def _usual_branches(points: Array, origin: int, neighbours: int | None, seed: int) -> int:
+    """The median number of branches in resamples: an arm that seldom recurs is no fate."""
+    counts = []
+    for number in range(BRANCH_RESAMPLES):
+        rows = resample_cells(len(points), origin, seed, "branches", number)[0]
+        embedding = bridged_map(points[rows], neighbours)
+        counts.append(find_branches(points[rows], embedding, int(rows.searchsorted(origin))).count)
+    return int(np.median(counts))
+
+
+def resample_cells(cells: int, origin: int, seed: int, *stream: object) -> tuple[Indices, Array]:
+    """The root and the cells with the greatest bootstrap weights, and those weights.
+
+    A graph of neighbours takes no weights, so it is as many as an ordinary bootstrap would keep.
+    """
+    weights = bootstrap_weights(np.zeros(cells, np.intp), seed, *stream)
+    count = np.clip(round(-np.expm1(-1) * cells), min(cells, FEWEST_CELLS), MOST_RESAMPLED)
+    rows = np.union1d(np.argsort(-weights)[:count], [origin])
+    return rows, weights[rows]
+
+
+def positions(
+    embedding: DiffusionMap, origin: int, tree: Branches, seed: int, graphs: int = 5
+) -> Array:
+    """Each cell's distance from the root, by Wanderlust in the multiscale diffusion space.
+
+    On a single branch it is averaged with the direct distance there, which noise disturbs less
+    but which cannot compare branches.
+    """
+    points = embedding.multiscale
+    by_branch = wanderlust(points, origin, tree, seed, graphs)
+    along = np.nansum(by_branch * share_cells(tree.members), axis=1)
+    if tree.count > 1:
+        return np.asarray(along)
+    direct, even = np.linalg.norm(points - points[origin], axis=1), np.ones(len(along))
+    return _rank(along, even) + _rank(direct, even)
+
+
+def rank_in_time(position: Array, weights: Array) -> Array:
+    """Times from 0 to 1. Ranks within a branch allow for its speed; those over all are steadier."""
+    cells = weights.sum(axis=1)
+    within = sum(share / cells * _rank(position, share) for share in weights.T)
+    return _rank(within + _rank(position, cells), cells)
+
+
+def _scanpy_defaults(data: Snapshot) -> tuple[str | None, str | None]:
+    """The pseudotime that scanpy stored, or else its root."""
+    if SCANPY_PSEUDOTIME in data.annotations:
+        return None, SCANPY_PSEUDOTIME
+    if data.root is None:
+        raise InputError("Give --root (a cell, a group or a marker gene), or a --pseudotime.")
+    return data.root, None
+
+
+def _among_all(part: Ordering, kept: Indices, cells: int) -> Ordering:
+    def widened(known: Array, missing: float) -> Array:
+        whole = np.full((cells, *known.shape[1:]), missing)
+        whole[kept] = known
+        return whole
+
+    note = (
+        f"{cells - len(kept)} of {cells} cells are not connected to the root, and were left out. "
+        "If they belong to the process, raise --neighbours or give a --pseudotime."
+    )
+    return replace(
+        part,
+        time=widened(part.time, np.nan),
+        weights=widened(part.weights, 0.0),
+        embedding=widened(part.embedding, np.nan),
+        notes=(*part.notes, note),
     )
 
 
@@ -160,12 +254,16 @@ class _Spread:
             twins = distances[:, 0] < 1e-9
             self.rows[twins] = self.rows[twins, :1]
 
-    def __call__(self, known: Array | Members) -> Array:
+    def __call__(self, known: Array | Mask) -> Array:
         values = np.empty((self.cells, *known.shape[1:]))
         values[self.chosen] = known
         if len(self.rest):
             values[self.rest] = known[self.rows].mean(axis=1)
         return values
+
+    def nearest(self, labels: Indices) -> Indices:
+        """Each cell's nearest landmark's label."""
+        return np.asarray(self(np.eye(labels.max() + 1)[labels]).argmax(axis=1))
 
 
 def _labels(data: Snapshot, column: str) -> np.ndarray:
@@ -250,7 +348,8 @@ def _landmarks(values: Array, root: Indices, labels: np.ndarray | None, seed: in
     return np.union1d(distinct[:LANDMARKS], groups)
 
 
-def _principal_components(values: Array, chosen: Indices) -> Array:
+def principal_components(values: Array, chosen: Indices) -> Array:
+    """All cells on the leading axes of the `chosen` ones."""
     centred = values - values[chosen].mean(axis=0)
     axes = np.linalg.svd(centred[chosen], full_matrices=False)[2][:MOST_DIMENSIONS]
     return centred @ axes.T / centred.std(axis=0).max()

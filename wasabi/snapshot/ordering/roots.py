@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wasabi.arrays import Array
+from wasabi.arrays import Array, Indices
 from wasabi.data.cells import Snapshot
 from wasabi.errors import InputError
-from wasabi.snapshot.ordering.diffusion import DiffusionMap, Indices
+from wasabi.snapshot.ordering.diffusion import DiffusionMap
 
 
 @dataclass(frozen=True, eq=False)

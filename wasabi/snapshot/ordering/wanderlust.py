@@ -8,18 +8,19 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import pdist, squareform
 
 from wasabi.arrays import Array
+from wasabi.snapshot.neighbours import as_graph, nearest
 from wasabi.snapshot.ordering.branches import Branches
-from wasabi.snapshot.ordering.diffusion import as_graph, nearest
 
-GRAPHS = 5
 WAYPOINTS = 20
 SHORT_CIRCUIT = 100  # times its length
 
 
-def wanderlust(values: Array, root: int, branches: Branches | None = None, seed: int = 0) -> Array:
+def wanderlust(
+    values: Array, root: int, branches: Branches | None = None, seed: int = 0, graphs: int = 5
+) -> Array:
     """Each cell's position along each branch, (cells, branches); NaN off a branch.
 
-    Positions are averaged over graphs that each keep a random half of every cell's neighbours,
+    Positions are averaged over `graphs` that each keep a random half of every cell's neighbours,
     so that no short circuit is in all of them. By default all cells lie on one branch.
     """
     cells = len(values)
@@ -33,7 +34,7 @@ def wanderlust(values: Array, root: int, branches: Branches | None = None, seed:
         everywhere[~branches.adjacent[np.ix_(states, states)]] *= SHORT_CIRCUIT
     backbone = _spanning_tree(everywhere)
     positions = np.where(members, 0.0, np.nan)
-    for _ in range(GRAPHS):
+    for _ in range(graphs):
         kept = rng.random(rows.shape).argsort(axis=1)[:, : count // 2]
         some = np.take_along_axis(rows, kept, axis=1)
         graph = as_graph(np.take_along_axis(everywhere, some, axis=1), some).maximum(backbone)
@@ -42,7 +43,7 @@ def wanderlust(values: Array, root: int, branches: Branches | None = None, seed:
             own = np.flatnonzero(on_branch)
             waypoints = rng.choice(len(own), min(WAYPOINTS, len(own)), replace=False)
             seen = dijkstra(graph, indices=own[waypoints])[:, own]
-            positions[own, branch] += _refine(from_root[own], waypoints, seen) / GRAPHS
+            positions[own, branch] += _refine(from_root[own], waypoints, seen) / graphs
     return positions
 
 

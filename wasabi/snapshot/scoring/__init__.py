@@ -1,0 +1,1 @@
+"""Scores of edges and gates, from a fast regression repeated on resampled cells."""
