@@ -23,7 +23,7 @@ def misfits(result: SnapshotResult) -> pd.Series:
     """By gene, worst first: the model's mean distance from the smoothed data, in the gene's sd."""
     curves = result.curves
     gaps = (curves["model"] - curves["emulator"]).abs().groupby(curves["gene"]).mean()
-    spread = pd.Series(result.data.values.std(axis=0), list(result.data.genes))
+    spread = pd.Series(result.levels.std(axis=0), list(result.data.genes))
     return (gaps / spread[gaps.index]).sort_values(ascending=False, kind="stable")
 
 
@@ -40,7 +40,7 @@ def draw(result: SnapshotResult, genes: Genes, ax: GivenAxes, most: int = MOST_G
     figure, every = panels(ax, len(shown), width, height, clouds.legend(branches))
     on, looks = clouds.committed(cells, branches), clouds.looks(branches)
     for gene, axes in zip(shown, every, strict=True):
-        values = result.data.values[rows, result.data.genes.index(gene)]
+        values = result.levels[rows, result.data.genes.index(gene)]
         clouds.cloud(axes, np.c_[cells["pseudotime"], values], on, branches, size=3, opacity=0.45)
         for branch, curve in result.curves[result.curves["gene"] == gene].groupby("branch"):
             line, look = (curve["time"], curve["model"]), looks[branch]
