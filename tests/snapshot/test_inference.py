@@ -173,3 +173,54 @@ def test_bad_settings_are_refused_and_leave_no_folder(infer, loop, tmp_path, opt
 def test_unusable_data_is_refused(infer, loop, spoil, message):
     with pytest.raises(InputError, match=message):
         infer(spoil(loop[0].to_frame()))
+
+
+def test_noise_gets_no_pseudotime_and_no_edge_but_a_report(infer, tmp_path):
+    values = np.random.default_rng(0).normal(100, 10, (200, 5))
+    result = infer(pd.DataFrame(values, [f"cell{i}" for i in range(200)], list("ABCDE")))
+    assert not result.edges["score"].any()
+    assert not result.best.edges
+    assert result.cells["pseudotime"].isna().all()
+    assert "no trajectory" in result.notes[-1]
+    wasabi.write_report(result, tmp_path / "report.html")
+    assert "no trajectory" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("method", ["genes", "network"])
+def test_every_candidate_keeps_to_the_lists(infer, loop, method):
+    lists = {"regulators": ["X", "Z"], "required": [("Z", "X", "-")], "forbidden": [("X", "Y")]}
+    result = infer(loop[0], method=method, **lists)
+    scores = result.edges.set_index(["regulator", "target"])["score"]
+    assert scores["Z", "X"] == pytest.approx(1)
+    assert scores["X", "Y"] == scores["Y"].max() == 0
+    for network in result.candidates:
+        assert ("Z", "X", "-") in signed(network)
+        assert not network.out_degree["Y"]
+        assert not network.has_edge("X", "Y")
+
+
+def test_lists_that_no_model_could_keep_to_are_refused(infer, loop):
+    with pytest.raises(InputError, match="2 required regulators"):
+        infer(loop[0], required=[("X", "Z"), ("Y", "Z")], max_inputs=1)
+    with pytest.raises(InputError, match="goes against"):
+        infer(loop[0], forbidden=[("X", "Z")], models=["Z=X"])
+
+
+def test_a_gene_that_holds_itself_on_is_found(infer):
+    truth = examples.feed_forward_loop()
+    truth.remove_node("Y")
+    truth.add_edge("Z", "Z", sign="+", kappa=170.0, h=12.0)
+    truth.edges["X", "Z"].update(kappa=200.0, h=6.0)
+    truth.nodes["Z"].update(alpha=50.0, terms=[["X"], ["Z"]])
+    result = infer(examples.sample(truth, 400)[0])
+    assert result.best.nodes["Z"]["logic"] == "X OR Z"
+    assert ("Z", "Z", "+") in likely(result)
+
+
+def test_predicted_cells_are_counts_where_the_data_are(infer, loop):
+    frame = loop[0].to_frame().clip(lower=0)
+    frame[:] = np.random.default_rng(0).poisson(frame / 4)
+    result = infer(frame, method="genes", edge_prior=[("X", "Y")])
+    values = wasabi.predict(result, knockout="X", cells=50).cells.values
+    np.testing.assert_array_equal(values, values.round().clip(0))
+    assert "prior_gain" in result.edges

@@ -185,6 +185,7 @@ def infer_snapshot(
             run,
             method=method,
             find_ties=ties == ["auto"],
+            seed=seed,
         )
         findings = Findings(expression, ordering, series, selection, known, trust)
         return run.finish(summarise(snapshot, full, findings, duration, run, seed))

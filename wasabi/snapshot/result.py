@@ -25,10 +25,11 @@ class SnapshotResult(Result):
     Attributes
     ----------
     edges
-        regulator, target, sign, score, in_best: every ordered pair, best first.
+        regulator, target, sign, score, in_best: every ordered pair and self-loop, best first.
     candidates
         Graphs as `wasabi.snapshot.graphs` describes them, each with its `weight`: the best
-        network, then those that differ from it in one gene's logic.
+        network, then those that differ from it in one gene's logic or, where genes were
+        compared one by one, draws of every gene's logic.
     cells
         cell, pseudotime, branch, a column "on NAME" for each branch, DC1, DC2 and DC3 (as many
         as there are); in the order of `data`.

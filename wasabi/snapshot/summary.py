@@ -18,7 +18,7 @@ from wasabi.snapshot.fit.likelihoods import LatentCells
 from wasabi.snapshot.fit.network import on_grid
 from wasabi.snapshot.fit.priors import BIAS_SD, KINETIC, Key, Tie
 from wasabi.snapshot.fit.sampling import sample_posteriors, unsettled
-from wasabi.snapshot.fit.selection import Selection
+from wasabi.snapshot.fit.selection import Candidate, Selection
 from wasabi.snapshot.graphs import to_graph
 from wasabi.snapshot.measurement import Expression, to_levels
 from wasabi.snapshot.ordering.pseudotime import Ordering
@@ -111,16 +111,15 @@ def _unfitted(series: PseudoSeries) -> dict[Key, float]:
 def _candidates(
     selection: Selection, logs: dict[Key, float], genes: tuple[str, ...], attributes: dict[str, Any]
 ) -> list[nx.DiGraph]:
-    """The best network, and the likeliest that differ from it in one gene."""
-    best = dict(gene for block in selection.blocks for gene in block.structure)
-    found = [(1.0, best, logs)] + [
-        (odds, best | dict(model.structure), logs | model.logs)
-        for odds, model in selection.runners_up
-    ]
-    total = sum(odds for odds, _, _ in found)
+    """The best network, then the others."""
+    best = tuple(sorted(gene for block in selection.blocks for gene in block.structure))
+    copies = sum(other.odds for other in selection.others if other.structure == best)
+    found = [Candidate(best, logs, 1 + copies)]
+    found += [other for other in selection.others if other.structure != best]
+    total = sum(each.odds for each in found)
     return [
-        to_graph(tuple(sorted(structure.items())), own, genes, weight=odds / total, **attributes)
-        for odds, structure, own in found
+        to_graph(structure, logs | own, genes, weight=odds / total, **attributes)
+        for structure, own, odds in found
     ]
 
 

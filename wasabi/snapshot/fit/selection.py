@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,15 +12,16 @@ import numpy as np
 from scipy.special import softmax
 
 from wasabi.arrays import Array
+from wasabi.model.streams import stream_key
 from wasabi.snapshot.fit.emulators import PseudoSeries
 from wasabi.snapshot.fit.genes import GeneFits, fit_together, screen_genes
 from wasabi.snapshot.fit.likelihoods import Model
 from wasabi.snapshot.fit.network import NetworkFitter, calibrate
-from wasabi.snapshot.fit.priors import Priors
+from wasabi.snapshot.fit.priors import Key, Priors
 from wasabi.snapshot.fit.search import log_posterior, search_networks
 from wasabi.snapshot.fit.structure_prior import StructurePrior
 from wasabi.snapshot.fit.ties import tie_if_supported
-from wasabi.snapshot.logic import Logic
+from wasabi.snapshot.logic import Logic, Structure
 from wasabi.snapshot.scoring.bagging import Bagged
 from wasabi.snapshot.tasks import Runner
 
@@ -42,6 +45,14 @@ class Alternative(NamedTuple):
     probability: float
 
 
+class Candidate(NamedTuple):
+    """A network beside the best, with its parameters' `logs` and its `odds` against the best."""
+
+    structure: Structure
+    logs: dict[Key, float]
+    odds: float = 1.0
+
+
 @dataclass(frozen=True, eq=False)
 class Selection:
     """The outcome of comparing models.
@@ -52,15 +63,15 @@ class Selection:
         Each gene's, best first.
     blocks
         The best of all genes with their ties: one whole network, or several sets of genes.
-    runners_up
-        The likeliest changes of one gene to the best, each with its odds against the best.
+    others
+        The likeliest changes of one gene to a whole network, or else draws of every gene's logic.
     edges
         (2, targets, regulators): the probabilities of activation and of inhibition.
     """
 
     alternatives: list[list[Alternative]]
     blocks: list[Model]
-    runners_up: list[tuple[float, Model]]
+    others: list[Candidate]
     edges: Array
     note: str
 
@@ -74,6 +85,7 @@ def select_models(
     *,
     method: str = "auto",
     find_ties: bool = True,
+    seed: int = 0,
 ) -> Selection:
     """Compare each gene's models, and fit the best; `method` is as in `infer_snapshot`."""
     screened = screen_genes(series, fitter.priors, structure_prior, run)
@@ -103,17 +115,17 @@ def select_models(
         for g, fits, scale in screened
     ]
     alternatives = _ranked(models, shares)
-    chosen, runners_up = [own[0].model for own in alternatives], _runners_up(alternatives)
+    chosen, others = [own[0].model for own in alternatives], _draw(alternatives, seed)
     note = "Models were compared gene by gene, over resamples of the cells."
     if method == "auto" and small:
         note = f"No whole network explained the cells to within their noise. {note}"
     if method == "auto" and len(screened) <= CALIBRATED_GENES:
-        blocks, runners_up = _fit_as_networks(fitter, chosen, runners_up, run)
+        blocks, others = _fit_as_networks(fitter, chosen, others, run)
         note += " The best were then fitted together."
     else:
         blocks = _fit_tied_genes(chosen, series, fitter.priors)
         note += " Each gene was fitted on its own, so simulations may stray from the cells."
-    return Selection(alternatives, blocks, runners_up, edges, note)
+    return Selection(alternatives, blocks, others, edges, note)
 
 
 def _by_gene(
@@ -128,7 +140,7 @@ def _by_gene(
         scores = [
             fit["log_evidence"] / OVERCONFIDENCE + prior.log_prior(g, m) for m, fit in fits.items()
         ]
-        usable = any(prior.allows(g, logic) for logic in bagged.logics[g]) and g not in prior.stated
+        usable = all(prior.allows(g, m) for m in prior.suggested[g][:1]) and g not in prior.stated
         weights.append(weight := EMULATED if usable else 1.0)
         fitted.append(own := dict(zip(fits, softmax(scores).tolist(), strict=True)))
         mixed.append(
@@ -147,31 +159,44 @@ def _edges(shares: Shares) -> Array:
     return edges
 
 
-def _runners_up(alternatives: list[list[Alternative]]) -> list[tuple[float, Model]]:
+def _runners_up(alternatives: list[list[Alternative]]) -> list[Candidate]:
     others = [
-        (r.probability / best.probability, r.model) for best, *rest in alternatives for r in rest
+        Candidate(other.model.structure, other.model.logs, other.probability / best.probability)
+        for best, *rest in alternatives
+        for other in rest
+        if other.probability > 1e-3 * best.probability
     ]
-    likely = [pair for pair in others if pair[0] > 1e-3]
-    return sorted(likely, key=lambda pair: -pair[0])[: CANDIDATES - 1]
+    return sorted(others, key=lambda other: -other.odds)[: CANDIDATES - 1]
+
+
+def _draw(alternatives: list[list[Alternative]], seed: int) -> list[Candidate]:
+    """Networks from the posterior, so that predictions are as unsure as the edges.
+
+    Each gene's draws are stratified, which gives each logic about its share of so few.
+    """
+    rng, columns = np.random.default_rng(stream_key(seed, "candidates")), []
+    for own in alternatives:
+        below = np.cumsum([each.probability for each in own])
+        quantiles = (rng.permutation(CANDIDATES - 1) + rng.random()) / (CANDIDATES - 1)
+        columns.append([own[rank].model for rank in below.searchsorted(quantiles * below[-1])])
+    copies = Counter(zip(*columns, strict=True))
+    return [_joined(models)._replace(odds=count) for models, count in copies.items()]
+
+
+def _joined(models: Sequence[Model]) -> Candidate:
+    logs = {key: x for model in models for key, x in model.logs.items()}
+    return Candidate(tuple(model.structure[0] for model in models), logs)
 
 
 def _fit_as_networks(
-    fitter: NetworkFitter, chosen: list[Model], runners_up: list[tuple[float, Model]], run: Runner
-) -> tuple[list[Model], list[tuple[float, Model]]]:
+    fitter: NetworkFitter, chosen: list[Model], others: list[Candidate], run: Runner
+) -> tuple[list[Model], list[Candidate]]:
     """Genes that each fit their emulated inputs need not fit when they drive each other."""
-    logics = dict(model.structure[0] for model in chosen)
-    logs = {key: x for model in chosen for key, x in model.logs.items()}
-    fitter, best = calibrate(fitter, tuple(logics.items()), logs, run)
-    tasks = [
-        (
-            tuple((logics | dict(model.structure)).items()),
-            [best.logs | model.logs, best.logs],
-            False,
-        )
-        for _, model in runners_up
-    ]
-    odds = [odds for odds, _ in runners_up]
-    return [best], list(zip(odds, fitter.fit_all(tasks, run), strict=True))
+    structure, logs, _ = _joined(chosen)
+    fitter, best = calibrate(fitter, structure, logs, run)
+    tasks = [(other.structure, [best.logs | other.logs], True) for other in others]
+    fitted = zip(others, fitter.fit_all(tasks, run), strict=True)
+    return [best], [other._replace(logs=model.logs) for other, model in fitted]
 
 
 def _ranked(models: list[dict[Logic, Model]], shares: Shares) -> list[list[Alternative]]:

@@ -28,11 +28,13 @@ def has_trajectory(data: Snapshot, expression: Expression, *, clusters: bool = T
     if counted and data.depth is not None:
         design = np.c_[design, np.log(expression.depth)[:, None] ** [1, 2]]
     design = np.c_[design[some], np.ones(len(values))]
+    if unknown_depth := counted and data.depth is None and len(data.genes) > 3:
+        points = points - points.mean(axis=1, keepdims=True)
     most = 1 + clusters * sum(len(values) >= cells for cells in CELLS_TO_SPLIT)
     for count in range(min(2, most), most + 1):
         labels = _draw_clusters(points[:, np.ptp(points, axis=0) > 0], count)
         if not any(
-            _dependent(values[labels == k], design[labels == k], counted and data.depth is None)
+            _dependent(values[labels == k], design[labels == k], unknown_depth)
             for k in range(count)
         ):
             return False

@@ -118,7 +118,7 @@ def regress(likelihood: Likelihood, inputs: Floats, log_odds: Array, most_inputs
     regulator = np.arange(tried.shape[1]) // LITERALS
 
     ratio, opposed = likelihood(np.ones_like(own[:, :1]), own)
-    single = np.where(opposed[:, 0], -np.inf, ratio[:, 0] + prior[0])
+    single = np.where(opposed, -ratio, ratio)[:, 0] + prior[0]
     found = [
         _models(np.zeros((genes, 1)), [], False, False),
         _models(single, [codes], False, False),
@@ -151,7 +151,7 @@ def _shortlist(likelihood: Likelihood, inputs: Floats, prior: Floats) -> Indices
     """The literals (targets, any) of the regulators that fit best alone or beside the best one."""
     genes = prior.shape[1]
     ratio, opposed = likelihood(np.ones((genes, 1, inputs.shape[1]), np.float32), inputs)
-    alone = np.where(opposed[:, 0], -np.inf, ratio[:, 0] + prior[0])
+    alone = np.where(opposed, -ratio, ratio)[:, 0] + prior[0]
     best = inputs[alone.argmax(axis=1)]
     ratio, _ = likelihood(np.stack([best, 1 - best], axis=1), inputs)
     beside = ratio.max(axis=1) + prior.max(axis=0)
