@@ -159,6 +159,8 @@ def test_top_of_a_screen():
     table = means.apply(random.poisson).assign(time=times, knockout=arms, total=5000)
     assert wasabi.read(table, top=5).genes == ("G0", "G1", "G2", "G3", "G5")
     assert {"G3", "G4"} < set(wasabi.read(table, top=4, regulators="G4,G9").genes)
+    design = pd.DataFrame({"condition": ["control", "sgG3_1"], "knockdown": ["", "G8=0.3,G7"]})
+    assert {"G7", "G8"} < set(wasabi.read(table, top=5, design=design).genes)
     assert "G9" not in wasabi.read(table, top=5, regulators="G4,G9").genes
 
 

@@ -92,7 +92,7 @@ def infer(
     _check_method(method, chains)
     candidates = _count("candidates", candidates, MAX_CANDIDATES)
     chains, seed = _count("chains", chains, MAX_CHAINS), checked_seed(seed)
-    cells = read(data, regulators=regulators, **reading)
+    cells = read(data, regulators=regulators, design=design, **reading)
     cells, conditions = read_arms(cells, design, stimulus, start)
     if method == "marginal":
         refuse_arms(conditions, cells.timed)

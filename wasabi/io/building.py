@@ -212,7 +212,9 @@ def _top(
         sums.changes if timed else scores > np.median(scores),
         allowed=allowed,
         named=named,
-        perturbed=gene_choice.perturbed_genes(genes, set(matrix.known.get("arms", ()))),
+        perturbed=gene_choice.perturbed_genes(
+            genes, {*matrix.known.get("arms", ()), *options.design}
+        ),
         options=options,
     )
     how = "change most" if timed else "vary most"

@@ -118,7 +118,7 @@ def top_genes(
 
 def perturbed_genes(genes: Sequence[str], labels: Iterable[str]) -> Mask:
     """The genes in labels of arms, such as `Gata1`, `Gata1+Spi1`, `sgGata1_2` or `Gata1 KO`."""
-    parts = {part.strip() for label in labels for part in re.split(r"[+|,;]", label)}
+    parts = {part.strip() for label in labels for part in re.split(r"[+|,;=]", label)}
     names = set(match_names(parts, genes))
     for part in parts - names:
         names |= {_GUIDE.sub("", part), *re.split(r"[_ ]", part)}

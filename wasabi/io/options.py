@@ -23,6 +23,8 @@ class Options:
 
     Attributes
     ----------
+    design
+        What a design says was perturbed, such as `Gata1=0.2,Spi1`.
     follow_up
         Whether the cells follow an inference, and so need not have all `genes`, nor two times.
     detect
@@ -48,6 +50,7 @@ class Options:
     groups: str | None = None
     condition: str | None = None
     pool: tuple[str, ...] = ()
+    design: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     follow_up: bool = False
     detect: bool = True

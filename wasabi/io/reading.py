@@ -8,15 +8,15 @@ from typing import Any
 
 import pandas as pd
 
-from wasabi.data.cells import Snapshot, TimeCourse
+from wasabi.data.cells import ARM_KINDS, Snapshot, TimeCourse
 from wasabi.data.names import identifiers_of
 from wasabi.errors import InputError, names_keywords
 from wasabi.io.annotations import joined_with, selected
 from wasabi.io.building import build_course, build_snapshot
 from wasabi.io.canonical import canonical_course, canonical_snapshot
 from wasabi.io.gene_lists import gene_names as names_in
-from wasabi.io.inputs import opened
 from wasabi.io.matrix import Matrix, as_text
+from wasabi.io.opening import opened
 from wasabi.io.options import Names, Options, Where, parse_names, parse_where
 from wasabi.io.paths import is_path
 from wasabi.io.sheets import read_sheet
@@ -45,6 +45,7 @@ def read(
     groups: str | None = None,
     condition: str | None = None,
     pool: Names | None = None,
+    design: Any = None,
 ) -> TimeCourse:
     """Read cells sampled at known times, with genes and cells in an order of their own.
 
@@ -87,6 +88,8 @@ def read(
         The columns of each cell's total count, its library, known nuisances, and its type.
     condition, pool
         The column of each cell's arm; columns whose labels are to be treated as one.
+    design
+        The table of arms that `infer` takes, whose perturbed genes `top` keeps.
     """
     options = _options(locals())
     if isinstance(source, Snapshot):
@@ -151,12 +154,18 @@ def read_follow_up(
 def _options(keywords: dict[str, Any]) -> Options:
     parsers: dict[str, Any] = {"genes": names_in, "regulators": names_in, "where": parse_where}
     parsers |= dict.fromkeys(["exclude", "covariates", "pool", "keep"], parse_names)
-    parsers["cell_table"] = _tables
+    parsers |= {"cell_table": _tables, "design": _perturbed_in}
     given = {name: value for name, value in keywords.items() if value is not None}
     given.pop("source", None)
     if "top" not in given:
-        given.pop("regulators", None)
+        given = {name: given[name] for name in given.keys() - {"regulators", "design"}}
     return Options(**given | {name: parsers[name](given[name]) for name in parsers.keys() & given})
+
+
+def _perturbed_in(design: Any) -> tuple[str, ...]:
+    sheet = read_sheet(design)
+    columns = [at for kind in ARM_KINDS if (at := sheet.find([kind])) is not None]
+    return tuple(field for at in columns for field in sheet.columns[at])
 
 
 def _tables(tables: Any) -> tuple[Any, ...]:
