@@ -180,3 +180,24 @@ def test_candidates_that_differ_only_in_hidden_state_are_not_confused(chain):
     late.graph["delay"] = {"mean": 500.0, "shape": 50.0}
     table = predict([chain, late], times=[30]).effects.set_index("gene")
     assert table.loc["A", "baseline"] == pytest.approx(HIGH / 2, rel=0.1)
+
+
+@pytest.mark.parametrize("source", ["stimulus", "C"])
+@pytest.mark.parametrize(
+    "keywords", [{}, {"knockdown": "C", "start": "before"}, {"stimulus": {0: 1, 9: 0}}]
+)
+def test_a_relay_is_a_gene_that_is_not_measured(chain, source, keywords):
+    chain.graph["delay"] = {"mean": 3.0, "shape": 1.0}
+    chain.nodes["A"]["kon_max"] = 8.0
+    if source == "C":
+        chain.remove_edge("stimulus", "A")
+        chain.add_edge("C", "A", **interaction(18, 300, 4))
+    relayed = chain.copy()
+    relay = {"source": source, "node": chain.nodes["A"], "edge": chain.edges[source, "A"]}
+    relayed.graph["relays"] = {"A": relay}
+    relayed.add_edge(source, "B", **chain.edges["A", "B"], relay="A")
+    relayed.remove_node("A")
+    plain, found = (predict(n, times=[0, 20], **keywords).effects for n in (chain, relayed))
+    assert found.equals(plain.query("gene != 'A'").reset_index(drop=True))
+    cut = predict(relayed, remove_edge=(source, "B"), times=[20]).effects.set_index("gene")
+    assert cut.loc["B", "perturbed"] < 2 * LOW < HIGH / 2 < cut.loc["B", "baseline"]

@@ -32,7 +32,8 @@ def network_step(network: nx.DiGraph) -> float:
     """The graph's own `dt` if it has one, else the longest step that resolves every gene."""
     if "dt" in network.graph:
         return float(network.graph["dt"])
-    return min(longest_step(network.nodes[gene]) for gene in genes_of(network))
+    relays = [relay["node"] for relay in network.graph.get("relays", {}).values()]
+    return min(map(longest_step, [*(network.nodes[gene] for gene in genes_of(network)), *relays]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,6 +23,7 @@ A bursty gene (the limit of a large koff)
 Every edge
     theta, sign : the log fold change of the promoter's odds, and "+" or "-"
     threshold, gamma : the Hill curve, in the regulator's proteins; not on stimulus edges
+    relay : optional; the relay whose protein drives it, with a Hill curve, in the regulator's place
 The graph
     model : "pdmp"
     burn_in : time simulated before the stimulus
@@ -36,6 +37,8 @@ The graph's hidden state, all optional
         the stimulus begin. Its drifts are as late; later changes of dose are not.
     populations : [{"name", "share", "mean", "dispersion"}], cells that follow neither network nor
         condition. Their mRNA is gamma-distributed, with a mean and a squared CV by gene.
+    relays : {name: {"source", "node", "edge"}}, unmeasured regulators. Each is a gene with the
+        attributes `node`, whose only regulator is `source`, through `edge`.
     factors : {"times", "scores", "ramp"}. A cell draws z from the scores (cells, factors) of the
         nearest time. A gene's measured mRNA, but not its protein, is multiplied by
         exp(loadings . z) over that factor's mean in those scores. A perturbation adds its shifts
@@ -120,6 +123,21 @@ def part_above(network: nx.DiGraph, genes: Iterable[str]) -> nx.DiGraph:
     part.add_nodes_from((name, network.nodes[name]) for name in sorted(linked(network.pred, genes)))
     part.add_edges_from(network.in_edges(list(part), data=True))
     return part
+
+
+def with_relays(network: nx.DiGraph) -> nx.DiGraph:
+    """The network with the relays that its edges pass through as genes, which come last."""
+    relayed = nx.get_edge_attributes(network, "relay")
+    if not relayed:
+        return network
+    whole = network.copy()
+    for (source, target), name in sorted(relayed.items(), key=lambda pair: pair[1]):
+        relay = network.graph["relays"][name]
+        whole.add_node(name, **relay["node"])
+        whole.add_edge(relay["source"], name, **relay["edge"])
+        whole.add_edge(name, target, **network.edges[source, target])
+        whole.remove_edge(source, target)
+    return whole
 
 
 def interaction(theta: float, threshold: float | None = None, gamma: float = 2.0) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from wasabi.errors import InputError, names_keywords
 from wasabi.model.arms import baseline, perturbable
 from wasabi.model.condition import Condition
 from wasabi.model.keywords import Stimulus, condition_for, read_schedule
-from wasabi.model.network import genes_of
+from wasabi.model.network import genes_of, with_relays
 from wasabi.model.simulator import Simulator
 
 MAX_VALUES = 500_000_000
@@ -93,6 +93,7 @@ def check_network(network: nx.DiGraph) -> None:
         raise InputError("Expected a networkx DiGraph with at least one gene, such as result.best.")
     if network.graph.get("model") == "ode":
         raise InputError("This network comes from a snapshot: use wasabi.snapshot.simulate.")
+    network = with_relays(network)
     for gene in genes_of(network):
         node = network.nodes[gene]
         needed = _NEEDED + (() if "burst_size" in node else _NEEDED_BY_TWO_STATES)

@@ -18,7 +18,7 @@ from wasabi.model.condition import BEFORE, Condition, Schedule
 from wasabi.model.editing import perturbed
 from wasabi.model.hidden import HiddenState
 from wasabi.model.measurement import Instrument
-from wasabi.model.network import genes_of, highest, linked, part_above, rate_at
+from wasabi.model.network import genes_of, highest, linked, part_above, rate_at, with_relays
 from wasabi.model.stepper import Stepper
 
 Phases = dict[float, nx.DiGraph]
@@ -73,6 +73,8 @@ class Simulator:
         genes = genes_of(network) if genes is None else genes
         simulated = [*genes, *sorted(linked(network.pred, genes) - {STIMULUS, *genes})]
         part = network if 2 * len(simulated) > len(network) else part_above(network, genes)
+        relays = {name for *_, name in network.in_edges(simulated, data="relay") if name}
+        simulated += sorted(relays)
         hidden = self._hidden(network, cells, seed, independent)
         stimulus = self._stimulus(condition.stimulus)
         clock = Clock.through(self._marks, dt=self._step, burn_in=self._burn_in, stimulus=stimulus)
@@ -82,8 +84,9 @@ class Simulator:
 
         def mrna_under(arms: list[Arm]) -> Floats:
             phases = _phases({BEFORE: part, **(changes or {})}, arms)
+            phases = {time: with_relays(graph) for time, graph in phases.items()}
             if any(arm.rewires and arm.condition.start == BEFORE for arm in arms):
-                _settle(phases[BEFORE], network, simulated, stimulus, seed)
+                _settle(phases[BEFORE], with_relays(part), simulated, stimulus, seed)
             steppers = {
                 int(clock.index(time)): Stepper(
                     graph, clock, seed, simulated, delays[0] is not None
