@@ -209,3 +209,28 @@ def test_a_joint_result_is_fitted_again_with_what_was_known(rivals, tmp_path):
         reweigh(updated, hit, knockout="A")
     partial = reweigh(tmp_path, hit[["time", "C"]], knockout="A")
     assert "not fitted again, because the new cells lack" in " ".join(partial.notes)
+
+
+def test_a_snapshot_of_logarithms_is_judged_on_them(mistaken):
+    def amounts(cells):
+        return replace(cells, values=np.exp2(cells.values / 100))
+
+    def in_hundreds(network):
+        network = network.copy()
+        network.graph.update(log_floor=1.0, pseudocount=0.0, measurement="normal")
+        for holder in (*network.nodes.values(), *network.edges.values()):
+            holder.update(
+                {k: holder[k] / 100 for k in holder.keys() & {"alpha", "initial", "noise", "kappa"}}
+            )
+        return network
+
+    truth = examples.feed_forward_loop("OR")
+    truth.nodes["X"]["alpha"] = 0.0
+    cells = examples.sample(truth, 100)[0]
+    candidates = [in_hundreds(network) for network in mistaken.candidates]
+    logged = replace(mistaken, candidates=candidates, data=amounts(mistaken.data))
+    plain, found = (
+        reweigh(mistaken, cells, knockout="X"),
+        reweigh(logged, amounts(cells), knockout="X"),
+    )
+    np.testing.assert_allclose(scores(found).sort_index(), scores(plain).sort_index(), atol=0.03)

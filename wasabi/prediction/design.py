@@ -72,6 +72,7 @@ def suggest(
         [each for *_, each in options],
         stops,
         cells=_SIMULATED_CELLS,
+        units=ensemble.modelled_units,
         seed=checked_seed(seed),
     )
     wirings = _wirings(ensemble)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import networkx as nx
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from wasabi.arrays import Array
 from wasabi.data.cells import TimeCourse
@@ -19,13 +20,23 @@ from wasabi.model.editing import with_parameters
 from wasabi.model.network import part_above
 from wasabi.prediction.ensemble import Ensemble
 from wasabi.snapshot.graphs import simulate
-from wasabi.snapshot.measurement import measure, noise_variance, to_values
+from wasabi.snapshot.measurement import measure, noise_variance, to_levels, to_values
 from wasabi.snapshot.result import SnapshotResult
 
 _COMMITTED = 0.75  # the chance of being on one branch, from which a cell has that fate
 _POSTERIOR_DRAWS = 20
 _STEPS = 10  # between the times that are read by default
 _COARSER = 10  # than the steps of `simulate`; the error stays far below a fit's
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Levels(Units):
+    """The scale of a network's state, which for Ct values is logarithmic."""
+
+    network: nx.DiGraph
+
+    def from_linear(self, linear: ArrayLike) -> Array:
+        return to_levels(self.network, np.asarray(linear, float))
 
 
 class SnapshotEnsemble(Ensemble):
@@ -42,6 +53,10 @@ class SnapshotEnsemble(Ensemble):
     def sampling_times(self) -> Array:
         duration = self.networks[0].graph["duration"]
         return np.r_[np.arange(_STEPS) * duration / _STEPS, duration]
+
+    @property
+    def modelled_units(self) -> Units:
+        return _Levels(network=self.networks[0])
 
     def condition(self, **keywords: Any) -> Condition:
         if keywords.get("stimulus") is not None:

@@ -109,6 +109,11 @@ class Ensemble(ABC):
             return replace(units, limit=float(np.log2(values[values > 0].min())))
         return units
 
+    @property
+    def modelled_units(self) -> Units:
+        """The scale on which the networks give the cells' means, and so are judged by them."""
+        return Units()
+
     def stops(self, times: ArrayLike | None) -> Array:
         """The distinct `times` in order; by default the data's."""
         if times is None:

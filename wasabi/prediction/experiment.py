@@ -28,7 +28,7 @@ _STEADY = 0.1  # of a gene's level: less than this is no response
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """Responses, as perturbed less unperturbed means on a linear scale.
+    """Responses, as perturbed less unperturbed means on the modelled scale.
 
     Attributes
     ----------
@@ -68,7 +68,7 @@ def measure_responses(
     """
     values, measured = _by_gene(cells, first, ensemble.genes, perturbation)
     times, index = _readings(cells, ensemble, time)
-    means, sampling = _means(values, index)
+    means, sampling = _means(ensemble.modelled_units.from_linear(values), index)
     predicted, unperturbed, error, top = _expected(ensemble, first, perturbation, times, seed)
 
     expected = np.average(predicted, axis=0, weights=ensemble.weights)
@@ -151,7 +151,7 @@ def _expected(
     fitted = ensemble.sampling_times
     wanted = (np.arange(_STAGES) + 0.5) / _STAGES * fitted[-1] if times is None else times
     stops = np.union1d(wanted, fitted)
-    responses = Responses(ensemble, [perturbation], stops, seed=seed)
+    responses = Responses(ensemble, [perturbation], stops, units=ensemble.modelled_units, seed=seed)
     depth = rate_at(ensemble.networks[0].graph.get("depth", 1.0), stops)
     at = np.searchsorted(stops, wanted)
     predicted = ((responses.under(perturbation)[0] - responses.baseline) / depth)[..., at]
@@ -159,13 +159,15 @@ def _expected(
     if isinstance(first, TimeCourse):
         # The first experiment is the control; the model only bridges the gaps between its times.
         means, variances = _means(first.values * _to_depth(first, first), first.time_index)
-        bridge = np.array([np.interp(wanted, fitted, unit) for unit in np.eye(len(fitted))])
-        control = model[:, at] + (means - model[:, np.searchsorted(stops, fitted)]) @ bridge
+        read = first.sampling_times
+        bridge = np.array([np.interp(wanted, read, unit) for unit in np.eye(len(read))])
+        control = model[:, at] + (means - model[:, np.searchsorted(stops, read)]) @ bridge
         return predicted, control, variances @ bridge, means.max(axis=1, keepdims=True)
     top = model.max(axis=1, keepdims=True)
     if times is not None:
         return predicted, model[:, at], np.zeros_like(top), top
-    control, variances = _means(first.values, np.zeros(len(first.values), np.intp))
+    levels = ensemble.modelled_units.from_linear(first.values)
+    control, variances = _means(levels, np.zeros(len(first.values), np.intp))
     return predicted.mean(axis=2, keepdims=True), control, variances, top
 
 
