@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from wasabi.arrays import Array
+from wasabi.data.cells import CONTROL
 from wasabi.data.names import listed
 from wasabi.model.arms import Arm
 from wasabi.model.condition import Condition, Schedule
@@ -17,7 +18,7 @@ def assumptions(
     saved = simulated.networks[0].graph.get("arms", {})
     arms = {label: Arm.fitted(each) for label, each in saved.items()}
     notes = _of_the_networks(candidates, simulated)
-    if baseline.arm is not None and len(arms) > 1:
+    if baseline.arm not in (None, CONTROL) and len(arms) > 1:
         notes.append(f"The baseline is the arm {baseline.arm!r}.")
     if added.stimulus != baseline.stimulus:
         fitted = [baseline.stimulus, *(arm.condition.stimulus for arm in arms.values())]
