@@ -147,8 +147,9 @@ def _describe_ties(ties: tuple[Tie, ...], genes: tuple[str, ...]) -> list[str]:
 
 def _tie_notes(ties: tuple[Tie, ...], genes: tuple[str, ...]) -> list[str]:
     if ties and ties[0].spread:
-        spreads = ", ".join(f"{tie.names[0]} by {tie.spread:.0%}" for tie in ties)
-        return [f"Some parameters look alike in all genes, and were let differ so far: {spreads}."]
+        spreads = ", ".join(f"{tie.names[0]} to within {tie.spread:.0%}" for tie in ties)
+        spreads = spreads.replace("alpha", "alpha / lambda")
+        return [f"Parameters that look alike in all genes were drawn together: {spreads}."]
     shared = "; ".join(_describe_ties(ties, genes))
     return [f"Parameters shared between genes: {shared}."] if ties else []
 

@@ -31,7 +31,8 @@ class Key(NamedTuple):
 class Tie(NamedTuple):
     """These `genes` share each of these parameters; edges share only with those of their sign.
 
-    With a `spread` they are only alike: that is the sd of each logarithm about their mean.
+    With a `spread` they are only alike: that is the sd of each logarithm about their mean. For
+    alpha it is that of alpha / lambda, since genes of one level may still differ in speed.
     """
 
     genes: tuple[int, ...]
@@ -91,11 +92,16 @@ class Priors:
         size = max(slots) + 1
         precision, pull = np.zeros((size, size)), np.zeros(size)
         groups: dict[tuple[object, float], list[int]] = {}
-        for key, slot in zip(keys, slots, strict=True):
-            groups.setdefault(self._group(key), []).append(slot)
+        for i, key in enumerate(keys):
+            groups.setdefault(self._group(key), []).append(i)
         for (_, spread), own in groups.items():
             if spread:
-                precision[np.ix_(own, own)] += (np.eye(len(own)) - 1 / len(own)) / spread**2
+                unit = np.eye(size)
+                alike = unit[[slots[i] for i in own]]
+                if keys[own[0]].name == "alpha":
+                    alike -= unit[[slots[i + 1] for i in own]]
+                alike -= alike.mean(axis=0)
+                precision += alike.T @ alike / spread**2
         for i, (key, slot) in enumerate(zip(keys, slots, strict=True)):
             stated = self._stated(key)
             median, sd = stated or self._default(key)

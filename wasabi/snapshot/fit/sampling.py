@@ -18,7 +18,7 @@ WARM_UP = 60
 LEAPS = (5, 36)  # to a draw: as many as fit in SECONDS
 SECONDS = 2.5
 BATCH = 5
-ACCEPTANCE = 0.8
+ACCEPTANCE = 0.65
 
 
 def sample_posteriors(

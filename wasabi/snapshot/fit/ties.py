@@ -14,7 +14,7 @@ from wasabi.snapshot.fit.network import NetworkFitter
 from wasabi.snapshot.fit.priors import KINETIC, Tie
 from wasabi.snapshot.tasks import Runner
 
-SPREADS = (0.01, 0.04, 0.15)  # of a parameter's logarithm between genes, if they are alike
+SPREADS = (0.03, 0.1, 0.2)  # of a parameter's logarithm between genes, if they are alike
 UNTIED_SPREAD, UNTIED_PRIOR = 0.7, 0.8
 WIDEST = 0.25  # beyond which a tie says nothing
 
