@@ -95,7 +95,7 @@ def test_a_given_pseudotime_is_kept_and_split_into_branches(toggle):
 
 
 def test_cells_beyond_the_landmarks_are_placed(monkeypatch):
-    monkeypatch.setattr("wasabi.snapshot.ordering.pseudotime.LANDMARKS", 400)
+    monkeypatch.setattr("wasabi.snapshot.ordering.subsets.LANDMARKS", 400)
     data, times = examples.sample(examples.toggle_switches(), 1200)
     ordering = order_cells(data, "cell0")
     assert len(ordering.branches) == 4

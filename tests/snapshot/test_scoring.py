@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from wasabi.model.edge_prior import EdgePrior
 from wasabi.snapshot.logic import logics_of
-from wasabi.snapshot.ordering.pseudotime import Ordering
+from wasabi.snapshot.ordering.times import Ordering
 from wasabi.snapshot.scoring.bagging import CERTAIN, bag_with_trust
 from wasabi.snapshot.scoring.departures import partial_correlations
 from wasabi.snapshot.scoring.regression import Likelihood, literals, logic_of, regress

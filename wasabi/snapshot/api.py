@@ -23,7 +23,9 @@ from wasabi.snapshot.fit.selection import CALIBRATED_GENES, select_models
 from wasabi.snapshot.fit.structure_prior import StructurePrior
 from wasabi.snapshot.logic import Logic
 from wasabi.snapshot.measurement import expression_of, varying_genes
-from wasabi.snapshot.ordering.pseudotime import Ordering, given_pseudotime, order_cells
+from wasabi.snapshot.ordering.given import given_pseudotime
+from wasabi.snapshot.ordering.pseudotime import order_cells
+from wasabi.snapshot.ordering.times import Ordering
 from wasabi.snapshot.ordering.trajectory import has_trajectory
 from wasabi.snapshot.result import SnapshotResult
 from wasabi.snapshot.scoring.bagging import Bagged, bag_with_trust, resample

@@ -21,7 +21,7 @@ from wasabi.snapshot.fit.sampling import sample_posteriors, unsettled
 from wasabi.snapshot.fit.selection import Candidate, Selection
 from wasabi.snapshot.graphs import to_graph
 from wasabi.snapshot.measurement import Expression, to_levels
-from wasabi.snapshot.ordering.pseudotime import Ordering
+from wasabi.snapshot.ordering.times import Ordering
 from wasabi.snapshot.result import SnapshotResult
 from wasabi.snapshot.tasks import Runner
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from wasabi.arrays import Array, Indices
-from wasabi.snapshot.ordering.pseudotime import Ordering
+from wasabi.snapshot.ordering.times import Ordering
 
 TIMES = 61
 LENGTH_SCALES = (0.06, 0.12, 0.25, 0.5, 1.0)  # of the duration

@@ -14,7 +14,7 @@ from wasabi.snapshot._kernel import ode
 from wasabi.snapshot.fit.emulators import PseudoSeries
 from wasabi.snapshot.fit.priors import Key, Priors, kinetic_keys
 from wasabi.snapshot.logic import Structure, wiring
-from wasabi.snapshot.ordering.pseudotime import Ordering
+from wasabi.snapshot.ordering.times import Ordering
 
 
 class Fit(TypedDict):

@@ -15,7 +15,7 @@ from wasabi.snapshot.fit.likelihoods import Fit, LatentCells, Model, network_pos
 from wasabi.snapshot.fit.priors import Key, Priors
 from wasabi.snapshot.fit.residuals import Residuals
 from wasabi.snapshot.logic import Structure
-from wasabi.snapshot.ordering.pseudotime import Ordering
+from wasabi.snapshot.ordering.times import Ordering
 from wasabi.snapshot.tasks import Runner
 
 MOST_CELLS = 1000

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -85,11 +85,11 @@ def bag(resamples: list[States], prior: EdgePrior, most_inputs: int, run: Runner
     )
     logics = []
     for target in range(genes):
-        rows: dict[tuple[int, ...], float] = Counter()
+        rows: dict[tuple[int, ...], float] = defaultdict(float)
         for _, models, probabilities in found:
             for row, p in zip(models[target].tolist(), probabilities[target].tolist(), strict=True):
                 rows[tuple(row)] += p / len(found)
-        own: dict[Logic, float] = Counter()
+        own: dict[Logic, float] = defaultdict(float)
         for (*inputs, gate), probability in rows.items():
             if probability > 0:
                 own[logic_of(inputs, gate)] += probability

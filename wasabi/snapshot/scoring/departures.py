@@ -8,7 +8,7 @@ import numpy as np
 
 from wasabi.arrays import Array
 from wasabi.snapshot.fit.emulators import emulate
-from wasabi.snapshot.ordering.pseudotime import Ordering
+from wasabi.snapshot.ordering.times import Ordering
 
 PARTNERS = 30  # of each gene, which are conditioned on
 TIMING_VARIANCE = 2.0  # of a cell's place along the course, in units of the noise's

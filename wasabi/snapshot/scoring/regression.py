@@ -56,7 +56,7 @@ class Models(NamedTuple):
         places = np.arange(genes)[:, None, None] * 2 * genes + self.inputs
         shares = np.broadcast_to(probabilities[..., None], places.shape)
         sums = np.bincount(places[self.inputs >= 0], shares[self.inputs >= 0], 2 * genes**2)
-        return sums.reshape(genes, genes, 2).transpose(2, 0, 1)
+        return np.asarray(sums, float).reshape(genes, genes, 2).transpose(2, 0, 1)
 
 
 def logic_of(inputs: list[int], gate: int) -> Logic:
@@ -125,7 +125,8 @@ def regress(likelihood: Likelihood, inputs: Floats, log_odds: Array, most_inputs
     ]
     if most_inputs > 1 and genes > 2:
         a, b = np.nonzero(regulator[:, None] < regulator)
-        ratio, opposed = (each[:, a, b] for each in likelihood(own, own))
+        ratio, opposed = likelihood(own, own)
+        ratio, opposed = ratio[:, a, b], opposed[:, a, b]
         both = prior[:, :, a] + prior[:, :, b]
         scores, best = _best(ratio + np.where(opposed, both[1], both[0]) - np.log(len(GATES[2])))
         a, b, opposed = a[best], b[best], opposed[rows, best]

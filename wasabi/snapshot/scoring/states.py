@@ -14,13 +14,8 @@ from wasabi.arrays import Array, Indices
 from wasabi.snapshot.measurement import Expression
 from wasabi.snapshot.ordering.branches import find_branches, share_cells
 from wasabi.snapshot.ordering.diffusion import bridged_map
-from wasabi.snapshot.ordering.pseudotime import (
-    Ordering,
-    positions,
-    principal_components,
-    rank_in_time,
-    resample_cells,
-)
+from wasabi.snapshot.ordering.subsets import principal_components, resample_cells
+from wasabi.snapshot.ordering.times import Ordering, positions, rank_in_time
 from wasabi.snapshot.scoring.departures import partial_correlations
 
 STATES, FEWEST_IN_STATE = 50, 6
@@ -106,7 +101,7 @@ def resampled_states(cells: OrderedCells, task: tuple[int, int]) -> tuple[Array,
     times = np.bincount(labels, weights * ordering.time) / np.bincount(labels, weights)
     labels = times.argsort(kind="stable").argsort()[labels]
     gather = sparse.csr_array((weights, (labels, np.arange(len(rows)))))
-    sizes = np.bincount(labels, weights)
+    sizes = gather.sum(axis=1)
     means = gather @ expression.levels / sizes[:, None]
     errors = gather.power(2) @ (expression.levels - means[labels]) ** 2 / sizes[:, None] ** 2
     flow = (gather @ embedding.walk @ gather.T).toarray()

@@ -1,0 +1,94 @@
+"""Each cell's time and branch, and the way from distances to times."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from wasabi.arrays import Array, Indices
+from wasabi.snapshot.ordering.branches import (
+    Branches,
+    share_cells,
+)
+from wasabi.snapshot.ordering.diffusion import (
+    DiffusionMap,
+)
+from wasabi.snapshot.ordering.wanderlust import wanderlust
+
+
+@dataclass(frozen=True, eq=False)
+class Ordering:
+    """Where each cell is in the process.
+
+    Attributes
+    ----------
+    time : (cells,)
+        From 0 to 1; NaN for a cell that was left out.
+    weights : (cells, branches)
+        Each cell's share in each branch. Early cells are on several.
+    embedding : (cells, components)
+    time_given, branches_given
+        Whether these came from the user, so that no fit may revise them.
+    """
+
+    time: Array
+    weights: Array
+    branches: tuple[str, ...]
+    embedding: Array
+    root: str
+    time_given: bool = False
+    branches_given: bool = False
+    notes: tuple[str, ...] = ()
+
+    def take(self, rows: Indices) -> Ordering:
+        """The same ordering of fewer cells."""
+        return replace(
+            self, time=self.time[rows], weights=self.weights[rows], embedding=self.embedding[rows]
+        )
+
+    def to_frame(self, cells: Sequence[str], duration: float = 1.0) -> pd.DataFrame:
+        """A row per cell: pseudotime, likeliest branch, share in each branch, and embedding."""
+        likeliest = np.array(self.branches)[self.weights.argmax(axis=1)]
+        return pd.DataFrame(
+            {
+                "cell": list(cells),
+                "pseudotime": self.time * duration,
+                "branch": np.where(np.isnan(self.time), "", likeliest),
+                **{f"on {name}": self.weights[:, b] for b, name in enumerate(self.branches)},
+                **{f"DC{c + 1}": column for c, column in enumerate(self.embedding.T[:3])},
+            }
+        )
+
+
+def positions(
+    embedding: DiffusionMap, origin: int, tree: Branches, seed: int, graphs: int = 5
+) -> Array:
+    """Each cell's distance from the root, by Wanderlust in the multiscale diffusion space.
+
+    On a single branch it is averaged with the direct distance there, which noise disturbs less
+    but which cannot compare branches.
+    """
+    points = embedding.multiscale
+    by_branch = wanderlust(points, origin, tree, seed, graphs)
+    along = np.nansum(by_branch * share_cells(tree.members), axis=1)
+    if tree.count > 1:
+        return np.asarray(along)
+    direct, even = np.linalg.norm(points - points[origin], axis=1), np.ones(len(along))
+    return weighted_rank(along, even) + weighted_rank(direct, even)
+
+
+def rank_in_time(position: Array, weights: Array) -> Array:
+    """Times from 0 to 1. Ranks within a branch allow for its speed; those over all are steadier."""
+    cells = weights.sum(axis=1)
+    within = sum(share / cells * weighted_rank(position, share) for share in weights.T)
+    return weighted_rank(within + weighted_rank(position, cells), cells)
+
+
+def weighted_rank(position: Array, weights: Array) -> Array:
+    """The share of the weight that comes earlier; equal positions share a rank."""
+    _, index = np.unique(position, return_inverse=True)
+    mass = np.bincount(index, weights)
+    return ((np.cumsum(mass) - mass / 2) / mass.sum())[index]
