@@ -262,3 +262,10 @@ def test_arms_may_lack_times_that_the_control_has_and_the_reverse(visit, screen)
     assert page.locator("#arm-table td:first-child").all_text_contents() == ["G2"]
     page.locator("#edge-table tr", has_text="supported by").click()
     assert page.locator("#card .chart circle").count() == 2 * (2 + 3)
+
+
+def test_a_snapshot_without_a_trajectory_says_so_and_shows_no_order(visit):
+    noise = pd.DataFrame(np.random.default_rng(0).normal(10, 1, (200, 5)), columns=list("ABCDE"))
+    page = visit(wasabi.infer_snapshot(noise.add_prefix("c", axis=0), root="c0", jobs=1))
+    assert "no trajectory" in page.inner_text("#belief")
+    assert "pseudotime" not in page.text_content("#drawing") and not page.locator("#fits").count()

@@ -81,7 +81,7 @@ def response_times(result: AnyResult) -> pd.Series:
         waves = result.waves if stimulated(result) else result.waves[:0]
         times = waves.groupby("gene")["promoter_time"].min()
     else:
-        curves = result.curves
+        curves = result.curves if result.cells["pseudotime"].notna().any() else result.curves[:0]
         level = curves.groupby(["gene", "branch"])["emulator"]
         moved = (curves["emulator"] - level.transform("first")).abs()
         halfway = moved >= moved.groupby(curves["gene"]).transform("max") / 2

@@ -73,7 +73,7 @@ def _column(result: SnapshotResult, cells: pd.DataFrame, name: str) -> pd.Series
         return pd.Series(pd.Categorical.from_codes(clouds.committed(cells, branches), branches))
     if name == "pseudotime":
         return cells[name]
-    return pd.Series(data.values[cells.index, data.genes.index(name)])
+    return pd.Series(result.levels[cells.index, data.genes.index(name)])
 
 
 def colouring(texts: pd.Series, cells: pd.DataFrame) -> pd.Series:

@@ -76,7 +76,7 @@ def _compared(
     legend = [
         key("unperturbed", style.MUTED, "", "dashed"),
         key("perturbed, with its 95% interval", style.VERMILION, "", "solid"),
-        *[key("your unperturbed cells", style.INK, ".")] * (not real.empty),
+        *[key("real unperturbed cells", style.INK, ".")] * (not real.empty),
     ]
     figure, every = panels(
         ax, len(names), WIDTH / (3 if len(names) in (1, 2, 3, 5, 6) else 4), 150, legend

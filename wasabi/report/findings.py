@@ -137,6 +137,16 @@ def _hidden_state(result: TimeCourseResult) -> Iterator[Finding]:
             f"Most are high in {high}. " * bool(high)
             + "cells.csv names them: check that they are not cells that you meant to study.",
         )
+    if relays := graph.get("relays"):
+        edges = result.best.edges(data="relay")
+        targets = {name: [b for _, b, relay in edges if relay == name] for name in relays}
+        name = max(targets, key=lambda name: len(targets[name]))
+        yield Finding(
+            None,
+            f"The best network needs {amount(len(relays), 'regulator')} that you did not measure.",
+            f"The largest lies between {relays[name]['source']} and "
+            f"{', '.join(targets[name][:_NAMED])}. Look there for a factor to add to your panel.",
+        )
     nodes = result.best.nodes
     loadings = pd.DataFrame({g: nodes[g]["loadings"] for g in nodes if "loadings" in nodes[g]})
     if graph.get("factors") and len(loadings):
@@ -191,7 +201,8 @@ def _experiment(check: FitCheck) -> str | None:
 
 def of_snapshot(result: SnapshotResult, misfits: pd.Series) -> list[Finding]:
     if result.cells["pseudotime"].isna().all():
-        return [Finding(False, "These cells show no trajectory.", "No network was fitted.")]
+        detail = "Add genes that change along your process, or give an order with --pseudotime."
+        return [Finding(False, "These cells show no trajectory, and so no edge.", detail)]
     findings = [
         Finding(
             False,
