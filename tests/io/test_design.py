@@ -111,3 +111,10 @@ def test_failed_wells_are_left_out_and_counted():
     course = wasabi.read(cycles.assign(time=[0, 8] * 30), values="ct")
     assert {str(row) for row in range(60)} - set(course.cells) == {"3", "40"}
     assert "Left out 2 cells with almost no gene detected." in course.notes
+
+
+def test_one_label_in_several_spellings_is_one_arm(counts):
+    typed = counts.assign(condition=["Vehicle", "vehicle.", *["vehicle", "RA"] * 29])
+    assert set(wasabi.read(typed).arms) == {"vehicle", "RA"}
+    flies = counts.rename(columns={"T": "dl", "NA": "Dl"}).assign(knockout=["dl", "Dl"] * 30)
+    assert set(wasabi.read(flies).arms) == {"dl", "Dl"}

@@ -70,8 +70,8 @@ def match_names(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     if others := [name for name in names if name not in exact]:
         spellings = defaultdict(set)
         for spelling, name in [*zip(exact, exact, strict=True), *identifiers.items()]:
-            spellings[_folded(spelling)].add(name)
-        options = {name: spellings[_folded(name)] for name in others}
+            spellings[folded(spelling)].add(name)
+        options = {name: spellings[folded(name)] for name in others}
         matches |= {name: min(found) for name, found in options.items() if len(found) == 1}
     return {name: matches[name] for name in names if name in matches}
 
@@ -81,21 +81,22 @@ def match_name(name: str, known: Iterable[str], kind: str = "gene") -> str:
     name, known = str(name), Genes(known, identifiers_of(known))
     if matches := match_names([name], known):
         return matches[name]
-    if same := sorted({other for other in known if _folded(name) in _stems(other)}):
+    if same := sorted({other for other in known if folded(name) in _stems(other)}):
         raise InputError(f"The {kind} {name!r} could be any of {listed(same)}: spell it exactly.")
-    by_folded = {_folded(other): other for other in sorted(known)}
-    nearest = difflib.get_close_matches(_folded(name), by_folded, cutoff=0)
-    hint = f"; the nearest are {listed(by_folded[other] for other in nearest)}" if known else ""
+    by_form = {folded(other): other for other in sorted(known)}
+    nearest = difflib.get_close_matches(folded(name), by_form, cutoff=0)
+    hint = f"; the nearest are {listed(by_form[other] for other in nearest)}" if known else ""
     raise InputError(f"There is no {kind} {name!r}{hint}.")
 
 
 def _stems(name: str) -> tuple[str, str]:
     """A name, also without the identifier that tells it from another gene of the same symbol."""
     symbol, _, code = name.rpartition("_")
-    return _folded(name), _folded(symbol if ENSEMBL.fullmatch(code) else name)
+    return folded(name), folded(symbol if ENSEMBL.fullmatch(code) else name)
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """A name in the form in which names are compared."""
     if ENSEMBL.fullmatch(name):  # without its version
         name = name.partition(".")[0]
     # A leading apostrophe is how a table keeps a name from being taken for a formula.

@@ -89,11 +89,11 @@ def _with_arms(matrix: Matrix, options: Options) -> tuple[Matrix, str]:
         labels = annotations[roles.named_column(annotations, name, "--pool")]
         matrix.notes.append(f"The labels of {labels.name!r} were pooled.")
         for field in {"arms", "batches"}.intersection(known):
-            if np.array_equal(known[field], labels):
+            if np.array_equal(known[field], roles.one_spelling(labels, matrix.genes)):
                 del known[field]
     if column is None:
         return matrix, ""
-    known["arms"] = annotations[column].to_numpy(str)
+    known["arms"] = roles.one_spelling(annotations[column], matrix.genes)
     matrix = _without(matrix, roles.unassigned(annotations[column]), f"no label in {column!r}")
     arms = sorted(set(matrix.known["arms"]))
     matrix.notes.append(f"The arms are in {column!r}: {listed(arms)}.")

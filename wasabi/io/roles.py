@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from wasabi.arrays import Array
 from wasabi.data.cells import DEPTH, TimeCourse
-from wasabi.data.names import listed, match_name
+from wasabi.data.names import folded, listed, match_name
 from wasabi.errors import InputError
 from wasabi.io.gene_choice import perturbed_genes
 from wasabi.io.headings import heading
@@ -134,6 +134,16 @@ def with_kind_of_guides(course: TimeCourse) -> TimeCourse:
     return replace(course, arm_kind=kind, notes=(*course.notes, note))
 
 
+def one_spelling(labels: pd.Series, genes: Collection[str] = ()) -> Labels:
+    """Labels that differ only in case or form, in their commonest spelling; genes stay apart."""
+    counts, exact, usual = labels.value_counts(), set(genes), dict[str, str]()
+    spelled = {}
+    for label in sorted(counts.index, key=lambda label: (-counts[label], label)):
+        first = usual.setdefault(folded(label).rstrip("."), label)
+        spelled[label] = label if {label, first} <= exact else first
+    return labels.map(spelled).to_numpy(str)
+
+
 def unassigned(labels: pd.Series) -> NDArray[np.bool_]:
     """The cells that are in no arm, as when no guide was called."""
     absent = [label for label in labels.unique() if is_missing(label) and label.lower() != "none"]
@@ -166,7 +176,7 @@ def batches(annotations: pd.DataFrame, times: Array, options: Options) -> Labels
     if labels is None or labels.nunique() < 2:
         return None
     one_per_time = _determines([times], labels) and _determines([labels], pd.Series(times))
-    return None if one_per_time and options.batch is None else labels.to_numpy(str)
+    return None if one_per_time and options.batch is None else one_spelling(labels)
 
 
 def covariates(annotations: pd.DataFrame, options: Options) -> pd.DataFrame:
