@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import wasabi
+from bench.experiments import PAIR, judged
 from wasabi import examples
 from wasabi.evaluation import quality
 from wasabi.model.network import genes_of
@@ -124,18 +125,39 @@ def plot_quality(panels, path):
     figure.savefig(path, dpi=110)
 
 
+def score_cases(seeds):
+    """A family's name, cells and true edges, from four simulators."""
+    from bench import accuracy, harissa_networks, troubles
+    from bench.harissa_cells import cached_cells
+
+    for seed in seeds:
+        tree, circuit = examples.tree(16, seed), troubles.circuit(seed, 21)
+        cells = wasabi.simulate(tree, examples.PAPER_TIMES, 500, seed=seed).to_frame()
+        yield "trees", cells, pd.DataFrame(list(tree.edges), columns=PAIR)
+        yield "gates", troubles.cells_of(circuit, seed).drop(columns="arm"), circuit.truth()
+        network = harissa_networks.random_network(15, seed)
+        yield "random", cached_cells(network, 100, seed), network.truth
+    for name in accuracy.SMALL:
+        *_, (_, cells, truth) = accuracy.ventre([name], 3)
+        yield "ventre2023", cells, truth
+
+
 def scores(seeds, options):
     tables, precisions = [], []
-    for seed in seeds:
-        truth = examples.tree(16, seed)
-        result = infer(truth, seed, options, candidates=20)
-        pairs = zip(result.edges["regulator"], result.edges["target"], strict=True)
-        tables.append(result.edges.assign(true=[truth.has_edge(*pair) for pair in pairs]))
-        precisions.append(wasabi.evaluate(result, truth).average_precision)
+    for family, cells, truth in score_cases(seeds):
+        result = wasabi.infer(
+            cells, method="marginal", candidates=5, jobs=options.jobs, progress=False
+        )
+        tables.append(judged(result, truth))
+        precisions.append((family, wasabi.evaluate(result, truth).average_precision))
     edges = pd.concat(tables)
-    bands = pd.cut(edges["score"], [0, 0.1, 0.3, 0.5, 0.9, 1])
-    print(edges.groupby(bands, observed=True)["true"].agg(["mean", "size"]).round(2))
-    print(f"mean average precision {np.mean(precisions):.2f}")
+    bands = edges.groupby(pd.cut(edges["score"], [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1]), observed=True)
+    print(
+        bands.agg(score=("score", "mean"), true=("true", "mean"), edges=("true", "size")).round(2)
+    )
+    print(
+        pd.DataFrame(precisions, columns=["family", "precision"]).groupby("family").mean().round(2)
+    )
 
 
 def main():
