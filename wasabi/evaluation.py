@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -15,6 +15,8 @@ from wasabi.errors import InputError
 from wasabi.io.edge_tables import links_in, read_edges
 from wasabi.results.result import Result
 
+if TYPE_CHECKING:
+    from wasabi.io.argument_types import EdgeList
 _PAIR = ["regulator", "target"]
 
 
@@ -38,7 +40,7 @@ class Evaluation(NamedTuple):
     recall: float
 
 
-def evaluate(result: Any, truth: Any) -> Evaluation:
+def evaluate(result: Result | EdgeList, truth: EdgeList) -> Evaluation:
     """Score a result, a graph, or a table or file of scored edges against the true edges.
 
     `truth` is a graph, a table or a file. If it marks each pair as 0 or 1, only those pairs
@@ -79,14 +81,14 @@ def evaluate(result: Any, truth: Any) -> Evaluation:
     )
 
 
-def quality(candidate: nx.DiGraph, truth: Any) -> float:
+def quality(candidate: nx.DiGraph, truth: EdgeList) -> float:
     """The share of the true edges, self-loops included, that a candidate has with their sign."""
     true = read_edges(truth, None)
     table = true.merge(_scored(candidate), how="left", on=_PAIR, suffixes=("_true", ""))
     return float((table["sign"] * table["sign_true"] >= 0).mean())
 
 
-def _scored(result: Any) -> pd.DataFrame:
+def _scored(result: Result | EdgeList) -> pd.DataFrame:
     """Each pair once: `regulator`, `target`, `score`, and a `sign` of +1, -1 or 0."""
     edges = result.edges if isinstance(result, Result) else result
     if isinstance(edges, pd.DataFrame) and {*_PAIR, "score"} <= set(edges.columns):

@@ -1,4 +1,4 @@
-"""Moments, bootstraps and the feedback exponent, against samples from the closed-form laws."""
+"""Moments, bootstraps and the feedback exponent, against samples from the closed forms."""
 
 import numpy as np
 import pytest
@@ -104,9 +104,9 @@ def test_plain_bursts_show_no_feedback():
 
 
 def test_feedback_gradient_matches_finite_differences():
-    law = _Binned(self_activated(3), COUNTS).feedback_law
+    density = _Binned(self_activated(3), COUNTS).feedback_density
     point = np.array([-3.0, -0.5, 1.0, 3.0, -2.0, -1.5, -1.0])
-    weights, pull_back = law(point)
+    weights, pull_back = density(point)
     direction = np.random.default_rng(0).normal(size=weights.shape)
-    numeric = approx_fprime(point, lambda p: (law(p)[0] * direction).sum(), 1e-6)
+    numeric = approx_fprime(point, lambda p: (density(p)[0] * direction).sum(), 1e-6)
     assert pull_back(direction) == pytest.approx(numeric, rel=1e-3, abs=1e-3)

@@ -2,7 +2,7 @@
 
 With bursts of mean size b at the rate (k0 + k1 F x^m) / (1 + F x^m), in units of the decay rate,
 the level x has the stationary density x^(k0 - 1) (1 + F x^m)^((k1 - k0) / m) exp(-x / b), up to a
-factor. Without feedback that is a gamma law. Each time has its own F, or its own gamma shape.
+factor. Without feedback that is a gamma distribution. Each time has its own F, or its own gamma shape.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ _EVIDENCE = 5.5  # log likelihood ratio that three more parameters reach once in
 
 # The log weights (times, grid) of some parameters, and the map from a gradient in the weights
 # to the gradient in the parameters.
-_Law = Callable[[Array], tuple[Array, Callable[[Array], Array]]]
+_Density = Callable[[Array], tuple[Array, Callable[[Array], Array]]]
 
 
 def feedback_exponent(samples: Sequence[Array], noise: Noise) -> float | None:
@@ -33,14 +33,14 @@ def feedback_exponent(samples: Sequence[Array], noise: Noise) -> float | None:
     size = gene.variance_to_mean
     shapes = np.log(np.maximum(gene.means / size, 1e-3))
     plain, without = gene.fit(
-        gene.gamma_law, np.r_[np.log(size), shapes], [(-9, 2)] + [(-9, 5)] * times
+        gene.gamma_density, np.r_[np.log(size), shapes], [(-9, 2)] + [(-9, 5)] * times
     )
     low, high = plain[1:].min(), plain[1:].max()
     # F x^m is 1 at about one burst, and lower where the gene is more active.
     switch = plain[0] - 1 - (plain[1:] - (low + high) / 2) / 2
     start = np.r_[plain[0] - 0.3, low - 0.5, high + 0.7, 3.0, switch]
     bounds = [(-9, 2), (-9, 5), (-5, 5), _EXPONENTS] + [(-15, 5)] * times
-    best, with_feedback = gene.fit(gene.feedback_law, start, bounds)
+    best, with_feedback = gene.fit(gene.feedback_density, start, bounds)
     return float(round(best[3])) if with_feedback - without > _EVIDENCE else None
 
 
@@ -70,13 +70,13 @@ class _Binned:
         self.chances = np.diff(below, prepend=0, append=1) + 1e-9
 
     def fit(
-        self, law: _Law, start: Array, bounds: Sequence[tuple[float, float]]
+        self, density: _Density, start: Array, bounds: Sequence[tuple[float, float]]
     ) -> tuple[Array, float]:
-        """The most likely parameters of a law, and their log likelihood."""
+        """The most likely parameters of a density, and their log likelihood."""
         cells = self.counts.sum()
 
         def loss(point: Array) -> tuple[float, Array]:
-            weights, pull_back = law(point)
+            weights, pull_back = density(point)
             mass = softmax(weights, axis=1)
             expected = mass @ self.chances
             posterior = mass * ((self.counts / expected) @ self.chances.T)
@@ -87,7 +87,7 @@ class _Binned:
         found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
         return found.x, -found.fun * cells
 
-    def gamma_law(self, point: Array) -> tuple[Array, Callable[[Array], Array]]:
+    def gamma_density(self, point: Array) -> tuple[Array, Callable[[Array], Array]]:
         """`point` is log b, then the log shape at each time."""
         decay, shapes = self.level / np.exp(point[0]), np.exp(point[1:, None])
         weights = shapes * self.log_level - decay
@@ -100,9 +100,9 @@ class _Binned:
 
         return weights, pull_back
 
-    def feedback_law(self, point: Array) -> tuple[Array, Callable[[Array], Array]]:
+    def feedback_density(self, point: Array) -> tuple[Array, Callable[[Array], Array]]:
         """`point` is log b, log k0, log(k1 - k0), m, then -log(F) / m at each time."""
-        basal, basal_pull_back = self.gamma_law(point[:2])
+        basal, basal_pull_back = self.gamma_density(point[:2])
         gain, m = np.exp(point[2]), point[3]
         above = self.log_level - point[4:, None]
         lift, active = gain / m * np.logaddexp(0, m * above), gain * expit(m * above)

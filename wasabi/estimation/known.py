@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,9 @@ from wasabi.estimation.moments import time_means
 from wasabi.estimation.translation import fit_translation, undetected_rates
 from wasabi.io.rate_tables import read_decay, read_proteins, read_rates
 from wasabi.model.network import Profile, Rate, rate_at
+
+if TYPE_CHECKING:
+    from wasabi.io.argument_types import Table
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,9 @@ class KnownRates:
 def known_rates(
     data: TimeCourse,
     *,
-    rates: Any = None,
-    decay: Any = None,
-    proteins: Any = None,
+    rates: Table | None = None,
+    decay: Table | None = None,
+    proteins: Table | None = None,
     doubling_time: float | None = None,
 ) -> KnownRates:
     """Read the tables, each a path or a DataFrame, and fit the rates that `rates` does not give."""

@@ -7,7 +7,7 @@ import json
 import os
 from importlib import import_module
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -23,6 +23,9 @@ from wasabi.model.keywords import Stimulus
 from wasabi.parallel.run import Run
 from wasabi.results.provenance import checked_seed
 
+if TYPE_CHECKING:
+    from wasabi.io.argument_types import EdgeList, GeneList, Table
+    from wasabi.results.result import Result
 METHODS = ("joint", "marginal")
 MAX_CANDIDATES = 10_000
 MAX_CHAINS = 64
@@ -36,15 +39,15 @@ def infer(
     method: str = "joint",
     candidates: int | None = None,
     chains: int | None = None,
-    rates: Any = None,
-    decay: Any = None,
-    proteins: Any = None,
+    rates: Table | None = None,
+    decay: Table | None = None,
+    proteins: Table | None = None,
     doubling_time: float | None = None,
-    network: Any = None,
-    regulators: Any = None,
-    required: Any = None,
-    forbidden: Any = None,
-    edge_prior: Any = None,
+    network: EdgeList | None = None,
+    regulators: GeneList | None = None,
+    required: EdgeList | None = None,
+    forbidden: EdgeList | None = None,
+    edge_prior: EdgeList | Result | None = None,
     design: object = None,
     stimulus: Stimulus | None = None,
     start: float | str | None = None,

@@ -6,7 +6,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,9 @@ from wasabi.io.edge_tables import read_edge_weights, read_edges
 from wasabi.io.gene_lists import read_regulators
 from wasabi.model.trust import Trust, fit_trust
 
+if TYPE_CHECKING:
+    from wasabi.io.argument_types import EdgeList, GeneList
+    from wasabi.results.result import Result
 Edges = Mapping[tuple[str, str], int]
 """{(regulator, target): sign}, where the sign is +1, -1, or 0 for either."""
 
@@ -231,16 +234,16 @@ class EdgePrior:
 def read_prior(
     genes: Sequence[str],
     *,
-    network: Any = None,
-    regulators: Any = None,
-    required: Any = None,
-    forbidden: Any = None,
-    edge_prior: Any = None,
+    network: EdgeList | None = None,
+    regulators: GeneList | None = None,
+    required: EdgeList | None = None,
+    forbidden: EdgeList | None = None,
+    edge_prior: EdgeList | Result | None = None,
 ) -> EdgePrior:
     """Read the user's lists, each a path or an object, and refuse any contradiction."""
     notes: list[str] = []
 
-    def edges(source: Any, *, strict: bool) -> Edges:
+    def edges(source: EdgeList | None, *, strict: bool) -> Edges:
         if source is None:
             return {}
         table = read_edges(source, genes, strict=strict)

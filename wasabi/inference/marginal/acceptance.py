@@ -9,8 +9,8 @@ import numpy as np
 from wasabi.inference.fit import gene_distances, record_fit
 from wasabi.inference.marginal.beam import grow
 from wasabi.inference.marginal.calibration import (
-    Calibration,
     FitInputs,
+    Proposal,
     calibrate,
     fitted,
     seconds_per_task,
@@ -42,7 +42,7 @@ def acceptance_threshold(
 def unregulated_at_best(inputs: FitInputs, run: Run) -> dict[str, GeneFit]:
     """The genes without any edge, each at the constant level that fits it best."""
     genes, last = inputs.marginals.genes, inputs.marginals.times[-1]
-    tasks = [Calibration(gene, last, (), ()) for gene in genes]
+    tasks = [Proposal(gene, last, (), ()) for gene in genes]
     seconds = len(genes) * seconds_per_task(inputs.clock) / 2
     found = run.map(calibrate, inputs, tasks, label="calibrating", seconds=seconds)
     return dict(zip(genes, map(fitted, tasks, found), strict=True))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wasabi.arrays import Array
-from wasabi.inference.marginal.calibration import Calibrated, Calibration, fitted
+from wasabi.inference.marginal.calibration import Calibrated, Proposal, fitted
 from wasabi.inference.marginal.networks import GeneFit, ancestry
 from wasabi.inference.marginal.schedule import Option, WaveStep
 from wasabi.model.edge_prior import EdgePrior
@@ -41,7 +41,7 @@ class _Candidate(NamedTuple):
 
 def grow(
     steps: Iterable[WaveStep],
-    calibrate_all: Callable[[list[Calibration]], Sequence[Calibrated]],
+    calibrate_all: Callable[[list[Proposal]], Sequence[Calibrated]],
     width: int = 1,
     tolerance: float = math.inf,
 ) -> tuple[list[Mapping[str, GeneFit]], list[Comparison]]:
@@ -50,14 +50,14 @@ def grow(
     A network that costs over `tolerance` more than the best is pruned. Every option is tried on
     the leader, and the promising ones on the others.
     """
-    done: dict[Calibration, GeneFit] = {}
+    done: dict[Proposal, GeneFit] = {}
 
     def fit(
         step: WaveStep, pairs: list[tuple[_Candidate, Option]], like: Mapping[Option, GeneFit]
     ) -> list[GeneFit]:
         """Calibrate each option on its candidate, once for all with the same ancestors."""
         tasks = [
-            Calibration(step.gene, step.end, option, ancestry(c.fits, [step.gene, *dict(option)]))
+            Proposal(step.gene, step.end, option, ancestry(c.fits, [step.gene, *dict(option)]))
             for c, option in pairs
         ]
         new = [task for task in dict.fromkeys(tasks) if task not in done]
@@ -107,7 +107,7 @@ def edge_probabilities(comparisons: Iterable[Comparison], prior: EdgePrior) -> t
     return np.minimum(total, 1.0), chance[1] / np.maximum(total, 1e-300)
 
 
-def _started_from(task: Calibration, like: GeneFit | None) -> Calibration:
+def _started_from(task: Proposal, like: GeneFit | None) -> Proposal:
     thetas = dict(like.thetas) if like else {}
     return task._replace(like=tuple(thetas[name] for name, _ in task.option if name in thetas))
 

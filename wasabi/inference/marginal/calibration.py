@@ -48,7 +48,7 @@ class FitInputs(NamedTuple):
     seed: int
 
 
-class Calibration(NamedTuple):
+class Proposal(NamedTuple):
     """Add the edges of `option` to `gene`, below the fitted genes of `ancestry`.
 
     `like` holds the option's thetas in a similar network, from which a short walk will do.
@@ -65,7 +65,7 @@ Calibrated = tuple[float, list[float], float, float]
 """What a worker sends back: the fit distance, the thetas (old edges first) and the two betas."""
 
 
-def fitted(task: Calibration, found: Calibrated) -> GeneFit:
+def fitted(task: Proposal, found: Calibrated) -> GeneFit:
     """The outcome of a calibration, with its regulators' names."""
     distance, thetas, beta_on, beta_off = found
     old = dict(task.ancestry).get(task.gene)
@@ -78,7 +78,7 @@ def seconds_per_task(clock: Clock) -> float:
     return 35 * (2e-4 + 1e-9 * CELLS * clock.steps)
 
 
-def calibrate(inputs: FitInputs, task: Calibration) -> Calibrated:
+def calibrate(inputs: FitInputs, task: Proposal) -> Calibrated:
     """Fit the gene to the samples up to `task.end`."""
     trial = _Trial(inputs, task)
 
@@ -106,7 +106,7 @@ class _Trial:
     A point holds the log size of each theta, and then a shift of the resting level (log odds).
     """
 
-    def __init__(self, inputs: FitInputs, task: Calibration) -> None:
+    def __init__(self, inputs: FitInputs, task: Proposal) -> None:
         self._gene, self._marginals, self._task = task.gene, inputs.marginals, task
         self._node, clock = inputs.base.nodes[task.gene], inputs.clock
         fits = dict(task.ancestry)

@@ -25,8 +25,8 @@ from wasabi.inference.marginal.acceptance import (
 from wasabi.inference.marginal.beam import SHARPNESS, Comparison, edge_probabilities, grow
 from wasabi.inference.marginal.calibration import (
     Calibrated,
-    Calibration,
     FitInputs,
+    Proposal,
     calibrate,
     seconds_per_task,
 )
@@ -136,7 +136,7 @@ def _grow_candidates(
     each = seconds_per_task(inputs.clock)
     run.expect(each * sum(2 * len(step.options) + DIRECTED_RUNS for step in steps))
 
-    def calibrate_all(tasks: list[Calibration]) -> list[Calibrated]:
+    def calibrate_all(tasks: list[Proposal]) -> list[Calibrated]:
         return run.map(calibrate, inputs, tasks, label="calibrating", seconds=each * len(tasks))
 
     tolerance = _TOLERANCE / math.sqrt(min(np.bincount(data.time_index).mean(), 500))
