@@ -2,7 +2,7 @@
 
 With bursts of mean size b at the rate (k0 + k1 F x^m) / (1 + F x^m), in units of the decay rate,
 the level x has the stationary density x^(k0 - 1) (1 + F x^m)^((k1 - k0) / m) exp(-x / b), up to a
-factor. Without feedback that is a gamma distribution. Each time has its own F, or its own gamma shape.
+factor. Without feedback that is a gamma density. Each time has its own F, or its own gamma shape.
 """
 
 from __future__ import annotations

@@ -20,6 +20,7 @@ from wasabi.model.edge_prior import EdgePrior
 SHARPNESS = 2.5
 _EDGE_GAIN = 0.9  # an edge must bring the distance below this share of what it is without
 _LOOP_ODDS = 0.25  # before the data: self-activation can absorb almost any misfit
+_WITH_LOOP = 6  # the best regulators, each of which is tried again with a loop on its target
 _SHORTLIST = 2  # proposals calibrated for each place in the beam
 
 Comparison = tuple[str, dict[Option, float]]
@@ -47,7 +48,7 @@ def grow(
 ) -> tuple[list[Mapping[str, GeneFit]], list[Comparison]]:
     """The best `width` networks, best first, and how the options compared on the leading one.
 
-    A network that costs over `tolerance` more than the best is pruned. Every option is tried on
+    A network that costs over `tolerance` more than the best is pruned. The options are tried on
     the leader, and the promising ones on the others.
     """
     done: dict[Proposal, GeneFit] = {}
@@ -65,16 +66,21 @@ def grow(
         done.update(zip(new, map(fitted, new, calibrate_all(started)), strict=True))
         return [done[task] for task in tasks]
 
+    def on_leader(step: WaveStep, options: list[Option]) -> dict[Option, GeneFit]:
+        return dict(zip(options, fit(step, [(beam[0], o) for o in options], {}), strict=True))
+
     beam, comparisons = [_Candidate({}, 0.0)], []
     for step in steps:
         gene, leader = step.gene, beam[0]
-        options = [option for option in step.options if leader.lacks(gene, option)]
-        found = dict(zip(options, fit(step, [(leader, o) for o in options], {}), strict=True))
+        new = [option for option in step.options if leader.lacks(gene, option)]
+        found = on_leader(step, [option for option in new if len(option) < 2])
+        best = heapq.nsmallest(_WITH_LOOP, found, key=lambda option: found[option].distance)
+        found |= on_leader(step, [o for o in new if len(o) == 2 and o[:1] in best])
         distances = {option: own.distance for option, own in found.items()}
         comparisons.append((gene, distances))
         # An edge that the leader has already may be just what another candidate lacks.
         expected = dict.fromkeys(step.options, min(distances.values())) | distances
-        worthwhile = [o for o in step.options if o not in distances or _earns_place(o, distances)]
+        worthwhile = [o for o in step.options if o not in new or _earns_place(o, distances)]
         pairs = heapq.nsmallest(
             _SHORTLIST * width,
             ((c, option) for c in beam for option in worthwhile if c.lacks(gene, option)),
@@ -124,4 +130,4 @@ def _prior_odds(prior: EdgePrior, regulator: str, gene: str, sign: int) -> float
 def _earns_place(option: Option, distances: Mapping[Option, float]) -> bool:
     """Whether the option fits better than it does without its last edge."""
     simpler = distances.get(option[:-1]) if option else None
-    return simpler is None or distances[option] < _EDGE_GAIN * simpler
+    return option in distances and (simpler is None or distances[option] < _EDGE_GAIN * simpler)
