@@ -27,22 +27,28 @@ def energy_distance(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def held_out(options) -> None:
-    """Half of each time's cells are fitted, and the candidates' cells compared with the rest."""
+    """Distances to the half of the cells that was not fitted; lineages from a fit to all."""
     sets = {"kameneva2021": ("data.h5ad", 0.30), "semrau2017": ("cells.csv", 0.05)}
     for name in experiments.chosen(options, sets):
         file, most = sets[name]
         cells = wasabi.read(data_folder() / name / file).to_frame()
         fitted = cells.groupby("time").sample(frac=0.5, random_state=options.first_seed)
-        simulated = wasabi.predict(fit(options, fitted)).baseline_cells.to_frame()
-        fitted, unseen, simulated, cells = (
-            np.log1p(each.set_index("time"))
-            for each in (fitted, cells.drop(fitted.index), simulated, cells)
-        )
-        for what, made, target in (("simulated", simulated, most), ("fitted", fitted, None)):
+        unseen = _logs(cells.drop(fitted.index))
+        rivals = (("simulated", _simulated(options, fitted), most), ("fitted", _logs(fitted), None))
+        for what, made, target in rivals:
             gaps = [energy_distance(made.loc[t], unseen.loc[t]) for t in unseen.index.unique()]
             show(f"{name}: energy distance of the {what} cells", np.mean(gaps), most=target)
         if name == "semrau2017":
-            _lineages(cells, simulated)
+            _lineages(_logs(cells), _simulated(options, cells))
+
+
+def _logs(cells: pd.DataFrame) -> pd.DataFrame:
+    return np.log1p(cells.set_index("time"))
+
+
+def _simulated(options, cells: pd.DataFrame) -> pd.DataFrame:
+    prediction = wasabi.predict(fit(options, cells), cells=1000, progress=False)
+    return _logs(prediction.baseline_cells.to_frame())
 
 
 def _lineages(real: pd.DataFrame, simulated: pd.DataFrame) -> None:

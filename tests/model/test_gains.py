@@ -27,3 +27,13 @@ def test_gains_find_a_library_bias_and_leave_sampling_error():
         return np.abs(np.subtract(*means)).mean(axis=None)
 
     assert gap(wasabi.simulate(network, TIMES, 400, seed=2)) < 0.6 * gap(clean)
+
+
+def test_too_wide_a_spread_of_depths_is_narrowed():
+    network = wasabi.examples.tree(12)
+    network.graph["depth_sd"] = 0.3
+    cells = wasabi.simulate(network, TIMES, 400, seed=1)
+    for given in (0.3, 0.7):
+        network.graph["depth_sd"] = given
+        fit_gains([network], cells, 0)
+        assert abs(network.graph["depth_sd"] - 0.3) < 0.05 * (given > 0.3) + 1e-12

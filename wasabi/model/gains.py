@@ -12,7 +12,7 @@ from itertools import compress
 import networkx as nx
 import numpy as np
 
-from wasabi.arrays import Array
+from wasabi.arrays import Array, Floats
 from wasabi.data.cells import TimeCourse
 from wasabi.model.arms import baseline
 from wasabi.model.network import Profile
@@ -27,24 +27,23 @@ _LARGEST = np.log(2.0)  # A larger gap is misfit, and is left to be seen.
 
 
 def fit_gains(networks: Sequence[nx.DiGraph], data: TimeCourse, seed: int) -> None:
-    """Give every network the same `gain` of each gene, if the control's cells call for any."""
+    """Give every network the same `gain` of each gene, if the control's cells call for any.
+
+    A spread of depths that was judged from the genes at hand includes what they share for other
+    reasons, which the networks supply too. So it is first narrowed, if it is clearly too wide.
+    """
     some, control = networks[:_NETWORKS], baseline(networks[0])
     if data.arms is not None and len(set(data.arms)) > 1:
         if control.arm is None:
             return
         data = data.subset(data.arms == control.arm)
-    times, cells = data.sampling_times, _CELLS // len(some)
-    simulator = Simulator(some, [control], times)
-    simulated = np.concatenate(
-        [
-            simulator.measured(
-                network, control, cells, stream_key(seed, "gain", k), genes=data.genes
-            )
-            for k, network in enumerate(some)
-        ],
-        axis=2,
-    )
+    times = data.sampling_times
     observed = [data.values[data.times == time].T for time in times]
+    simulated = _simulated(some, data, seed)
+    if data.depth is None and (excess := _excess_variance(simulated, observed)):
+        for graph in (network.graph for network in networks):
+            graph["depth_sd"] = max(graph.get("depth_sd", 0.0) ** 2 - excess, 0.0) ** 0.5
+        simulated = _simulated(some, data, seed)
     unit = np.maximum(_UNIT * data.values.mean(axis=0), 1.0 if data.counted else 1e-12)[:, None]
     found, error = np.transpose([_level(sample / unit) for sample in observed], (1, 2, 0))
     expected, own_error = _level(simulated / unit[:, None])
@@ -56,6 +55,26 @@ def fit_gains(networks: Sequence[nx.DiGraph], data: TimeCourse, seed: int) -> No
         profile = Profile(times=times.tolist(), values=gains.tolist())
         for network in networks:
             network.nodes[gene]["gain"] = profile
+
+
+def _simulated(networks: Sequence[nx.DiGraph], data: TimeCourse, seed: int) -> Floats:
+    """The control's cells (genes, times, cells), from all the networks."""
+    control, cells = baseline(networks[0]), _CELLS // len(networks)
+    simulator = Simulator(networks, [control], data.sampling_times)
+    parts = [
+        simulator.measured(network, control, cells, stream_key(seed, "gain", k), genes=data.genes)
+        for k, network in enumerate(networks)
+    ]
+    return np.concatenate(parts, axis=2)
+
+
+def _excess_variance(simulated: Floats, observed: list[Array]) -> float:
+    """By how much the simulated cells' log totals vary more within a time, if they clearly do."""
+    logs = [np.log1p(sample.sum(axis=0)) for sample in observed]
+    squares = np.concatenate([(each - each.mean()) ** 2 for each in logs])
+    variances = np.log1p(simulated.sum(axis=0, dtype=float)).var(axis=1)
+    excess = np.average(variances, weights=[len(each) for each in logs]) - squares.mean()
+    return float(excess) if excess > _CLEAR * squares.std() / np.sqrt(len(squares)) else 0.0
 
 
 def _level(values: np.ndarray) -> tuple[Array, Array]:
