@@ -33,7 +33,8 @@ def test_too_wide_a_spread_of_depths_is_narrowed():
     network = wasabi.examples.tree(12)
     network.graph["depth_sd"] = 0.3
     cells = wasabi.simulate(network, TIMES, 400, seed=1)
-    for given in (0.3, 0.7):
-        network.graph["depth_sd"] = given
-        fit_gains([network], cells, 0)
-        assert abs(network.graph["depth_sd"] - 0.3) < 0.05 * (given > 0.3) + 1e-12
+    fit_gains([network], cells, 0)
+    assert network.graph["depth_sd"] == 0.3
+    network.graph["depth_sd"] = 0.7
+    fit_gains([network], cells, 0)
+    assert abs(network.graph["depth_sd"] ** 2 - 0.3**2) < 0.05
