@@ -17,8 +17,9 @@ OFFERS, FEW = 5, 13  # models of a gene
 SEARCH_SECONDS, CHEAP_SECONDS = 25.0, 2.0
 BEATEN = 20.0  # nats behind in the last round, after which a model is refitted from one start only
 # Bounds on the dispersion. A network explains the cells up to the first, or up to the second
-# where the noise varies, which hides misfit. Beyond the third a search is not worth starting.
-EXPLAINED, EXPLAINED_IF_VARYING, HOPELESS = 4.0, 2.5, 10.0
+# where the noise varies, which hides misfit.
+EXPLAINED, EXPLAINED_IF_VARYING = 4.0, 2.5
+LEEWAY = (2.5, 1.5, 1.0)  # times that bound, beyond which each next round is not worth starting
 
 
 def search_networks(
@@ -41,7 +42,7 @@ def search_networks(
     rounds = int(np.clip(SEARCH_SECONDS / seconds, 2, ROUNDS))
     swaps: list[dict[Logic, Model]] = [{} for _ in structure]
     for done in range(rounds):
-        bearable = (HOPELESS, 1.5 * explained, explained)[min(done, 2)]
+        bearable = explained * LEEWAY[min(done, len(LEEWAY) - 1)]
         if fitter.dispersion > bearable and (done + 1) * seconds > CHEAP_SECONDS and not insist:
             return None
         swaps = _try_swaps(fitter, best, swaps, screened, structure_prior, run)
