@@ -1,6 +1,6 @@
 # The posterior mode by Levenberg-Marquardt steps, and the evidence by Laplace's method.
 
-cdef double CONVERGED = 0.25  # nats left to gain
+cdef double CONVERGED = 0.6  # nats left to gain, for which the parabola can be taken at its word
 cdef double LONGEST_STEP = 1.5  # prior standard deviations
 
 cdef struct Point:  # the posterior around one value, in the free parameters' prior units
@@ -8,6 +8,7 @@ cdef struct Point:  # the posterior around one value, in the free parameters' pr
     double height
     double class_weight
     double[PARAMETERS] gradient
+    bint[PARAMETERS] at_limit  # and pressing against it
     float[WIDTH * WIDTH] information
 
 cdef struct Posterior:  # where the results go
@@ -61,24 +62,46 @@ cdef void accept(
         point.gradient[f] = (
             sd[p] * posterior.gradient[p] - (value[p] - prior[MEAN * PARAMETERS + p]) / sd[p]
         )
+        j = HIGH if point.gradient[f] > 0 else LOW
+        point.at_limit[f] = value[p] == prior[j * PARAMETERS + p]
         for j in range(f + 1):
             point.information[f * WIDTH + j] *= sd[p] * sd[model.free[j]]
 
 
-cdef double newton_step(
-    const Point* point, int free, double ridge, double* lower, double* step, double* occam
+cdef double factorise(
+    const Point* point, int free, double ridge, bint hold_limits, double* lower
 ) noexcept nogil:
-    """The step to the top of the parabola; returns its rise. `occam` gets half its log-det."""
+    """The Cholesky factor of the information plus `ridge`; returns half its log-determinant."""
     cdef int i, j
     for i in range(free):
-        step[i] = point.gradient[i]
         for j in range(i + 1):
             lower[i * WIDTH + j] = point.information[i * WIDTH + j]
-        lower[i * WIDTH + i] += ridge
-    occam[0] = cholesky(lower, free, WIDTH)
+        lower[i * WIDTH + i] += 1e9 if hold_limits and point.at_limit[i] else ridge
+    return cholesky(lower, free, WIDTH)
+
+
+cdef double newton_step(
+    const Point* point, int free, double ridge, double* lower, double* step
+) noexcept nogil:
+    """The step to the top of the parabola; returns its rise."""
+    factorise(point, free, ridge, True, lower)
+    memcpy(step, point.gradient, free * sizeof(double))
     cdef double rise = solve_lower(lower, free, WIDTH, step) / 2
     solve_upper(lower, free, WIDTH, step)
     return rise
+
+
+cdef void take_step(
+    const Model* model, const double* prior, const double* step, double* value
+) noexcept nogil:
+    cdef double longest = 1
+    cdef int f, p
+    for f in range(model.dynamic + 2):
+        longest = max(longest, fabs(step[f]) / LONGEST_STEP)
+    for f in range(model.dynamic + 2):
+        p = model.free[f]
+        value[p] += prior[SD * PARAMETERS + p] * step[f] / longest
+        value[p] = min(max(value[p], prior[LOW * PARAMETERS + p]), prior[HIGH * PARAMETERS + p])
 
 
 cdef double find_mode(
@@ -93,34 +116,32 @@ cdef double find_mode(
     cdef double[PARAMETERS] step
     cdef double[PARAMETERS] moved
     cdef const double* sd = prior + SD * PARAMETERS
-    cdef double ridge = 1, rise, occam, longest, gain
+    cdef double ridge = 1, rise, gain, occam
     cdef int free = model.dynamic + 2, f, p, attempt
     evaluate(dynamics, stats, model, value, prior, point)
     accept(stats, model, value, prior, point, posterior)
+    occam = factorise(point, free, 1, False, lower)
     for attempt in range(steps):
-        rise = newton_step(point, free, ridge, lower, step, &occam)
+        rise = newton_step(point, free, ridge, lower, step)
         if rise < CONVERGED or (attempt > 0 and point.height + 3 * rise - occam < floor):
             break
-        longest = 1
-        for f in range(free):
-            longest = max(longest, fabs(step[f]) / LONGEST_STEP)
         memcpy(moved, value, sizeof(moved))
-        for f in range(free):
-            p = model.free[f]
-            moved[p] = min(max(moved[p] + sd[p] * step[f] / longest, prior[LOW * PARAMETERS + p]),
-                           prior[HIGH * PARAMETERS + p])
+        take_step(model, prior, step, moved)
         evaluate(dynamics, stats, model, moved, prior, trial)
         gain = trial.height - point.height
         if gain > 0:
             memcpy(value, moved, sizeof(moved))
             point, trial = trial, point
             accept(stats, model, value, prior, point, posterior)
+            occam = factorise(point, free, 1, False, lower)
         ridge = max(1, ridge / 3) if gain > 0.25 * rise else ridge * 4
-    rise = newton_step(point, free, 1, lower, moved, &occam)
+    rise = newton_step(point, free, 1, lower, step)
+    memcpy(posterior.mean, value, sizeof(moved))
+    take_step(model, prior, step, posterior.mean)
+    factorise(point, free, 1, False, lower)
     for f in range(free):
         p = model.free[f]
         memset(step, 0, free * sizeof(double))
         step[f] = sd[p]
-        posterior.mean[p] = value[p] + sd[p] * moved[f]
         posterior.variance[p] = solve_lower(lower + f * (WIDTH + 1), free - f, WIDTH, step + f)
     return point.height + min(rise, CONVERGED) - occam

@@ -65,20 +65,25 @@ cdef class Dynamics:
     cdef const uint64_t[::1] keys
     cdef const float[::1] resting
     cdef float[:, :, :, ::1] paths
-    cdef Py_ssize_t rest, times
+    cdef Py_ssize_t rest, times, stimulus
     cdef Step* steps
     cdef Work* work
     cdef list owners
 
     def __init__(self, *, rates, inputs, acts, time_of_point, first_block, keys, resting, paths,
-                 rest):
+                 rest, stimulus):
         self.rates, self.inputs, self.acts, self.keys = rates, inputs, acts, keys
         self.time_of_point, self.first_block = time_of_point, first_block
-        self.resting, self.paths, self.rest = resting, paths, rest
+        self.resting, self.paths, self.rest, self.stimulus = resting, paths, rest, stimulus
         self.times, self.owners = time_of_point.max() + 1, []
         size = (len(time_of_point) + 1) * sizeof(Step)
         self.steps = <Step*>aligned_zeros(self.owners, size // sizeof(float))
         self.work = <Work*>aligned_zeros(self.owners, sizeof(Work) // sizeof(float))
+
+
+cdef inline bint is_input(Dynamics dynamics, int cause) noexcept nogil:
+    """Whether a cause is the stimulus or one of the inputs after it, and so has no protein."""
+    return 0 <= cause - dynamics.stimulus < dynamics.acts.shape[0]
 
 
 cdef void prepare_steps(Dynamics dynamics, const Model* model, const double* value) noexcept nogil:
@@ -100,7 +105,7 @@ cdef void prepare_steps(Dynamics dynamics, const Model* model, const double* val
             -decay * kept, gain * (kept - average + decay * kept), gain * (average - kept)
         )
     for e in range(model.edges):
-        if model.causes[e] < dynamics.rates.shape[0]:
+        if not is_input(dynamics, model.causes[e]):
             rates = <const Rates*>&dynamics.rates[model.causes[e], 0, 0]
             edge = value + FIRST_EDGE + e * PER_EDGE
             d1, start = fast_exp(<float>edge[D1]), fast_exp(<float>edge[START])
@@ -132,12 +137,19 @@ cdef inline void regulate(
 
     The `by_` rows get the derivatives of its logarithm.
     """
-    cdef float level, x, y, up, down, inverse, slope
+    cdef float x, y, up, down, inverse, slope
     cdef int i
+    # Short loops let the processor overlap their long chains of dependent operations.
     for i in range(BLOCK):
-        level = greater(protein.level[i], <float>1e-6)
-        x = lesser(greater(hill.gamma * (fast_log(level) - hill.midpoint), <float>-25), <float>25)
-        y = fast_exp(x)
+        by_d1[i] = greater(protein.level[i], <float>1e-6)
+        by_start[i] = hill.gamma / by_d1[i]
+    for i in range(BLOCK):
+        x = hill.gamma * (fast_log(by_d1[i]) - hill.midpoint)
+        by_gamma[i] = lesser(greater(x, <float>-25), <float>25)
+    for i in range(BLOCK):
+        by_theta[i] = fast_exp(by_gamma[i])
+    for i in range(BLOCK):
+        x, y = by_gamma[i], by_theta[i]
         up, down = <float>1 + hill.half * y, hill.half + y
         inverse = <float>1 / (up * down)
         odds[i] *= up * up * inverse
@@ -146,7 +158,7 @@ cdef inline void regulate(
         by_theta[i] = <float>0.5 * (up + down - <float>1)
         by_midpoint[i] = -hill.gamma * slope
         by_gamma[i] = x * slope
-        slope = hill.gamma * slope / level
+        slope *= by_start[i]
         by_d1[i] = slope * protein.by_d1[i]
         by_start[i] = slope * protein.by_start[i]
 
@@ -207,23 +219,30 @@ cdef inline void read_out(
 
 
 cdef inline void drive_by_inputs(
-    Dynamics dynamics, const Model* model, const double* value, Py_ssize_t arm, const float* inputs
+    Dynamics dynamics, const Model* model, const double* value, float basal, Py_ssize_t arm,
+    const float* inputs,
 ) noexcept nogil:
     """The odds that the basal rate, a drift, the stimulus and unmeasured perturbations give."""
     cdef Work* work = dynamics.work
     cdef int e, p, i, cause
-    fill(work.odds, <float>value[BASAL], BLOCK)
+    cdef bint varies = False
+    fill(work.odds, 0, BLOCK)
     for p in range(KNOTS):
         if value[FIRST_DRIFT + p] != 0:
             add_row(work.odds, inputs + (FIRST_STEP + p) * BLOCK, value[FIRST_DRIFT + p], BLOCK)
+            varies = True
     for e in range(model.edges):
-        cause, p = model.causes[e] - dynamics.rates.shape[0], FIRST_EDGE + e * PER_EDGE + THETA
-        if cause >= 0:
+        cause, p = model.causes[e] - dynamics.stimulus, FIRST_EDGE + e * PER_EDGE + THETA
+        if is_input(dynamics, model.causes[e]):
             blend(work.direct[p], 0, inputs + (PERTURBED if cause else DOSE) * BLOCK,
                   dynamics.acts[cause, arm], BLOCK)
             add_row(work.odds, work.direct[p], <float>value[p], BLOCK)
-    for i in range(BLOCK):
-        work.odds[i] = fast_exp(work.odds[i])
+            varies = True
+    if varies:
+        for i in range(BLOCK):
+            work.odds[i] = basal * fast_exp(work.odds[i])
+    else:
+        fill(work.odds, basal, BLOCK)
 
 
 cdef void follow_block(
@@ -231,7 +250,7 @@ cdef void follow_block(
     Readout readout, bint keep_paths,
 ) noexcept nogil:
     cdef Work* work = dynamics.work
-    cdef Py_ssize_t genes = dynamics.rates.shape[0], points = dynamics.rates.shape[1], s
+    cdef Py_ssize_t points = dynamics.rates.shape[1], s
     cdef int e, f, p, t, i, cause, own = -1
     cdef const Rates* rates = <const Rates*>&dynamics.rates[model.target, 0, 0]
     cdef const float* inputs
@@ -242,7 +261,7 @@ cdef void follow_block(
     cdef Hill[CAUSES] hills
     cdef Filter now, ahead
     cdef float low = fast_exp(<float>value[K_LOW]), high = fast_exp(<float>value[K_HIGH])
-    cdef float d0 = fast_exp(<float>value[D0]), carried, gain
+    cdef float d0 = fast_exp(<float>value[D0]), basal = fast_exp(<float>value[BASAL]), carried, gain
 
     for e in range(model.edges):
         p = FIRST_EDGE + e * PER_EDGE
@@ -261,10 +280,10 @@ cdef void follow_block(
     for s in range(points):
         step, t = &dynamics.steps[s], dynamics.time_of_point[s]
         inputs = &dynamics.inputs[block, s, 0, 0]
-        drive_by_inputs(dynamics, model, value, arm, inputs)
+        drive_by_inputs(dynamics, model, value, basal, arm, inputs)
         for e in range(model.edges):
             cause = model.causes[e]
-            if cause < genes:
+            if not is_input(dynamics, cause):
                 source = &work.mrna[0] if e == own else &dynamics.paths[cause, block, s, 0]
                 protein, p = &work.proteins[e], FIRST_EDGE + e * PER_EDGE
                 translate(step.protein[e], s <= dynamics.rest, source,

@@ -4,7 +4,7 @@ mRNA and protein are in bursts: both settle at k, the number of bursts per mRNA 
 docs/joint-method.md has the formulas, and wasabi/inference/joint/likelihood.py the arrays' shapes.
 """
 
-from libc.math cimport fabs, log, sqrt
+from libc.math cimport fabs, log, sqrt, sqrtf
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -23,6 +23,7 @@ cpdef enum:
     PARTNERS = 16  # genes whose correlation with the target is scored
     CAUSES = 10  # of one target: genes, the stimulus and unmeasured perturbations
     KNOTS = 10  # of a drift
+    LEVELS = 32  # of mRNA, at which probabilities are tabulated
 
     # The inputs, which are known functions of time in each particle.
     DOSE = 0
@@ -104,6 +105,19 @@ def follow(
                 )
                 follow_block(dynamics, &model, &value[0], arm, block, readout, keep)
     return result
+
+
+def record_signals(
+    Statistics statistics, int gene, const float[:, ::1] drawn, const float[:, :, ::1] table
+):
+    """Store the score that each particle's `drawn` mRNA would get, standardised in its sample.
+
+    `table` (2, samples, levels) has the expected score and its square, by level of mRNA.
+    """
+    cdef Py_ssize_t s
+    with nogil:
+        for s in range(statistics.cells.shape[0]):
+            standardise_signal(statistics, gene, s, drawn, table)
 
 
 def calibrate(

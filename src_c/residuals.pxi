@@ -16,8 +16,8 @@ cdef class Statistics:
     cdef const float[:, :, ::1] counts, class_scores, sample_error, library_error
     cdef const float[:, :, :, ::1] curves
     cdef const float[:, :, :, :, :, ::1] resizing
-    cdef const float[:, ::1] half_level, scores, exposure, skew
-    cdef const float[:, :, ::1] signals
+    cdef const float[:, ::1] half_level, scores, exposure, skew, spread
+    cdef float[:, :, ::1] signals
     cdef const int32_t[:, ::1] sample_of
     cdef const int32_t[::1] first_cell, cells, library, first_particle, arm, time
     cdef const double[::1] freedom
@@ -39,7 +39,7 @@ cdef class Statistics:
     def __init__(
         self, *, counts, class_scores, sample_error, library_error, curves, resizing, half_level,
         scores, exposure, signals, sample_of, first_cell, cells, library, first_particle, arm, time,
-        skew, freedom, dispersion, tail, persistence, correlation_weight,
+        skew, spread, freedom, dispersion, tail, persistence, correlation_weight,
     ):
         self.counts, self.class_scores, self.curves = counts, class_scores, curves
         self.sample_error, self.library_error = sample_error, library_error
@@ -48,7 +48,7 @@ cdef class Statistics:
         self.sample_of, self.arm, self.time, self.library = sample_of, arm, time, library
         self.first_cell, self.cells, self.first_particle = first_cell, cells, first_particle
         self.dispersion, self.tail, self.persistence = dispersion, tail, persistence
-        self.correlation_weight, self.skew = correlation_weight, skew
+        self.correlation_weight, self.skew, self.spread = correlation_weight, skew, spread
         self.owners, self.libraries = [], library.max() + 1
         samples, times, particles = len(cells), sample_of.shape[1], np.diff(first_particle).max()
         self.samples = <Partners*>aligned_zeros(self.owners, samples * sizeof(Partners) // 4)
@@ -59,7 +59,7 @@ cdef class Statistics:
         self.work = aligned_zeros(self.owners, 8 * particles + TERMS * WIDTH)
 
 
-cdef inline const float* signal(Statistics stats, int gene, Py_ssize_t s) noexcept nogil:
+cdef inline float* signal(Statistics stats, int gene, Py_ssize_t s) noexcept nogil:
     return &stats.signals[gene, stats.time[s], stats.first_particle[stats.arm[s]]]
 
 
@@ -249,6 +249,27 @@ cdef inline void compress(
         by_mean[i] = <float>2.5 * half_level * inverse * inverse
 
 
+cdef void standardise_signal(
+    Statistics stats, int gene, Py_ssize_t s, const float[:, ::1] drawn,
+    const float[:, :, ::1] table,
+) noexcept nogil:
+    cdef Py_ssize_t first = stats.first_particle[stats.arm[s]], i, level
+    cdef Py_ssize_t n = stats.first_particle[stats.arm[s] + 1] - first
+    cdef float* out = signal(stats, gene, s)
+    cdef float mean = 0, square = 0, scale
+    compress(&drawn[stats.time[s], first], stats.half_level[gene, s], out, stats.work, n)
+    for i in range(n):
+        out[i] = sqrtf(greater(out[i] + <float>1, 0) / 2) * (LEVELS - 1) + <float>0.5
+    for i in range(n):
+        level = <int>out[i]
+        out[i] = table[0, s, level]
+        mean, square = mean + out[i], square + table[1, s, level]
+    mean, square = mean / n, square / n
+    scale = sqrtf(stats.spread[gene, s] / (greater(square - mean * mean, 0) + <float>1e-5))
+    for i in range(n):
+        out[i] = (out[i] - mean) * scale
+
+
 cdef inline void expected_score(
     const float* terms, const float* x, const float* by_mean,
     floats score, floats slope, floats by_size, floats by_small, Py_ssize_t n,
@@ -363,10 +384,9 @@ cdef double compare_sample(
             row[dynamic + 1] += terms[2 * TERMS + j] * moments[j * width + free]
 
     # The score's variance under the model, and half its logarithm's derivatives.
-    level = seen = 0
+    level, seen = 0, stats.spread[model.target, s]
     for b in range(CLASSES):
         level += scores[b] * rows[b * width + free]
-        seen += scores[b] * scores[b] * stats.counts[model.target, s, b] / cells
     fill(spread, 0, width)
     for b in range(CLASSES):
         add_row(spread, rows + b * width, (scores[b] - level) * (scores[b] - level), width)

@@ -40,7 +40,9 @@ def test_every_pair_has_a_probability_of_its_own(result):
 
 
 def test_candidates_differ_and_reproduce_the_cells(toys, result, cells):
-    assert len({frozenset(graph.edges) for graph in result.candidates}) == len(result.candidates)
+    assert len({frozenset(graph.edges(data="relay")) for graph in result.candidates}) == len(
+        result.candidates
+    )
     assert result.ranking.weight.sum() == pytest.approx(1)
     truth = wasabi.simulate(toys.network(*toys.twins), toys.times, 2000, seed=2).to_frame()
     ours = wasabi.simulate(result.best, toys.times, 2000, seed=3).to_frame()

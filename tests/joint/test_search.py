@@ -59,7 +59,7 @@ def test_bagging_averages_the_posterior_over_the_sampling_error():
     settings = replace(SETTINGS, doubt=0.0, resamples=200_000)
     residuals = [np.array([0.0, 0.0]), np.array([3.0, 4.0])]
     found = bagged_probabilities(np.array([4.0, 0]), residuals, settings, np.random.default_rng(0))
-    exact = stats.norm(4, 5 * settings.bagging).expect(expit)
+    exact = stats.norm(4, 5).expect(expit)
     assert found == pytest.approx([exact, 1 - exact], abs=0.005)
     assert abs(found[0] - expit(4)) > 0.05
 
@@ -71,14 +71,14 @@ def test_pooling_averages_rankings_and_merges_a_drift_with_its_edges():
     assert [fit.regulators.causes for fit in pooled] == [(2,), (1,), (1, 2)]
     assert [fit.probability for fit in pooled] == pytest.approx([0.6, 0.35, 0.05])
     assert not pooled[1].regulators.drifts
-    probability, activation = edge_posterior([pooled], 3)
+    probability, activation = edge_posterior([pooled], [0, 1, 2])
     assert probability[0] == pytest.approx([0, 0.4, 0.65])
     assert activation[0, 1:] == pytest.approx([1, 0.05 / 0.65])
 
 
 def test_a_network_s_weight_is_how_often_it_came_up():
     options = [[fit_of(0.7, 2), fit_of(0.3)], [fit_of(0.6, 0), fit_of(0.4, 2)]]
-    draws = draw_networks(options, [0, 1], 1000, seed=0)
+    draws = draw_networks(options, [0, 1, 2], [0, 1], 1000, seed=0)
     shares = np.array([draw.times for draw in draws]) / sum(draw.times for draw in draws)
     assert shares == pytest.approx([0.42, 0.28, 0.18, 0.12], abs=0.02)
 
@@ -87,7 +87,7 @@ def test_no_drawn_network_has_an_edge_in_both_directions_unless_as_feedback():
     options = [[fit_of(0.9, 1), fit_of(0.1, 2)], [fit_of(0.9, 0), fit_of(0.1, 2)]]
 
     def networks():
-        draws = draw_networks(options, [0, 1], 50, seed=0)
+        draws = draw_networks(options, [0, 1, 2], [0, 1], 50, seed=0)
         return [[fit.regulators.causes for fit in draw.fits] for draw in draws]
 
     assert [(1,), (0,)] not in networks()

@@ -21,8 +21,10 @@ _COMPONENTS = 12
 _CLUSTERS = 10  # tried as starting points
 _ROUNDS = 10  # of k-means, and of EM
 _FEWEST_GENES, _FEWEST_CELLS = 5, 8  # with fewer, one gene's off state would pass for a type
-_SEPARATION = 4.5  # standard deviations, at which one cell in a hundred is misassigned
-_ABSENT = 0.01  # the p-value at which a time has under a third of the usual share
+_ALIKE, _APART = 2.0, 4.0  # standard deviations; at 4, one cell in forty is misassigned
+_GAP_Z = 3.0
+_LEAST_VARIANCE = 0.2  # of a gene's usual; else a component could shrink onto counts of zero
+_ABSENT = 0.01  # the p-value at which some times have under half of the usual share
 
 
 class Populations(NamedTuple):
@@ -65,31 +67,35 @@ def find_populations(data: TimeCourse, samples: Samples, seed: int) -> Populatio
         return Populations(of_cell, resting)
     random = np.random.default_rng(stream_key(seed, "populations"))
     time, control = samples.time[samples.of_cell], samples.arm[samples.of_cell] == 0
-    first, last = (control & (time == end) for end in (time[control].min(), time[control].max()))
+    times = np.unique(time[control])
+    first = control & (time == times[0])
+    thirds = [control & np.isin(time, part) for part in np.array_split(times, min(3, len(times)))]
     points = _components(data, varying, time)
     clusters, luck = _k_means(points, random), random.random(len(points))
-    for cluster in np.argsort(np.bincount(clusters), kind="stable"):
+    starts = [clusters == cluster for cluster in np.argsort(np.bincount(clusters), kind="stable")]
+    # A rare type may not get a cluster of its own, but lies far from the others of its time.
+    off = ((points - (group_totals(points.T, time) / np.bincount(time)).T[time]) ** 2).sum(axis=1)
+    for members in (*starts, off > np.quantile(off, 0.97)):
         main = np.flatnonzero(of_cell == 0)
-        start = clusters[main] == cluster
+        start = members[main]
         if start.sum() < _FEWEST_CELLS or not start[first[main]].any():
             continue
-        chance, distance = _mixture(points[main], time[main], start)
+        chance, distance, position = _mixture(points[main], time[main], start)
         shares = np.bincount(time[main], chance) / np.bincount(time[main])
-        is_resting = distance[time[first][0]] < _SEPARATION / 2
-        # It is either apart from the start, or else present throughout and apart at the end.
-        from_start = distance[time[first][0]] > _SEPARATION
-        to_end = distance[time[last][0]] > _SEPARATION and _present(chance, last[main])
+        is_resting = distance[times[0]] < _ALIKE
+        # It is there from the start, and either apart then, or still there and apart later.
+        lasts = all(_present(chance, each[main]) for each in thirds)
+        apart = distance[time[main]] > _APART
         if (
-            chance.sum() >= _FEWEST_CELLS
-            and shares.max() < 0.5
+            shares.max() < 0.5
             and _present(chance, first[main])
-            and (from_start or to_end)
+            and (_has_gap(position[(first[main] | lasts) & apart]))
         ):
             resting.append(bool(is_resting))
-            members = (luck[main] < chance) & ~(is_resting & (data.times[main] <= 0))
+            drawn = (luck[main] < chance) & ~(is_resting & (data.times[main] <= 0))
             # No sample may be left without cells.
-            members &= (np.bincount(samples.of_cell[main], ~members) > 1)[samples.of_cell[main]]
-            of_cell[main[members]] = len(resting)
+            drawn &= (np.bincount(samples.of_cell[main], ~drawn) > 1)[samples.of_cell[main]]
+            of_cell[main[drawn]] = len(resting)
     return Populations(of_cell, resting)
 
 
@@ -124,8 +130,12 @@ def _k_means(points: Array, random: np.random.Generator) -> Indices:
     return labels
 
 
-def _mixture(points: Array, time: Indices, start: Mask) -> tuple[Array, Array]:
-    """Each cell's probability of the steady component, and its distance at each time, by EM."""
+def _mixture(points: Array, time: Indices, start: Mask) -> tuple[Array, Array, Array]:
+    """Fit a steady component beside the moving one, by EM.
+
+    Returns each cell's probability of it, the distance between the two at each time, and each
+    cell's position on the line that best parts them: 0 at the moving one and 1 at the other.
+    """
     rows = [np.flatnonzero(time == each) for each in range(time.max() + 1)]
     cells, size = np.bincount(time), points.shape[1]
     # A cluster of resting cells is all of the first time, of which only a part can be another.
@@ -137,8 +147,9 @@ def _mixture(points: Array, time: Indices, start: Mask) -> tuple[Array, Array]:
         squares = np.array(
             [(w * (x - mean).T) @ (x - mean) for (x, w), mean in zip(weights, means, strict=True)]
         )
-        pooled = squares.sum(axis=0) / mass.sum() + 1e-3 * np.eye(size)
+        pooled = squares.sum(axis=0) / mass.sum()
         covariances = (squares + 2 * size * pooled) / (mass + 2 * size)[:, None, None]
+        covariances += _LEAST_VARIANCE * np.eye(size)
         whitening = np.linalg.inv(np.linalg.cholesky(covariances))
         volume = np.log(np.einsum("tii->ti", whitening)).sum(axis=1)
         odds = volume[-1] - (((points - means[-1]) @ whitening[-1].T) ** 2).sum(axis=1) / 2
@@ -148,9 +159,17 @@ def _mixture(points: Array, time: Indices, start: Mask) -> tuple[Array, Array]:
         chance = expit(odds + np.log(shares / (1 - shares))[time])
     gaps = means[:-1] - means[-1]
     scaled = np.linalg.solve((covariances[:-1] + covariances[-1]) / 2, gaps[..., None])[..., 0]
-    return chance, np.sqrt((gaps * scaled).sum(axis=1))
+    squares = (gaps * scaled).sum(axis=1) + 1e-12
+    position = ((means[time] - points) * scaled[time]).sum(axis=1) / squares[time]
+    return chance, np.sqrt(squares), position
+
+
+def _has_gap(position: Array) -> bool:
+    """Whether fewer cells lie halfway than at the far end, which no mere tail would give."""
+    halfway, far = ((np.abs(position - centre) < 0.2).sum() for centre in (0.55, 1.0))
+    return bool(far - halfway > _GAP_Z * np.sqrt(far + halfway))
 
 
 def _present(chance: Array, cells: Mask) -> bool:
     found = int(chance[cells].sum().round())
-    return found > 0 and bool(bdtr(found, int(cells.sum()), chance.mean() / 3) > _ABSENT)
+    return found > 0 and bool(bdtr(found, int(cells.sum()), chance.mean() / 2) > _ABSENT)

@@ -12,7 +12,7 @@ from wasabi.arrays import Array
 from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.hyperpriors import Hyperparameters, Normal, combine
 from wasabi.inference.joint.likelihood import Particles, causal_order
-from wasabi.inference.joint.parameters import Fit, Packed, edge_rows, pack, unpack
+from wasabi.inference.joint.parameters import Fit, Packed, RegulatorSet, edge_rows, pack, unpack
 from wasabi.inference.joint.priors import ParameterPriors, Proteins
 from wasabi.inference.joint.sweeps.state import sweep_seconds
 from wasabi.model.streams import stream_key
@@ -20,13 +20,14 @@ from wasabi.parallel.run import Run
 
 
 class Candidate(NamedTuple):
-    """A fit per gene, with the one protein lifetime and start that each gene was given."""
+    """A fit per gene, each regulator's one protein lifetime and start, and the relays in use."""
 
     fits: list[Fit]
     proteins: Proteins
+    relays: dict[int, RegulatorSet]
 
 
-class _Task(NamedTuple):
+class _Calibration(NamedTuple):
     number: int
     hyper: Hyperparameters
     proteins: Proteins
@@ -47,10 +48,18 @@ def calibrate_candidates(
         random = np.random.default_rng(stream_key(context.seed, "proteins", number))
         d1, start = means + bool(number) * sds * random.normal(size=sds.shape)
         proteins = priors.within_limits(Proteins(d1, start))
-        tasks.append(_Task(number, hyper, proteins, pack([fits]), order))
+        tasks.append(_Calibration(number, hyper, proteins, pack([fits]), order))
     seconds = len(tasks) * calibration_seconds(context)
     found = run.map(_calibrate, context, tasks, label="calibrating", seconds=seconds, threads=True)
-    return [Candidate(unpack(fits)[0], t.proteins) for fits, t in zip(found, tasks, strict=True)]
+    candidates = []
+    for packed, task in zip(found, tasks, strict=True):
+        (fits,) = unpack(packed)
+        used = sorted(
+            {c for fit in fits for c in fit.regulators.causes if c >= context.first_relay}
+        )
+        priors = ParameterPriors(context, hyper, task.proteins) if used else priors
+        candidates.append(Candidate(fits, task.proteins, {c: priors.of_relay(c) for c in used}))
+    return candidates
 
 
 def calibration_seconds(context: Context) -> float:
@@ -61,7 +70,7 @@ def calibration_seconds(context: Context) -> float:
 def _proteins(
     context: Context, hyper: Hyperparameters, networks: list[list[Fit]]
 ) -> tuple[Array, Array]:
-    """Posterior means and sds (2, genes) of `Proteins`, from what each gene's targets said."""
+    """Posterior means and sds (2, causes) of `Proteins`, from what each gene's targets said."""
     means = np.array(ParameterPriors(context, hyper).proteins)
     sds = np.zeros_like(means)
     for row, (name, index) in enumerate((("d1", at.D1), ("start", at.START))):
@@ -77,21 +86,23 @@ def _proteins(
     return means, sds
 
 
-def _calibrate(context: Context, task: _Task) -> Packed:
+def _calibrate(context: Context, task: _Calibration) -> Packed:
     (fits,), stream = unpack(task.fits), ("candidate", task.number)
     particles = Particles(context, task.hyper, fits, stream, task.proteins)
     if task.number:
         particles.priors.randomise(np.random.default_rng(stream_key(context.seed, stream)))
     knots = len(context.timeline.knots)
     for _ in range(2 if any(fit.feedback for fit in fits) else 1):
-        for gene in causal_order(fits, task.order):
+        for gene in causal_order(context, fits, task.order):
             regulators, below = particles.fit_of(gene).regulators, particles.downstream(gene)
             partners = particles.partners(gene, below, regulators.causes)
             plain = particles.calibrate(gene, [regulators], below, partners)
             (fit,), needed = plain.fits, context.settings.kept_drift_gain * knots
-            # A drift cannot gain more than the classes' misfit allows.
-            misfit = (plain.residuals[..., : at.CLASSES] ** 2).sum()
-            if knots and not regulators.drifts and misfit > 2 * needed:
+            if (
+                knots
+                and not regulators.drifts
+                and particles.excess(gene, *plain.residuals) > needed
+            ):
                 drifting = fit.regulators._replace(drifts=True)
                 (freer,) = particles.calibrate(gene, [drifting], below, partners).fits
                 fit = freer if freer.loglik - fit.loglik > needed else fit

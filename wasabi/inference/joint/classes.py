@@ -9,7 +9,7 @@ from wasabi.arrays import Array, Floats, Indices
 from wasabi.inference.joint.emission import Histogram
 
 # Expected mRNA m enters as u = m / (m + half level), up to 0.8; knots are even in its square root.
-_KNOTS, _TOP = 32, 0.8
+_KNOTS, _TOP = at.LEVELS, 0.8
 _U = np.linspace(0, 1, _KNOTS) ** 2 * _TOP
 _POWERS = np.vander(2 * _U / _TOP - 1, at.TERMS, increasing=True)
 

@@ -18,6 +18,8 @@ from wasabi.model.condition import Condition
 from wasabi.model.edge_prior import EdgePrior
 
 _PARTICLES = (256, 1024)  # the least and the most for the first arm
+_STIMULUS_RELAYS = 3  # each gene has one
+_GENE_PARTICLES = 6000  # genes times particles, which a small network can afford
 _ALL_PARTICLES = 4096  # beyond it, arms get fewer than they have cells, down to a block
 
 
@@ -31,7 +33,10 @@ class Perturbation(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Context:
-    """Causes are numbered: the genes, the `stimulus`, then the `unmeasured` perturbed genes.
+    """Causes are numbered: the genes, the `stimulus`, the `unmeasured` perturbed genes, the relays.
+
+    A relay is an unmeasured regulator that one gene, or the stimulus, switches on. It acts later
+    than that source does, and its own noise makes its targets correlate.
 
     Attributes
     ----------
@@ -64,6 +69,32 @@ class Context:
     def unmeasured(self) -> list[str]:
         """Perturbed genes that are not among the observed; each is an input, like the stimulus."""
         return sorted({g for c in self.conditions for g in c.genes} - set(self.observed.genes))
+
+    @cached_property
+    def first_relay(self) -> int:
+        """That of gene 0. The others follow in their sources' order."""
+        return self.genes + len(self.acts)
+
+    @cached_property
+    def source(self) -> list[int]:
+        """For each cause, itself; for a relay, what switches it on."""
+        return [*range(self.first_relay), *range(self.genes), *[self.stimulus] * _STIMULUS_RELAYS]
+
+    @cached_property
+    def has_protein(self) -> Mask:
+        """For each cause, whether it is a gene or a relay."""
+        causes = np.arange(len(self.source))
+        return np.asarray((causes < self.genes) | (causes >= self.first_relay))
+
+    @cached_property
+    def bursts(self) -> Array:
+        """Each cause's bursts per lifetime when fully active."""
+        return self.for_causes(self.observed.bursts)
+
+    def for_causes(self, values: Array) -> Array:
+        """Values (genes, ...) as (causes, ...): what is not measured is like the median gene."""
+        usual = np.median(values, axis=0, keepdims=True)
+        return np.concatenate([values, np.repeat(usual, len(self.source) - self.genes, axis=0)])
 
     @cached_property
     def stimulated(self) -> bool:
@@ -112,7 +143,8 @@ class Context:
         )
         wanted = np.minimum(self.settings.particles_per_cell * cells, _PARTICLES[1])
         wanted *= min(1, _ALL_PARTICLES / wanted.sum())
-        wanted *= max(1, _PARTICLES[0] / wanted.sum())
+        least = np.clip(_GENE_PARTICLES / self.genes, *_PARTICLES)
+        wanted *= max(1, least / wanted.sum())
         blocks = np.maximum(np.ceil(wanted / at.BLOCK - 1e-6), 1)
         return np.r_[0, blocks.cumsum() * at.BLOCK].astype(np.int32)
 
@@ -140,10 +172,10 @@ class Context:
 
     @cached_property
     def midpoints(self) -> Array:
-        """The log of each gene's protein halfway to full activity."""
+        """The log of each cause's protein halfway to full activity."""
         gain, observed = self.timeline.protein_gain, self.observed
         low, high = observed.lowest * gain.min(axis=1), observed.bursts * gain.max(axis=1)
-        return np.asarray(np.log((low + high) / 2))
+        return np.log(np.r_[low + high, self.bursts[self.genes :]] / 2)
 
     @cached_property
     def associates(self) -> Indices:

@@ -22,7 +22,9 @@ class Draw(NamedTuple):
     times: int
 
 
-def draw_networks(options: list[list[Fit]], order: list[int], count: int, seed: int) -> list[Draw]:
+def draw_networks(
+    options: list[list[Fit]], source: list[int], order: list[int], count: int, seed: int
+) -> list[Draw]:
     """The likeliest network, which counts as one draw, then others until `count` are distinct."""
     random = np.random.default_rng(stream_key(seed, "candidates"))
     logs = np.full((len(options), max(map(len, options))), -np.inf)
@@ -34,7 +36,7 @@ def draw_networks(options: list[list[Fit]], order: list[int], count: int, seed: 
         check_cancelled()
         # With Gumbel noise, the order of a gene's sets is that of drawing them one by one.
         noisy = logs + random.gumbel(size=logs.shape) if number else logs
-        picks, fits = _network(options, np.argsort(-noisy, axis=1).tolist(), order)
+        picks, fits = _network(options, source, np.argsort(-noisy, axis=1).tolist(), order)
         networks.setdefault(picks, fits)
         times[picks] += 1
         if len(networks) == count:
@@ -45,7 +47,7 @@ def draw_networks(options: list[list[Fit]], order: list[int], count: int, seed: 
 
 
 def _network(
-    options: list[list[Fit]], preferences: list[list[int]], order: list[int]
+    options: list[list[Fit]], source: list[int], preferences: list[list[int]], order: list[int]
 ) -> tuple[tuple[int, ...], list[Fit]]:
     """Each gene takes its first choice that closes no cycle, other than by a feedback edge.
 
@@ -56,11 +58,17 @@ def _network(
     for gene in order:
         below = linked(targets, [gene]) if targets[gene] else {gene}
         ranks = preferences[gene][: len(options[gene])]
-        acyclic = (r for r in ranks if below.isdisjoint(options[gene][r].upstream(gene)))
-        picks[gene] = next(acyclic, ranks[0])
+        circular = (
+            {c for c in options[gene][r].upstream(gene) if source[c] in below} for r in ranks
+        )
+        choices = zip(ranks, circular, strict=True)
+        first = next(choices)
+        picks[gene], loops = (
+            first if not first[1] else next((c for c in choices if not c[1]), first)
+        )
         fit = options[gene][picks[gene]]
-        chosen[gene] = fit._replace(feedback=fit.feedback | below.intersection(fit.upstream(gene)))
+        chosen[gene] = fit._replace(feedback=fit.feedback | loops)
         for cause in chosen[gene].upstream(gene):
-            targets.setdefault(cause, []).append(gene)
+            targets.setdefault(source[cause], []).append(gene)
     genes = range(len(options))
     return tuple(picks[gene] for gene in genes), [chosen[gene] for gene in genes]

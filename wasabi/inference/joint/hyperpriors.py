@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, softmax
 
 from wasabi._kernels import likelihood as at
-from wasabi.arrays import Array
+from wasabi.arrays import Array, Indices
 from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.parameters import Fit, edge_rows
 from wasabi.model.trust import Trust
@@ -63,6 +63,10 @@ class Hyperparameters:
         The share of the regulated genes that the stimulus acts on.
     concentration
         Of the Dirichlet prior on the regulators' shares of all edges: small where there are hubs.
+    relays
+        The prior odds of an unmeasured regulator below a gene, over those of the gene itself.
+    further
+        The share of the regulated genes that have several regulators.
     trust
         In the user's weighted edges.
     dispersion
@@ -87,6 +91,8 @@ class Hyperparameters:
     )
     stimulated: float = _LEAST_STIMULATED
     concentration: float = float(_CONCENTRATIONS[-1])
+    relays: float = 0.03
+    further: float = 0.3
     trust: Trust = field(default_factory=Trust)
     dispersion: float = 1.5
     delay: float = 0.0
@@ -116,11 +122,18 @@ def learn_priors(
     sets = [fit.regulators.causes for fits in networks for fit in fits]
     stimulated = sum(context.stimulus in causes for causes in sets) / len(networks)
     regulated = sum(map(bool, sets)) / len(networks)
+    degrees = np.array([_out_degrees(context, fits) for fits in networks])
+    measured = (degrees[:, : context.genes] > 0).sum() / len(networks)
+    sure = degrees[:, context.first_relay :] >= context.settings.relay_size
+    per_gene = np.array([_in_degrees(context, fits) for fits in networks])
+    several, some = (np.sum(per_gene > least) / len(networks) for least in (1, 0))
     return replace(
         hyper,
         priors=priors,
         stimulated=max(_LEAST_STIMULATED, (stimulated + 1) / (regulated + 4)),
-        concentration=_concentration(context, networks),
+        concentration=_concentration(context, degrees),
+        relays=(sure.sum() / len(networks) + 0.1) / (measured + 10),
+        further=(several + 0.6) / (some + 2),
     )
 
 
@@ -160,18 +173,27 @@ def _estimates(context: Context, gene: int, fit: Fit) -> Iterable[tuple[str, flo
             yield "midpoint", means[at.MIDPOINT] - context.midpoints[cause], variances[at.MIDPOINT]
 
 
-def _concentration(context: Context, networks: list[list[Fit]]) -> float:
+def _out_degrees(context: Context, fits: list[Fit]) -> Indices:
+    causes = [c for gene, fit in enumerate(fits) for c in fit.regulators.causes if c != gene]
+    return np.bincount(np.array(causes, np.intp), minlength=len(context.source))
+
+
+def _in_degrees(context: Context, fits: list[Fit]) -> list[int]:
+    return [
+        sum(context.has_protein[cause] for cause in fit.regulators.causes if cause != gene)
+        for gene, fit in enumerate(fits)
+    ]
+
+
+def _concentration(context: Context, degrees: Indices) -> float:
     """The posterior mean, on a log scale, under the Dirichlet-multinomial of the out-degrees."""
-    alpha, loglik = _CONCENTRATIONS[:, None], np.zeros(len(_CONCENTRATIONS))
     eligible = context.responds & (context.prior.log_odds[:, :-1] > -np.inf).any(axis=0)
-    for fits in networks:
-        causes = [c for gene, fit in enumerate(fits) for c in fit.regulators.causes if c != gene]
-        degrees = np.bincount(causes, minlength=context.genes)[: context.genes][eligible]
-        total = _CONCENTRATIONS * max(len(degrees), 1)
-        loglik += (gammaln(alpha + degrees) - gammaln(alpha)).sum(axis=1)
-        loglik += gammaln(total) - gammaln(total + degrees.sum())
-    weights = np.exp((loglik - loglik.max()) / len(networks))
-    return float(np.exp(np.average(np.log(_CONCENTRATIONS), weights=weights)))
+    degrees, alpha = degrees[:, np.flatnonzero(eligible)], _CONCENTRATIONS[:, None, None]
+    total = alpha * max(degrees.shape[1], 1)
+    loglik = (gammaln(alpha + degrees) - gammaln(alpha)).sum(axis=2, keepdims=True)
+    loglik += gammaln(total) - gammaln(total + degrees.sum(axis=1, keepdims=True))
+    weights = softmax(loglik.mean(axis=(1, 2)))
+    return float(np.exp(weights @ np.log(_CONCENTRATIONS)))
 
 
 def _without_prior(moments: Array, prior: Normal) -> tuple[Array, Array]:

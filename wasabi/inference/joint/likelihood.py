@@ -11,7 +11,7 @@ import numpy as np
 from wasabi._kernels import likelihood as at
 from wasabi.arrays import Array, Floats
 from wasabi.estimation.samples import group_totals
-from wasabi.inference.joint.classes import HALF_LEVEL, NARROWING, nearest_knot
+from wasabi.inference.joint.classes import HALF_LEVEL, NARROWING
 from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.hyperpriors import Hyperparameters
 from wasabi.inference.joint.inputs import particle_inputs
@@ -43,8 +43,8 @@ class Particles:
     ----------
     targets
         For each cause, {target: sign} of its edges that are not feedback.
-    degrees : (genes,)
-        Each gene's number of targets, feedback included.
+    degrees : (causes,)
+        Each one's number of targets, feedback included.
     signals : (genes, times, particles)
         The score that each particle's mRNA would get on average, centred in its sample.
     """
@@ -60,21 +60,29 @@ class Particles:
         self.context, self.hyper = context, hyper
         self.priors = ParameterPriors(context, hyper, proteins)
         self.structure = StructurePrior(context, hyper)
+        # A factor may move a gene as much as it moves a typical one, or as it seems to.
+        self._loading_variances = (hyper.loadings**2).mean(axis=0) + hyper.loadings**2
         self.inputs = particle_inputs(context, hyper)
         self.fits: list[Fit | None] = [None] * context.genes
         self.placed = np.zeros(context.genes, bool)
-        self.targets: list[dict[int, int]] = [{} for _ in range(context.genes + len(context.acts))]
-        self.degrees = np.zeros(context.genes)
+        self.targets: list[dict[int, int]] = [{} for _ in context.source]
+        self.degrees = np.zeros(len(context.source))
         observed, line, arm = context.observed, context.timeline, context.arm_of_particle
         means = context.mrna.astype(np.float32)[:, arm[:: at.BLOCK], :, None]
-        self._paths = np.repeat(means, at.BLOCK, axis=3)
+        # A relay is simulated only once it is needed, and until then its rows take no memory.
+        self._paths = np.empty((len(context.source), *means.shape[1:3], at.BLOCK), np.float32)
+        self._paths[: context.genes] = means
+        self._simulated_relays: set[int] = set()
         self._inputs = _by_block(self.inputs.values)
         self.signals = np.zeros((context.genes, len(line.times), len(arm)), np.float32)
-        self._sample = np.maximum(context.sample_of, 0).T[:, arm]
         rates = [line.d0 * line.steps, line.d0[:, :1] / line.d0, line.d1 * line.steps]
         keys = [stream_key(context.seed, stream, gene) for gene in observed.genes]
+        keys += [*[0] * len(context.acts), *(~key % 2**64 for key in keys)]
+        keys += [
+            stream_key(context.seed, stream, n) for n in range(len(context.source) - len(keys))
+        ]
         self._dynamics = at.Dynamics(
-            rates=np.stack([*rates, line.protein_gain], axis=-1).astype(np.float32),
+            rates=context.for_causes(np.stack([*rates, line.protein_gain], -1)).astype(np.float32),
             inputs=self._inputs,
             acts=context.acts,
             time_of_point=line.time_of_point,
@@ -83,6 +91,7 @@ class Particles:
             resting=context.mrna[:, 0, 0].astype(np.float32),
             paths=self._paths,
             rest=line.rest,
+            stimulus=context.stimulus,
         )
         d0 = [0 if fit is None else fit.regulators.value[at.D0] for fit in fits]
         self._statistics, self.log_determinants = _statistics(
@@ -93,7 +102,7 @@ class Particles:
         given = {gene: fit for gene, fit in enumerate(fits) if fit is not None}
         for gene, fit in given.items():
             self.connect(gene, fit)
-        order = causal_order(fits, list(given))
+        order = causal_order(context, fits, list(given))
         for _ in range((_SETTLING_PASSES - 1) * any(fit.feedback for fit in given.values())):
             for gene in order:
                 self._simulate(gene, given[gene].regulators)
@@ -103,24 +112,24 @@ class Particles:
     def place(self, gene: int, fit: Fit) -> None:
         """Give a gene its regulators, and simulate it on their paths."""
         self.connect(gene, fit)
-        observed, first = self.context.observed, self.context.first_particle
-        knots = nearest_knot(self._simulate(gene, fit.regulators), float(observed.bursts[gene]))
-        moments = observed.signals[gene][:, self._sample, knots]
-        mean, square = np.add.reduceat(moments, first[:-1], axis=2) / np.diff(first)
-        seen = observed.spread[gene, self.context.sample_of.T]
-        scale, arm = np.sqrt(seen / (square - mean**2 + 1e-5)), self.context.arm_of_particle
-        self.signals[gene] = (moments[0] - mean[:, arm]) * scale[:, arm]
+        drawn = self._simulate(gene, fit.regulators)
+        at.record_signals(self._statistics, gene, drawn, self.context.observed.signals[gene])
 
     def connect(self, gene: int, fit: Fit | None) -> None:
         """Change a gene's edges, or take them away, without simulating it again."""
         for each, change in ((self.fits[gene], -1), (fit, 1)):
             for cause in each.regulators.causes if each else ():
-                if cause != gene and cause < self.context.genes:
+                if cause != gene:
                     self.degrees[cause] += change
                 self.targets[cause].pop(gene, None)
         for cause in fit.upstream(gene) if fit else ():
             self.targets[cause][gene] = fit.regulators.sign_of(cause) if fit else 0
         self.fits[gene], self.placed[gene] = fit, fit is not None
+
+    def spare_relay(self, source: int) -> int:
+        """The source's relay; of the stimulus' several, the one with the fewest targets."""
+        first = self.context.first_relay + source
+        return first + int(np.argmin(self.degrees[first:])) * (source == self.context.stimulus)
 
     def fit_of(self, gene: int) -> Fit:
         """The fit of a gene that has been placed."""
@@ -130,8 +139,7 @@ class Particles:
 
     def expected(self, gene: int, regulators: RegulatorSet) -> Floats:
         """The gene's expected mRNA (times, particles), were it so regulated."""
-        (causes,) = padded([regulators.causes])
-        return at.follow(self._dynamics, gene, causes, regulators.value, False)[0]
+        return self._follow(gene, regulators, keep=False)[0]
 
     def sample_means(self, gene: int, regulators: RegulatorSet) -> Array:
         """The same, averaged in each sample."""
@@ -143,7 +151,8 @@ class Particles:
         """The sign of a gene's effect on itself and on each gene below it, by a shortest path."""
         signs, queue = {gene: 1}, [gene]
         for regulator in queue:
-            for target, sign in sorted(self.targets[regulator].items()):
+            targets = self.targets[regulator] | self.targets[self.context.first_relay + regulator]
+            for target, sign in sorted(targets.items()):
                 if target not in signs:
                     signs[target] = signs[regulator] * sign
                     queue.append(target)
@@ -157,7 +166,7 @@ class Particles:
         context = self.context
         chosen = [
             gene
-            for gene in dict.fromkeys(first)
+            for gene in dict.fromkeys(context.source[cause] for cause in first)
             if gene < context.genes and gene not in excluded and self.placed[gene]
         ]
         wanted = max(context.settings.partners, len(chosen) + 3)
@@ -168,13 +177,16 @@ class Particles:
                 chosen.append(gene)
         return chosen[: at.PARTNERS]
 
-    def regulator_costs(self, target: int) -> Array:
-        """Each gene's cost as a regulator of the target, given all other genes' regulators."""
+    def degrees_without(self, target: int) -> Array:
+        """Each cause's number of other targets."""
         degrees, fit = self.degrees.copy(), self.fits[target]
         for cause in fit.regulators.causes if fit else ():
-            if cause != target and cause < len(degrees):
-                degrees[cause] -= 1
-        return self.structure.regulator_costs(target, degrees)
+            degrees[cause] -= cause != target
+        return degrees
+
+    def regulator_costs(self, target: int) -> Array:
+        """Each cause's cost as a regulator of the target, given all other genes' regulators."""
+        return self.structure.regulator_costs(target, self.degrees_without(target))
 
     def calibrate(
         self,
@@ -192,9 +204,9 @@ class Particles:
         """
         check_cancelled()
         structure, gene_costs = self.structure, self.regulator_costs(target).tolist()
-        causes, signs = padded(each.causes for each in sets), padded(each.signs for each in sets)
-        drifts = [each.drifts for each in sets]
-        priors = self.priors.of(target, causes, signs, drifts, structure.fixed_signs[target])
+        causes, source = padded(each.causes for each in sets), self.context.source
+        self._simulate_relays(cause for each in sets for cause in each.causes)
+        priors = self.priors.of(target, sets, structure.fixed_signs[target])
         values = np.array([each.value for each in sets])
         np.copyto(values, priors[:, at.MEAN], where=np.isnan(values) | (priors[:, at.SD] == 0))
         values = np.minimum(np.maximum(values, priors[:, at.LOW]), priors[:, at.HIGH])
@@ -213,25 +225,42 @@ class Particles:
             regulators = RegulatorSet(each.causes, turned, each.drifts, value)
             if turned != each.signs:
                 cost = structure.cost(target, regulators, gene_costs, below)
-            feedback = frozenset(c for c in each.causes if c != target and c in below)
+            feedback = frozenset(c for c in each.causes if c != target and source[c] in below)
             fits.append(Fit(regulators, feedback, evidence - cost, loglik, mean, variance))
         return Calibration(fits, found["residuals"], found["gradient"])
+
+    def excess(self, gene: int, residuals: Floats) -> float:
+        """The most that a free mean in each sample could add to the gene's log-likelihood."""
+        slopes = self.context.observed.by_rate[gene]
+        along = (slopes * residuals[:, : at.CLASSES]).sum(axis=1)
+        return float((along**2 / ((slopes**2).sum(axis=1) + 1e-9)).sum() / 2)
 
     def _hidden_covariance(self, target: int, partners: list[int]) -> Array:
         """The prior covariance of what hidden causes add to the target's correlations."""
         context, loadings = self.context, self.hyper.loadings
-        theirs = loadings[partners]
-        # A factor may move the target as much as it moves a typical gene, or as it seems to.
-        covariance = (theirs * ((loadings**2).mean(axis=0) + loadings[target] ** 2)) @ theirs.T
-        misfit = context.settings.correlation_error * context.observed.correlation[target, partners]
-        own = max(self.hyper.pair_sd, _LEAST_PAIR_SD) ** 2 + misfit**2
-        return np.asarray(covariance + np.diag(own))
+        misfit = context.settings.correlation_error * context.observed.correlation[target][partners]
+        covariance = np.diag(max(self.hyper.pair_sd, _LEAST_PAIR_SD) ** 2 + misfit**2)
+        if loadings.size:
+            theirs = loadings[partners]
+            covariance += (theirs * self._loading_variances[target]) @ theirs.T
+        return covariance
+
+    def _follow(self, gene: int, regulators: RegulatorSet, *, keep: bool) -> tuple[Floats, Floats]:
+        self._simulate_relays(regulators.causes)
+        (causes,) = padded([regulators.causes])
+        return at.follow(self._dynamics, gene, causes, regulators.value, keep)
 
     def _simulate(self, gene: int, regulators: RegulatorSet) -> Floats:
-        (causes,) = padded([regulators.causes])
-        drawn = at.follow(self._dynamics, gene, causes, regulators.value, True)[1]
+        drawn = self._follow(gene, regulators, keep=True)[1]
         self._perturb(gene)
+        self._simulated_relays.discard(self.context.first_relay + gene)
         return drawn
+
+    def _simulate_relays(self, causes: Iterable[int]) -> None:
+        for relay in causes:
+            if relay >= self.context.first_relay and relay not in self._simulated_relays:
+                self._follow(relay, self.priors.of_relay(relay), keep=True)
+                self._simulated_relays.add(relay)
 
     def _perturb(self, gene: int) -> None:
         """Leave in a gene's paths only the mRNA that makes working protein."""
@@ -242,13 +271,14 @@ class Particles:
             paths += acting * (added * full - (1 - left) * paths)
 
 
-def causal_order(fits: Sequence[Fit | None], genes: Sequence[int]) -> list[int]:
+def causal_order(context: Context, fits: Sequence[Fit | None], genes: Sequence[int]) -> list[int]:
     """`genes` in their order, except that each comes after the regulators upstream of it."""
     ordered: dict[int, None] = {}
     stack = list(reversed(genes))
     while stack:
         fit = fits[stack[-1]]
-        upstream = [c for c in fit.upstream(stack[-1]) if c < len(fits)] if fit else []
+        sources = [context.source[cause] for cause in fit.upstream(stack[-1])] if fit else []
+        upstream = [source for source in sources if source < context.genes]
         if waiting := [gene for gene in upstream if gene not in ordered and fits[gene]]:
             stack.extend(waiting)
         else:
@@ -288,6 +318,7 @@ def _statistics(
         exposure=observed.exposure,
         signals=signals,
         skew=observed.skew,
+        spread=observed.spread,
         sample_of=context.sample_of,
         first_cell=observed.first_cell,
         cells=samples.cells.astype(np.int32),

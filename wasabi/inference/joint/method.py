@@ -46,7 +46,6 @@ from wasabi.waves import Waves, find_waves
 CANDIDATES = 20
 MOST_REQUIRED = at.CAUSES - 2  # leaves room for the stimulus and one more
 _PARAMETERS = ("d0", "d1", "burst_size", "kon_min", "kon_max")
-_FEW_GENES = 12  # up to here, twice the chains cost under a second
 
 
 class _Networks(NamedTuple):
@@ -129,17 +128,19 @@ def _explore(
     problem: Problem, depth: Depth, base: nx.DiGraph, run: Run, settings: Settings
 ) -> _Networks:
     context, hyper = prepare(problem, depth, settings)
-    count = problem.chains or (4 if context.genes <= _FEW_GENES else 2)
+    count = problem.chains or settings.chains
     wanted = problem.candidates or CANDIDATES
     run.expect(
         settings.sweeps * sweep_seconds(context, count) + wanted * calibration_seconds(context)
     )
     chains, hyper = run_chains(context, hyper, count, run)
-    rankings = [chain.rankings[n] for n in range(1, settings.sweeps) for chain in chains]
+    rankings = [
+        chain.rankings[n] for n in range(settings.burn_in, settings.sweeps) for chain in chains
+    ]
     options = [pool(each) for each in zip(*rankings, strict=True)]
-    posterior = edge_posterior(options, context.genes + len(context.acts))
+    posterior = edge_posterior(options, context.source)
 
-    draws = draw_networks(options, chains[0].order, wanted, problem.seed)
+    draws = draw_networks(options, context.source, chains[0].order, wanted, problem.seed)
     # Without replicates a library's error cannot be told from a course that no edge explains.
     replicated = context.observed.samples.batches.max() > 1
     exact = hyper if replicated else replace(hyper, library_sd=settings.library_sd)

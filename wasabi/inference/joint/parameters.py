@@ -21,9 +21,9 @@ def edge_rows(parameters: Array) -> Array:
     return parameters[..., at.FIRST_EDGE :].reshape(*parameters.shape[:-1], at.CAUSES, at.PER_EDGE)
 
 
-def padded(rows: Iterable[tuple[int, ...]], filler: int = -1) -> NDArray[np.int32]:
-    """Tuples of causes or signs as the kernel takes them."""
-    return np.array([row + (filler,) * (at.CAUSES - len(row)) for row in rows], np.int32)
+def padded(rows: Iterable[tuple[int, ...]]) -> NDArray[np.int32]:
+    """Tuples of causes as the kernel takes them."""
+    return np.array([row + (-1,) * (at.CAUSES - len(row)) for row in rows], np.int32)
 
 
 class Key(NamedTuple):

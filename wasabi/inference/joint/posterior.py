@@ -36,7 +36,7 @@ def bagged_probabilities(
     rows = np.array([each.ravel() for each in residuals if each is not None], float)
     rows -= rows[0]
     root = np.linalg.cholesky(rows @ rows.T + 1e-6 * np.eye(len(rows)))
-    errors = settings.bagging * root @ random.normal(size=(len(rows), settings.resamples // 2))
+    errors = root @ random.normal(size=(len(rows), settings.resamples // 2))
     bagged = softmax(scores[scored, None] + np.hstack([errors, -errors]), axis=0).mean(axis=1)
     chances = settings.doubt * softmax(scores / settings.tempering)
     chances[scored] += (1 - settings.doubt) * bagged
@@ -64,12 +64,12 @@ def pool(rankings: Sequence[Sequence[Fit]]) -> list[Fit]:
     return sorted(pooled.values(), key=lambda fit: -fit.probability)
 
 
-def edge_posterior(options: Sequence[Sequence[Fit]], causes: int) -> EdgePosterior:
-    """An edge's probability is that of the sets which have it; `options` holds each gene's."""
-    chance, activating = np.zeros((2, len(options), causes))
+def edge_posterior(options: Sequence[Sequence[Fit]], source: Sequence[int]) -> EdgePosterior:
+    """An edge's probability is that of the sets which have it, directly or through a relay."""
+    chance, activating = np.zeros((2, len(options), max(source) + 1))
     for target, fits in enumerate(options):
         for fit in fits:
             for cause, sign in zip(fit.regulators.causes, fit.regulators.signs, strict=True):
-                chance[target, cause] += fit.probability
-                activating[target, cause] += fit.probability * (sign > 0)
+                chance[target, source[cause]] += fit.probability
+                activating[target, source[cause]] += fit.probability * (sign > 0)
     return EdgePosterior(np.minimum(chance, 1), (activating + 1e-12) / (chance + 2e-12))

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wasabi._kernels import likelihood as at
 from wasabi.arrays import Array
@@ -22,7 +21,7 @@ _LEEWAY = 0.7  # by which one gene's log decay may exceed the limit on the share
 
 
 class Proteins(NamedTuple):
-    """Each gene's own protein decay and starting share (genes,), as the edges' parameters."""
+    """Each regulator's own protein decay and starting share (causes,), as the edges' parameters."""
 
     d1: Array
     start: Array
@@ -45,38 +44,43 @@ class ParameterPriors:
         self._resting = np.log(active / (1 - active))
         self._genes = self._of_genes()
         self._draws: Array | None = None
+        self._has_protein = context.has_protein.tolist()
+        self._edge_priors: dict[tuple[int, int, bool, bool, float], Array] = {}
 
-        # A row for each cause, and a last one of zeros for the padding.
-        self._edges = np.zeros((context.genes + len(context.acts) + 1, 4, at.PER_EDGE))
-        edges, inputs = self._edges[: context.genes], self._edges[context.genes : -1]
+        self._edges = np.zeros((len(context.source), 4, at.PER_EDGE))
+        edges, inputs = self._edges, self._edges[context.stimulus : context.first_relay]
         edges[..., at.THETA] = (*shared["theta"], -_STRONGEST, _STRONGEST)
         edges[..., at.MIDPOINT] = (*shared["midpoint"], -20, 20)
         edges[:, at.MEAN, at.MIDPOINT] += context.midpoints
         edges[..., at.GAMMA] = (*shared["gamma"], 0, 2.2)
         edges[..., at.D1] = (*shared["d1"], -3, line.fastest("d1") + _LEEWAY)
+        edges = edges[: context.genes]
         edges[:, at.LOW, at.D1] = np.log(np.maximum(context.slowest / line.d1[:, 0], 0.05))
         edges[line.knows_d1, :, at.D1] = 0
         edges[..., at.START] = (*shared["start"], -5, 0.3)
         # A protein that is absent at rest, or measured, has no start to fit.
         settled = (resting < 0.1 * observed.bursts) | (np.ptp(line.protein_gain, axis=1) > 0)
         edges[settled | (not context.stimulated), :, at.START] = 0
+        self._edges[context.first_relay :, :, at.START] = 0
         if proteins is not None:
+            edges = self._edges
             edges[:, :, at.D1], edges[:, :, at.START] = (row[:, None] for row in proteins)
             edges[:, at.SD, at.D1] = edges[:, at.SD, at.START] = 0
         # Equation 3 of Bonnaffoux et al. cannot inhibit by more than the stimulus' level.
         weakest = 0.1 - math.log(STIMULUS_LEVEL)
+        inputs[:] = 0
         inputs[..., at.THETA] = (*context.settings.input_theta, -_STRONGEST, _STRONGEST)
         inputs[0, :, at.THETA] = (min(shared["theta"].mean, 6), 3, weakest, _STRONGEST)
 
     @property
     def proteins(self) -> Proteins:
         """Those expected before any edge is calibrated."""
-        means = self._edges[: self._context.genes, at.MEAN]
+        means = self._edges[:, at.MEAN]
         return Proteins(means[:, at.D1].copy(), means[:, at.START].copy())
 
     def within_limits(self, proteins: Proteins) -> Proteins:
         """The nearest values that an edge may give them."""
-        low, high = (self._edges[: self._context.genes, end] for end in (at.LOW, at.HIGH))
+        low, high = (self._edges[:, end] for end in (at.LOW, at.HIGH))
         return Proteins(
             np.clip(proteins.d1, low[:, at.D1], high[:, at.D1]),
             np.clip(proteins.start, low[:, at.START], high[:, at.START]),
@@ -86,41 +90,56 @@ class ParameterPriors:
         """Move each mean to a draw from its prior."""
         self._draws = random.normal(size=(self._context.genes, at.PARAMETERS))
 
-    def of(
-        self,
-        target: int,
-        causes: NDArray[np.int32],
-        signs: NDArray[np.int32],
-        drifts: list[bool],
-        fixed_signs: Array,
-    ) -> Array:
+    def of(self, target: int, sets: Sequence[RegulatorSet], fixed_signs: Array) -> Array:
         """Means, sds and limits (sets, 4, parameters); `fixed_signs` is 0 where a sign is free."""
-        context = self._context
-        priors = np.repeat(self._genes[target : target + 1], len(causes), axis=0)
-        edges = self._edges[causes]
-        is_gene = (causes >= 0) & (causes < context.genes)
-        count = (is_gene | (causes == context.stimulus)).sum(axis=1)
-        beside = is_gene & (count > 1)[:, None]
-        edges[beside, :2, at.THETA] = context.settings.shared_theta
-        edges[beside, at.SD, at.MIDPOINT] += 0.1
-        edges[..., at.MEAN, at.THETA] *= signs
-        edges[..., at.LOW, at.THETA] *= fixed_signs[causes] <= 0
-        edges[..., at.HIGH, at.THETA] *= fixed_signs[causes] >= 0
-        edges[causes == target, at.SD, at.D1 :] = 0
-        edge_rows(priors)[:] = edges.swapaxes(1, 2)
-
-        basal, alone = priors[..., at.BASAL], (count == 1) & is_gene.any(axis=1)
-        sign = (signs * is_gene).sum(axis=1)
-        basal[:, at.MEAN] = alone * sign * self._shared["basal"].mean
-        basal[count == 0, at.MEAN] = self._resting[target]
-        basal[:, at.SD] = np.where(alone, self._shared["basal"].sd, 2 + 0.7 * count)
-        steps = priors[:, at.SD, DRIFT]
-        steps[drifts, : len(context.timeline.knots)] = context.settings.drift_sd
-        # Up to the first sample, a drift could not be told from the stimulus, and might undo it.
-        steps[(causes == context.stimulus).any(axis=1), 0] = 0
+        context, has_protein = self._context, self._has_protein
+        priors = np.repeat(self._genes[target : target + 1], len(sets), axis=0)
+        for prior, (causes, signs, drifts, _) in zip(priors, sets, strict=True):
+            proteins = [sign for c, sign in zip(causes, signs, strict=True) if has_protein[c]]
+            count = len(proteins) + (stimulated := context.stimulus in causes)
+            basal = (0.0, 2 + 0.7 * count) if count else (self._resting[target], 2)
+            if count == len(proteins) == 1:
+                basal = (proteins[0] * self._shared["basal"].mean, self._shared["basal"].sd)
+            prior[at.MEAN, at.BASAL], prior[at.SD, at.BASAL] = basal
+            if drifts:
+                # Up to the first sample, a drift could not be told from the stimulus.
+                knots = slice(stimulated, len(context.timeline.knots))
+                prior[at.SD, DRIFT][knots] = context.settings.drift_sd
+            first = at.FIRST_EDGE
+            for cause, sign in zip(causes, signs, strict=True):
+                key = cause, sign, count > 1, cause == target, fixed_signs[cause]
+                if key not in self._edge_priors:
+                    self._edge_priors[key] = self._of_edge(*key)
+                prior[:, first : first + at.PER_EDGE] = self._edge_priors[key]
+                first += at.PER_EDGE
         if self._draws is not None:
             priors[:, at.MEAN] += priors[:, at.SD] * self._draws[target]
         return priors
+
+    def _of_edge(self, cause: int, sign: int, shared: bool, own: bool, fixed_sign: float) -> Array:
+        edge = self._edges[cause].copy()
+        if shared and self._has_protein[cause]:
+            edge[:2, at.THETA] = self._context.settings.shared_theta
+            edge[at.SD, at.MIDPOINT] += 0.1
+        edge[at.MEAN, at.THETA] *= sign
+        edge[at.LOW, at.THETA] *= fixed_sign <= 0
+        edge[at.HIGH, at.THETA] *= fixed_sign >= 0
+        edge[at.SD, at.D1 :] *= not own
+        return edge
+
+    def of_relay(self, relay: int) -> RegulatorSet:
+        """A typical gene, which its source switches on halfway through the source's own range."""
+        context, source = self._context, self._context.source[relay]
+        value = np.zeros(at.PARAMETERS)
+        value[at.K_LOW], value[at.K_HIGH] = np.log(context.bursts[relay] * np.array([0.05, 1]))
+        value[at.D0] = self._shared["d0"].mean
+        edge = edge_rows(value)[0]
+        edge[:] = self._edges[source, at.MEAN]
+        edge[at.THETA] = self._shared["theta"].mean
+        if source < context.genes:
+            course = context.mrna[source]
+            edge[at.MIDPOINT] = math.log((course.min() + course.max()) / 2 + 1e-6)
+        return RegulatorSet((source,), (1,), value=value)
 
     def _of_genes(self) -> Array:
         context, shared = self._context, self._shared
@@ -156,12 +175,18 @@ class StructurePrior:
     def __init__(self, context: Context, hyper: Hyperparameters) -> None:
         self._context, self._hyper = context, hyper
         prior = context.prior.trusting(hyper.trust)
-        # Unmeasured genes are outside the user's prior; the last column serves the padding.
-        width = ((0, 0), (0, len(context.acts)))
-        log_odds, sign_odds = np.pad(prior.log_odds, width), np.pad(prior.sign_log_odds, width)
+        # Unmeasured genes are outside the user's prior, and a relay's edge counts as its source's.
+        columns, width = context.source, ((0, 0), (0, len(context.unmeasured)))
+        log_odds, sign_odds = (
+            np.pad(matrix, width)[:, columns] for matrix in (prior.log_odds, prior.sign_log_odds)
+        )
+        relays = log_odds[:, context.first_relay :]
+        relays[np.isposinf(relays) | (np.eye(*relays.shape) > 0)] = -np.inf
+        if context.genes < context.settings.relay_genes:
+            relays[:] = -np.inf
         self.required = np.isposinf(log_odds)
         self.allowed = (log_odds > -np.inf) & context.responds.any()
-        self.allowed[:, context.stimulus] &= context.stimulated
+        self.allowed[:, np.equal(columns, context.stimulus)] &= context.stimulated
         self.allowed |= self.required
         self.fixed_signs = np.where(np.isinf(sign_odds), np.sign(sign_odds), 0)
         # Left to themselves, genes only activate themselves.
@@ -171,7 +196,6 @@ class StructurePrior:
         self.log_odds = np.where(np.isfinite(log_odds), log_odds, 0)
         self._sign_odds = np.where(np.isfinite(sign_odds), sign_odds, 0)
         self._choices = np.maximum(self.allowed[:, : context.genes].sum(axis=1), 2)
-        self._log_inputs = math.log(len(context.unmeasured) + context.genes)
 
     def sign(self, target: int, cause: int, wanted: float) -> int:
         """The sign of `wanted` if the edge may have it, else the other, else 0."""
@@ -180,10 +204,15 @@ class StructurePrior:
         return int(self.fixed_signs[target, cause]) or (1 if wanted > 0 else -1)
 
     def regulator_costs(self, target: int, degrees: Array) -> Array:
-        """Each gene's cost as a regulator, given how many other targets it has (Polya's urn)."""
-        genes, alpha = self._context.genes, self._hyper.concentration
-        share = (alpha + degrees) / (alpha * self._choices[target] + degrees.sum())
-        return np.asarray(-np.log(share) - self.log_odds[target, :genes])
+        """Each cause's cost as a regulator, given how many other targets it has (Polya's urn)."""
+        context, alpha = self._context, self._hyper.concentration
+        degrees = np.minimum(degrees, context.settings.hub_size)
+        weights = alpha + degrees
+        weights[context.first_relay :][degrees[context.first_relay :] == 0] *= self._hyper.relays
+        total = alpha * self._choices[target] + degrees[context.has_protein].sum()
+        costs = -np.log(weights / total) - self.log_odds[target]
+        costs[context.stimulus : context.first_relay] = math.log(context.first_relay)
+        return np.asarray(costs)
 
     def cost(
         self, target: int, regulators: RegulatorSet, costs: list[float], loops: Mapping[int, int]
@@ -199,15 +228,13 @@ class StructurePrior:
                 cost += math.log((1 + math.exp(-sign * odds)) / 2)
             if cause == target:
                 cost += settings.self_cost - self.log_odds[target, cause]
-            elif cause > context.stimulus:
-                cost, driven = cost + self._log_inputs, True
-            elif cause < context.stimulus:
-                cost, genes = cost + costs[cause], genes + 1
-                if cause in loops:
-                    positive = sign * loops[cause] > 0
-                    cost += settings.feedback_cost + settings.positive_loop_cost * positive
-                driven |= cause not in loops or cause in context.perturbations
-        cost += settings.further_cost * max(genes - 1, 0)
+            elif cause != context.stimulus:
+                cost, source = cost + costs[cause], context.source[cause]
+                genes += not context.stimulus < cause < context.first_relay
+                cost += settings.positive_loop_cost * (sign * loops.get(source, 0) > 0)
+                driven |= source not in loops or source in context.perturbations
+        # The factor of 2 is for the two orders of a pair.
+        cost -= math.log(2 * self._hyper.further) * max(genes - 1, 0)
         if context.stimulus in regulators.causes:
             cost += math.log(1 / self._hyper.stimulated - 1) - self.log_odds[target, context.genes]
             cost += settings.stimulus_beside_cost if driven else settings.stimulus_cost

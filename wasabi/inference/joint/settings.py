@@ -26,24 +26,26 @@ class Settings:
     """Of Student's distribution for the classes' residuals: genes differ in how well they fit."""
     resamples: int = 128
     """Draws of the sampling error that each gene's posterior is averaged over."""
-    bagging: float = 1.0
     doubt: float = 0.03
     tempering: float = 4.0
     """With the chance `doubt`, the likelihood is this many times too sure of itself."""
 
     # The prior on structure. A regulator also costs the log of the number that could be chosen.
-    further_cost: float = 0.5
-    """Of each regulator after the first."""
-    self_cost: float = 3.0
+    self_cost: float = 1.5
     """Self-activation mimics a steeper or later response to any regulator."""
     stimulus_cost: float = 0.4
     stimulus_beside_cost: float = 2.0
     """The stimulus alone, and beside a gene, where it can make up for a misfitted lag."""
-    feedback_cost: float = 1.0
-    positive_loop_cost: float = 3.0
+    positive_loop_cost: float = 1.0
     """A gene downstream repeats the target's own course, and so fits it for no reason."""
     undriven_cost: float = 10.0
     """A loop alone could move a gene only by leaving its rest just as the experiment began."""
+    hub_size: int = 3
+    """More targets raise a regulator's prior no further, or one hub could take over on it alone."""
+    relay_size: int = 4
+    """A relay with fewer targets could stand for any misfit, and is no sign that there are more."""
+    relay_genes: int = 10
+    """With fewer genes, one relay could stand in for the whole network, and none is tried."""
     drift_cost: float = 3.0
     """An unmeasured cause is about as likely as any one gene of twenty."""
 
@@ -56,7 +58,10 @@ class Settings:
     """Of a drift's step between two samples, in log odds: a few steps span a gene's range."""
 
     # The search.
-    sweeps: int = 3
+    chains: int = 4
+    sweeps: int = 5
+    burn_in: int = 2
+    """The first sweeps count for nothing: hubs and hidden state take that long to settle."""
     first_tried: int = 6
     further_tried: int = 3
     """Single regulators that are calibrated in each sweep, and further ones for each good set."""

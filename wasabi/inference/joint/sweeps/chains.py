@@ -39,11 +39,11 @@ def run_chains(
     if context.stimulated:
         # In a first sweep each gene has only earlier ones as partners, so by the chain rule its
         # scores add up to the evidence for the whole network, with a delay or without.
-        rivals = [hyper, replace(hyper, delay=context.settings.trial_delay)]
+        rivals = [replace(hyper, delay=d) for d in (0, context.settings.trial_delay)]
         trials = [Chain.start(context, 0) for _ in rivals]
         _sweep_all(context, trials, rivals, run)
         best = np.argmax([sum(ranked[0].score for ranked in t.rankings[0]) for t in trials])
-        hyper, chains[0] = rivals[best], trials[best]
+        hyper, chains[0] = replace(hyper, delay=rivals[best].delay), trials[best]
     if waiting := [chain for chain in chains if not chain.rankings]:
         _sweep_all(context, waiting, [hyper] * len(waiting), run)
     for _ in range(context.settings.sweeps - 1):
@@ -58,7 +58,7 @@ def _sweep_all(
     parts = np.array_split(np.arange(context.genes), -(-context.genes // _GENES_PER_TASK))
     sweep, margin = len(chains[0].rankings), context.settings.margin
     for chain in chains:
-        chain.order = causal_order(chain.placed, chain.order)
+        chain.order = causal_order(context, chain.placed, chain.order)
         chain.rankings.append([[] for _ in chain.order])
     for part in parts:
         tasks = []

@@ -19,7 +19,7 @@ from wasabi.inference.joint.sweeps.state import Chain, sweep_seconds
 from wasabi.parallel.run import Run
 
 _FOLD = 1.5  # between the trial values of the delay, and of the libraries' error
-_SHORTEST_DELAY = 0.04  # of the timeline's unit: about one of its steps
+_SHORTEST_DELAY = 0.05  # of the timeline's unit: about one of its steps
 _EARNED = 5.0  # nats that a delay must gain over none
 
 
@@ -38,7 +38,7 @@ def learn(
     hyper = learn_priors(hyper, context, [[r[0] for r in chain.rankings[-1]] for chain in chains])
     if context.prior.support.any():
         options = [pool(each) for each in zip(*(c.rankings[-1] for c in chains), strict=True)]
-        edges = edge_posterior(options, context.genes + len(context.acts))
+        edges = edge_posterior(options, context.source)
         probability, activation = (each[:, : context.stimulus + 1] for each in edges)
         hyper = replace(
             hyper, trust=context.prior.learn_trust(probability, activation, hyper.trust)
@@ -65,7 +65,7 @@ def _profile(context: Context, hyper: Hyperparameters, chain: Chain, run: Run) -
             trials["efficiency", step] = replace(hyper, efficiency=centre + spread * step)
     if context.stimulated and not hyper.delay:
         trials["delay", 1] = replace(hyper, delay=_SHORTEST_DELAY)
-    placed, order = chain.packed(), causal_order(chain.placed, chain.order)
+    placed, order = chain.packed(), causal_order(context, chain.placed, chain.order)
     tasks = [(each, placed, order) for each in trials.values()]
     seconds = 0.05 * sweep_seconds(context, len(tasks))
     found = run.map(_refit, context, tasks, label="hidden state", seconds=seconds, threads=True)

@@ -37,12 +37,14 @@ class LocalSearch:
         self._settings, self._prior = particles.context.settings, particles.structure
         self._below = particles.downstream(target)
         self._required = np.flatnonzero(self._prior.required[target]).tolist()
-        genes = self._context.genes
-        self._open = self._prior.allowed[target, :-1] & ~self._prior.required[target, :-1]
-        self._open[:genes] &= particles.placed
-        self._open[[target, self._context.stimulus]] = False
-        costs = particles.regulator_costs(target)
-        self._costs = np.r_[costs, np.full(len(self._open) - genes, math.log(genes))]
+        self._open = self._prior.allowed[target] & ~self._prior.required[target]
+        context = self._context
+        self._open &= np.r_[particles.placed, np.ones(len(context.acts), bool)][context.source]
+        self._open[[target, context.stimulus]] = False
+        # Of the stimulus' relays that have no target, one will do.
+        idle = np.flatnonzero(particles.degrees == 0)
+        self._open[idle[idle >= context.first_relay + context.stimulus][1:]] = False
+        self._costs = particles.regulator_costs(target)
         self._extended: set[Key] = set()
         course = self._context.mrna[target, 0, self._context.timeline.time_of_point >= 0]
         change = course - course[0]
@@ -116,20 +118,31 @@ class LocalSearch:
         ranked, settings = self.ranked, self._settings
         close = [f for f in ranked[:_FINALISTS] if f.score > ranked[0].score - 2 * settings.margin]
         finalists = {fit.regulators.key: fit.regulators for fit in close}
-        drifting = self._drifting(ranked[0].regulators)
-        for each in (*settled, drifting):
+        for each in settled:
             finalists.setdefault(each.key, each)
         final = self._calibrate(list(finalists.values()), 2 * settings.margin)
         self._record(final.fits)
-        # Its targets should see the course that the gene really takes, whatever causes it.
-        placed, freer = self.ranked[0], self.tried[drifting.key]
-        needed = settings.drift_gain * len(self._context.timeline.knots)
-        if (
-            placed.regulators.key.causes <= drifting.key.causes
-            and freer.loglik > placed.loglik + needed
-        ):
-            placed = freer
         residuals = dict(zip(finalists, final.residuals, strict=True))
+        luck = self._random.gumbel(size=len(final.fits))
+        placed, knots = (
+            final.fits[int(np.argmax(luck + [fit.score for fit in final.fits]))],
+            len(self._context.timeline.knots),
+        )
+        needed = settings.drift_gain * knots
+        if (
+            knots
+            and not placed.regulators.drifts
+            and self._particles.excess(self._target, residuals[placed.regulators.key]) > needed
+        ):
+            pair = self._calibrate(
+                [placed.regulators, self._drifting(placed.regulators)], 2 * settings.margin
+            )
+            self._record(pair.fits)
+            plain, freer = pair.fits
+            residuals[freer.regulators.key] = residuals[plain.regulators.key]
+            # Its targets should see the course that the gene really takes, whatever causes it.
+            if freer.loglik > plain.loglik + needed:
+                placed = freer
         # Siblings vouch for their regulator only as far as they would not all leave it together.
         for fit in with_siblings if settled else ():
             score = self.tried[settled[0].key].score + min(fit.score, -1e-6)
@@ -161,16 +174,21 @@ class LocalSearch:
             direction = self._direction if cause == context.stimulus else promise.gain[cause]
             base = self._with(base, cause, direction) or base
         upstream = self._open.copy()
-        upstream[[gene for gene in self._below if gene not in context.perturbations]] = False
+        below = np.array([gene for gene in self._below if gene not in context.perturbations], int)
+        upstream[below] = upstream[context.first_relay + below] = False
         directions = promise.pick(upstream, self._costs, self._settings.first_tried, self._random)
         # A regulator's own regulator has much the same timing.
-        parents = (
-            [c for c in current.upstream(self._target) if c < context.genes] if current else []
-        )
-        if current and parents and (above := self._particles.fits[parents[0]]):
-            for cause, sign in zip(above.regulators.causes, above.regulators.signs, strict=True):
-                if upstream[cause]:
-                    directions[cause] = sign * current.regulators.sign_of(parents[0])
+        parents = current.upstream(self._target) if current else []
+        if current and parents:
+            parent, sign = parents[0], current.regulators.sign_of(parents[0])
+            above = self._particles.fits[parent] if parent < context.genes else None
+            if parent >= context.first_relay:
+                directions[context.source[parent]] = sign
+            for cause in above.upstream(parent) if above else ():
+                relay = cause if cause > context.stimulus else self._particles.spare_relay(cause)
+                for each in (cause, relay):
+                    if above and upstream[each]:
+                        directions[each] = sign * above.regulators.sign_of(cause)
         sets = [self._with(base, cause, direction) for cause, direction in directions.items()]
         stimulated = self._with(base, context.stimulus, self._direction)
         early = stimulated if stimulated and self._onset <= 2 else base
@@ -191,14 +209,14 @@ class LocalSearch:
         allowed = self._open.copy()
         allowed[list(base.causes)] = False
         if (
-            sum(c < context.genes and c != target for c in optional)
+            sum(context.has_protein[c] for c in optional if c != target)
             >= self._settings.most_regulators
         ):
             # An arm of its own can still show a gene's effect.
             perturbed = allowed[list(context.perturbations)]
-            allowed[: context.genes], allowed[list(context.perturbations)] = False, perturbed
+            allowed[context.has_protein], allowed[list(context.perturbations)] = False, perturbed
         expected = self._particles.sample_means(target, base)
-        promise = self._screen.promise(target, base.causes, expected)
+        promise = self._screen.further(target, base.causes, expected)
         count = self._settings.further_tried if thorough else 1 + several_arms
         for cause, direction in promise.pick(allowed, self._costs, count, self._random).items():
             sets.append(self._with(base, cause, direction))
@@ -210,14 +228,15 @@ class LocalSearch:
     def _with(self, base: RegulatorSet, cause: int, direction: float) -> RegulatorSet | None:
         """The set with one more cause, if that is allowed; it starts too weak to undo the fit."""
         context, sign = self._context, self._prior.sign(self._target, cause, direction)
-        if not sign or cause in base.causes or len(base.causes) == at.CAUSES:
+        sources = [context.source[each] for each in base.causes]
+        if not sign or context.source[cause] in sources or len(sources) == at.CAUSES:
             return None
         value = base.value.copy()
         edge = edge_rows(value)[len(base.causes)]
         edge[:] = np.nan
         if not math.isnan(value[at.BASAL]):
             edge[at.THETA] = sign
-            if cause < context.genes:
+            if context.has_protein[cause]:
                 strong = abs(direction) > _STRONG and len(base.causes) <= 2
                 if strong:
                     # The fit so far is a poor compromise, and a poor place to start from.

@@ -36,7 +36,7 @@ class Promise(NamedTuple):
 
 
 class Screen:
-    """`protein` (genes, arms, points) is each gene's mean, under the shared lifetimes."""
+    """`protein` (causes, arms, points) is each one's mean, under the shared lifetimes."""
 
     def __init__(self, context: Context, hyper: Hyperparameters) -> None:
         self._context, line, samples = context, context.timeline, context.observed.samples
@@ -61,11 +61,19 @@ class Screen:
         levels = np.concatenate([self.protein, [doses], context.acts[1:, :, None] * acting])
         above = levels - levels.min(axis=(1, 2), keepdims=True)
         level = (above / (above.max(axis=(1, 2), keepdims=True) + 1e-9))[:, None]
-        power = (level / _THRESHOLDS) ** 3
         d0 = np.median(line.d0 * np.exp(hyper.priors["d0"].mean * ~line.knows_d0[:, None]), axis=0)
+        power = (2 * level[context.source[context.first_relay :], 0]) ** 4
+        relays = line.relax(line.relax(power / (1 + power), d0), np.median(d1, axis=0))
+        self.protein = np.concatenate([levels, relays * context.bursts[-1]])
+        level = np.concatenate(
+            [level, relays[:, None] / (relays.max(axis=(1, 2)) + 1e-9)[:, None, None, None]]
+        )
+        power = (level / _THRESHOLDS) ** 3
         responses = line.relax(np.concatenate([power / (1 + power), level], axis=1), d0)
         self._responses = responses[..., line.time_of_point >= 0][..., samples.arm, samples.time]
+        self._responses = np.ascontiguousarray(self._responses.reshape(-1, len(samples)))
         self._squares = self._responses**2
+        self._alone: dict[int, Promise] = {}
         self._libraries = np.eye(len(samples.batches))[samples.library] * (
             hyper.library_sd / samples.batches**0.5
         )
@@ -73,9 +81,13 @@ class Screen:
         self._correlation = context.observed.correlation - hyper.loadings @ hyper.loadings.T
         np.fill_diagonal(self._correlation, 1)
 
-    def promise(
-        self, target: int, causes: Sequence[int] = (), expected: Array | None = None
-    ) -> Promise:
+    def promise(self, target: int) -> Promise:
+        """What each cause might explain alone."""
+        if target not in self._alone:
+            self._alone[target] = self.further(target, (), None)
+        return self._alone[target]
+
+    def further(self, target: int, causes: Sequence[int], expected: Array | None) -> Promise:
         """What each cause might add to `causes`, which give the `expected` means."""
         context, observed = self._context, self._context.observed
         mean = observed.mean[target]
@@ -92,6 +104,7 @@ class Screen:
         left = weight * mean - known @ basis
         unknown = self._squares @ weight**2 - ((self._responses @ (basis * weight).T) ** 2).sum(-1)
         courses = self._responses @ (weight * left) / np.sqrt(np.maximum(unknown, 0) + 1e-6)
+        courses = courses.reshape(len(context.source), -1)
         course = courses[np.arange(len(courses)), np.abs(courses).argmax(axis=1)]
         # These few shapes fit only roughly, so differences count for less than the errors suggest.
         misfit = max(1, (left @ (weight * mean) - (course**2).max()) / len(left))

@@ -33,7 +33,7 @@ def move_siblings(
     Returns each gene's fit in every arrangement that was tried, scored relative to the best.
     """
     found, own, required = defaultdict(list), set(genes), particles.structure.required
-    for parent in range(particles.context.genes):
+    for parent in np.flatnonzero(particles.context.has_protein).tolist():
         targets = own.intersection(particles.targets[parent])
         members = [g for g in genes if g in targets and not required[g, parent]] if targets else []
         if members:
@@ -46,7 +46,12 @@ class _Siblings:
     def __init__(self, particles: Particles, parent: int, members: list[int]) -> None:
         self._particles, self._parent, self._prior = particles, parent, particles.structure
         self._members = {gene: self._current(gene) for gene in members}
-        self._parent_fit = particles.fit_of(parent)
+        self._context = context = particles.context
+        self._is_gene = parent < context.genes
+        self._above = {context.source[parent]: 1}
+        if self._is_gene:
+            fit = particles.fit_of(parent)
+            self._above = {cause: fit.regulators.sign_of(cause) for cause in fit.upstream(parent)}
         # Lower genes are partners in no arrangement, as their paths hold the present one.
         self._lower = {g for gene in members for g in particles.downstream(gene) if g != gene}
         self._considered = [parent]
@@ -54,10 +59,14 @@ class _Siblings:
     def settle(self, screen: Screen, movable: bool) -> Iterator[tuple[int, Fit]]:
         """Place the best arrangement; only a `movable` parent may get other regulators."""
         rivals = list(self._rivals(screen)) if len(self._members) > 1 else []
-        swaps = list(self._swaps()) if movable else []
+        swaps = []
+        if not self._is_gene:
+            swaps = list(self._swaps())
+        elif movable and not self._prior.required[self._parent].any():
+            swaps = [*self._swaps(), *self._relayed()]
         if not rivals and not swaps:
             return
-        kept = {self._parent: self._current(self._parent)} if swaps else {}
+        kept = {self._parent: self._current(self._parent)} if swaps and self._is_gene else {}
         trials = [self._try(kept | self._members)]
         scores = [fit.score for fit in trials[0].values()]
         parent = {gene: trials[0][gene] for gene in kept}
@@ -77,10 +86,13 @@ class _Siblings:
 
     def _rivals(self, screen: Screen) -> Iterator[Arrangement]:
         """The siblings under another regulator."""
-        genes = self._particles.context.genes
-        gains = np.array([screen.promise(gene).gain[:genes] for gene in self._members])
-        total = np.abs(gains).sum(axis=0) * self._prior.allowed[list(self._members), :genes].all(0)
-        total[[self._parent, *self._members, *self._lower]] = 0
+        context, members = self._context, list(self._members)
+        gains = np.array([screen.promise(gene).gain for gene in members])
+        total = np.abs(gains).sum(axis=0) * self._prior.allowed[members].all(axis=0)
+        total[np.isin(context.source, [*members, *self._lower])] = total[self._parent] = 0
+        total[context.stimulus + 1 : context.first_relay] = 0
+        # A relay without targets is tried only in the parent's place.
+        total[context.first_relay :] *= self._particles.degrees[context.first_relay :] > 0
         for rival in np.argsort(-total, kind="stable")[:_RIVALS].tolist():
             if total[rival] > 0:
                 self._considered.append(rival)
@@ -90,28 +102,48 @@ class _Siblings:
     def _swaps(self) -> Iterator[Arrangement]:
         """One sibling above the parent and the others: the earliest, or one with a second cause."""
         parent, prior = self._parent, self._prior
-        above = [c for c in self._parent_fit.upstream(parent) if c < self._particles.context.genes]
-        if not above or prior.required[parent].any():
+        if not self._above:
             return
-        self._considered.append(above[0])
+        above, direction = next(iter(self._above.items()))
+        self._considered.append(above)
         others = {gene: own.without(parent) for gene, own in self._members.items()}
         driven = [gene for gene, own in others.items() if set(own.causes) - {gene}]
         for head in list(dict.fromkeys([*driven[:1], *self._members]))[:_SWAPS]:
             sign, rest = self._members[head].sign_of(parent), self._members.keys() - {head}
-            up = prior.sign(head, above[0], sign * self._parent_fit.regulators.sign_of(above[0]))
-            down = prior.sign(parent, head, sign)
+            up = prior.sign(head, above, sign * direction)
+            down = prior.sign(parent, head, sign) if self._is_gene else len(rest)
             free = not prior.required[head].any() and head not in self._lower
             if up and down and free and prior.allowed[list(rest), head].all():
-                first = others[head] if head in driven else RegulatorSet((above[0],), (up,))
-                yield {head: first, parent: RegulatorSet((head,), (down,))} | {
-                    gene: self._moved(gene, head, sign * own.sign_of(parent))
+                first = others[head] if head in driven else RegulatorSet((above,), (up,))
+                second = {parent: RegulatorSet((head,), (down,))} if self._is_gene else {}
+                yield (
+                    {head: first}
+                    | second
+                    | {
+                        gene: self._moved(gene, head, sign * own.sign_of(parent))
+                        for gene, own in self._members.items()
+                        if gene != head
+                    }
+                )
+
+    def _relayed(self) -> Iterator[Arrangement]:
+        """The parent as one more sibling, under an unmeasured regulator."""
+        context, parent = self._context, self._parent
+        for above, sign in list(self._above.items())[:_SWAPS]:
+            if context.stimulus < above < context.first_relay:
+                continue
+            relay = above if above > context.stimulus else self._particles.spare_relay(above)
+            if self._prior.allowed[[parent, *self._members], relay].all():
+                self._considered.append(above)
+                yield {parent: RegulatorSet((relay,), (self._prior.sign(parent, relay, sign),))} | {
+                    gene: self._moved(gene, relay, sign * own.sign_of(parent))
                     for gene, own in self._members.items()
-                    if gene != head
                 }
 
     def _moved(self, gene: int, regulator: int, direction: float) -> RegulatorSet:
         own = self._members[gene]
-        if regulator in own.causes:
+        source = self._context.source
+        if source[regulator] in {source[cause] for cause in own.causes if cause != self._parent}:
             return own.without(self._parent)
         rank = own.causes.index(self._parent)
         causes, signs, value = list(own.causes), list(own.signs), own.value.copy()
