@@ -18,6 +18,9 @@ from wasabi.snapshot.ordering.diffusion import (
 )
 from wasabi.snapshot.ordering.wanderlust import wanderlust
 
+EARLY = 0.2  # the share of the cells, nearest the root, among which a single branch starts
+AT_END = 0.05  # a root with no more of the cells beyond it is the start itself
+
 
 @dataclass(frozen=True, eq=False)
 class Ordering:
@@ -68,16 +71,18 @@ def positions(
 ) -> Array:
     """Each cell's distance from the root, by Wanderlust in the multiscale diffusion space.
 
-    On a single branch it is averaged with the direct distance there, which noise disturbs less
-    but which cannot compare branches.
+    A single branch starts at its end nearest the root, which one noisy cell may miss.
     """
     points = embedding.multiscale
-    by_branch = wanderlust(points, origin, tree, seed, graphs)
-    along = np.nansum(by_branch * share_cells(tree.members), axis=1)
     if tree.count > 1:
-        return np.asarray(along)
-    direct, even = np.linalg.norm(points - points[origin], axis=1), np.ones(len(along))
-    return weighted_rank(along, even) + weighted_rank(direct, even)
+        by_branch = wanderlust(points, origin, tree, seed, graphs)
+        return np.asarray(np.nansum(by_branch * share_cells(tree.members), axis=1))
+    distances = np.linalg.norm(points - points[origin], axis=1)
+    early = np.flatnonzero(distances <= np.quantile(distances, EARLY))
+    from_end = np.linalg.norm(points - points[distances.argmax()], axis=1)
+    if np.mean(from_end > from_end[origin]) > AT_END:
+        origin = int(early[from_end[early].argmax()])
+    return wanderlust(points, origin, None, seed, graphs)[:, 0]
 
 
 def rank_in_time(position: Array, weights: Array) -> Array:
