@@ -224,3 +224,12 @@ def test_predicted_cells_are_counts_where_the_data_are(infer, loop):
     values = wasabi.predict(result, knockout="X", cells=50).cells.values
     np.testing.assert_array_equal(values, values.round().clip(0))
     assert "prior_gain" in result.edges
+
+
+def test_a_gene_that_varies_only_in_a_separate_cluster_is_constant(infer, loop):
+    frame = loop[0].to_frame().assign(K=0.0)
+    others = (frame[:60] + 1e4).rename(index="other {}".format)
+    result = infer(pd.concat([frame, others]), method="genes")
+    assert result.cells["pseudotime"].isna().sum() == 60
+    assert result.best.nodes["K"]["alpha"] == result.best.degree["K"] == 0
+    assert ("X", "Y", "+") in signed(result.best)

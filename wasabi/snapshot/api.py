@@ -6,6 +6,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ from wasabi.snapshot.ordering.trajectory import has_trajectory
 from wasabi.snapshot.result import SnapshotResult
 from wasabi.snapshot.scoring.bagging import Bagged, bag_with_trust, resample
 from wasabi.snapshot.scoring.states import OrderedCells
-from wasabi.snapshot.statements import check_limits, read_models, read_priors, read_ties
+from wasabi.snapshot.statements import read_statements
 from wasabi.snapshot.summary import Findings, summarise
 
 METHODS = ("auto", "network", "genes")
@@ -54,8 +55,8 @@ def infer_snapshot(
     method: str = "auto",
     max_inputs: int = 3,
     ties: str | Iterable[str | Sequence[str]] = "auto",
-    priors: Mapping[str, float | Sequence[float]] | Iterable[str] | None = None,
-    models: Mapping[str, str | Iterable[str]] | Iterable[str] | None = None,
+    priors: Mapping[str, float | Sequence[float]] | Sequence[str] | None = None,
+    models: Mapping[str, str | Sequence[str]] | Sequence[str] | None = None,
     regulators: Any = None,
     required: Any = None,
     forbidden: Any = None,
@@ -109,9 +110,6 @@ def infer_snapshot(
     varying = varying_genes(snapshot)
     _check_genes(varying.values, method)
     ties = [ties] if isinstance(ties, str) else list(ties)
-    tied = () if ties in (["auto"], ["none"]) else read_ties(ties, varying.genes)
-    stated = read_priors(priors or {}, varying.genes)
-    offered = read_models(models or {}, varying.genes)
     known = read_prior(
         snapshot.genes,
         regulators=regulators,
@@ -119,8 +117,7 @@ def infer_snapshot(
         forbidden=forbidden,
         edge_prior=edge_prior,
     )
-    check_limits(known, varying.genes, offered, max_inputs)
-    known = known.subset(varying.genes)
+    about = partial(read_statements, ties, priors or {}, models or {}, known, max_inputs)
     inputs = {"cells": snapshot.digest(), "prior": known.digest()}
     if pseudotime is not None:
         given = given_pseudotime(snapshot, pseudotime).to_csv()
@@ -133,13 +130,8 @@ def infer_snapshot(
         "neighbours": neighbours,
         "method": method,
         "max_inputs": max_inputs,
-        **known.settings(),
-        "ties": [tie.describe(varying.genes) for tie in tied] or ties,
-        "priors": [[*place, *prior] for place, prior in sorted(stated.items())],
-        "models": {
-            varying.genes[g]: [logic.describe(varying.genes) for logic in logics]
-            for g, logics in offered.items()
-        },
+        "ties": ties,
+        **about(varying.genes).settings(),
     }
     with Run(
         SnapshotResult.kind,
@@ -164,8 +156,11 @@ def infer_snapshot(
         )
         run.expect(_seconds(len(varying.genes), len(full.branches)))
         timed = np.flatnonzero(np.isfinite(full.time))
-        ordering, connected = full.take(timed), varying.subset(timed)
-        expression = expression.take(timed)
+        # Some genes may vary only among the cells that were left out.
+        ordering, connected = full.take(timed), varying_genes(varying.subset(timed))
+        _check_genes(connected.values, method)
+        expression = expression.take(timed, np.flatnonzero(np.isin(varying.genes, connected.genes)))
+        tied, stated, offered, known = about(connected.genes)
         if has_trajectory(connected, expression, clusters=not full.time_given):
             origin = connected.cells.index(full.root)
             cells = OrderedCells(expression, ordering, origin, branches, neighbours)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,40 @@ from wasabi.snapshot.fit.priors import KINETIC, Tie
 from wasabi.snapshot.logic import GATES, Logic
 
 Terms = list[frozenset[tuple[int, int]]]  # a sum of products of (gene, sign)
+
+
+class Statements(NamedTuple):
+    """All that the user stated, by the positions of the genes of `edges`."""
+
+    ties: tuple[Tie, ...]
+    priors: dict[tuple[str, int, int], tuple[float, float]]
+    models: dict[int, tuple[Logic, ...]]
+    edges: EdgePrior
+
+    def settings(self) -> dict[str, object]:
+        """As JSON values; `ties` only where some were stated."""
+        genes = self.edges.genes
+        models = {
+            genes[g]: [each.describe(genes) for each in own] for g, own in self.models.items()
+        }
+        priors = [[*place, *prior] for place, prior in sorted(self.priors.items())]
+        ties = {"ties": [tie.describe(genes) for tie in self.ties]} if self.ties else {}
+        return {**ties, "priors": priors, "models": models, **self.edges.settings()}
+
+
+def read_statements(
+    ties: list[str | Sequence[str]],
+    priors: Mapping[str, float | Sequence[float]] | Iterable[str],
+    models: Mapping[str, str | Iterable[str]] | Iterable[str],
+    edges: EdgePrior,
+    most_inputs: int,
+    genes: Sequence[str],
+) -> Statements:
+    """Read and check the keywords of `infer_snapshot` for the `genes` that are modelled."""
+    tied = () if ties in (["auto"], ["none"]) else read_ties(ties, genes)
+    logics = read_models(models, genes)
+    _check_limits(edges, genes, logics, most_inputs)
+    return Statements(tied, read_priors(priors, genes), logics, edges.subset(genes))
 
 
 def read_ties(ties: Iterable[str | Sequence[str]], genes: Sequence[str]) -> tuple[Tie, ...]:
@@ -89,7 +124,7 @@ def read_models(
     return found
 
 
-def check_limits(
+def _check_limits(
     known: EdgePrior, genes: Sequence[str], models: Mapping[int, Sequence[Logic]], most_inputs: int
 ) -> None:
     """Refuse required edges that no model of `genes` could have, and `models` against the lists."""

@@ -73,7 +73,7 @@ def summarise(
     candidates = _candidates(selection, _unfitted(series) | logs, genes, attributes)
     for network in candidates:
         nx.set_node_attributes(network, noise)
-        _add_constant_genes(network, data)
+        _add_constant_genes(network, data, data.cells.index(ordering.root))
         for source, target, edge in network.edges(data=True):
             edge["score"] = float(min(scores[genes.index(target), genes.index(source)], 1))
     constant = [gene for gene in data.genes if gene not in genes]
@@ -123,10 +123,10 @@ def _candidates(
     ]
 
 
-def _add_constant_genes(network: nx.DiGraph, data: Snapshot) -> None:
+def _add_constant_genes(network: nx.DiGraph, data: Snapshot, root: int) -> None:
     decay = 1 / network.graph["duration"]
     for gene, level in zip(
-        data.genes, to_levels(network, data.values[0]).clip(0).tolist(), strict=True
+        data.genes, to_levels(network, data.values[root]).clip(0).tolist(), strict=True
     ):
         if gene not in network:
             network.add_node(

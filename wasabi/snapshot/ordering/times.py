@@ -82,7 +82,9 @@ def positions(
     from_end = np.linalg.norm(points - points[distances.argmax()], axis=1)
     if np.mean(from_end > from_end[origin]) > AT_END:
         origin = int(early[from_end[early].argmax()])
-    return wanderlust(points, origin, None, seed, graphs)[:, 0]
+    along = wanderlust(points, origin, None, seed, graphs)[:, 0]
+    along[origin] = along.min()
+    return along
 
 
 def rank_in_time(position: Array, weights: Array) -> Array:
