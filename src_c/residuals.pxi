@@ -21,7 +21,7 @@ cdef class Statistics:
     cdef const int32_t[:, ::1] sample_of
     cdef const int32_t[::1] first_cell, cells, library, first_particle, arm, time
     cdef const double[::1] freedom
-    cdef double dispersion, tail, persistence, correlation_weight
+    cdef double dispersion, tail, persistence, particle_noise
     cdef int partners
     cdef int32_t[PARTNERS] partner
     cdef Partners* samples
@@ -39,7 +39,7 @@ cdef class Statistics:
     def __init__(
         self, *, counts, class_scores, sample_error, library_error, curves, resizing, half_level,
         scores, exposure, signals, sample_of, first_cell, cells, library, first_particle, arm, time,
-        skew, spread, freedom, dispersion, tail, persistence, correlation_weight,
+        skew, spread, freedom, dispersion, tail, persistence, particle_noise,
     ):
         self.counts, self.class_scores, self.curves = counts, class_scores, curves
         self.sample_error, self.library_error = sample_error, library_error
@@ -48,7 +48,7 @@ cdef class Statistics:
         self.sample_of, self.arm, self.time, self.library = sample_of, arm, time, library
         self.first_cell, self.cells, self.first_particle = first_cell, cells, first_particle
         self.dispersion, self.tail, self.persistence = dispersion, tail, persistence
-        self.correlation_weight, self.skew, self.spread = correlation_weight, skew, spread
+        self.particle_noise, self.skew, self.spread = particle_noise, skew, spread
         self.owners, self.libraries = [], library.max() + 1
         samples, times, particles = len(cells), sample_of.shape[1], np.diff(first_particle).max()
         self.samples = <Partners*>aligned_zeros(self.owners, samples * sizeof(Partners) // 4)
@@ -89,7 +89,7 @@ cdef void observe_partners(
     cdef double cells = stats.cells[s], variance, among, rest
     cdef double shrinkage = cells / (cells + 2 * count)  # there may be fewer cells than partners
     cdef double[PARTNERS] r
-    cdef double sampling = 1 / (cells * stats.correlation_weight)
+    cdef double sampling = 1 / cells + stats.particle_noise / n
     cdef float[PARTNERS] scale
     cdef float slope
     sample.noise = 0

@@ -12,15 +12,16 @@ from numpy.typing import NDArray
 from wasabi._kernels import likelihood as at
 from wasabi.arrays import Array, Indices, Mask
 from wasabi.inference.joint.observations import Observations
+from wasabi.inference.joint.responses import Contrasts
 from wasabi.inference.joint.settings import Settings
 from wasabi.inference.joint.timeline import Timeline
 from wasabi.model.condition import Condition
 from wasabi.model.edge_prior import EdgePrior
 
-_PARTICLES = (256, 1024)  # the least and the most for the first arm
+_PARTICLES = (256, 768)  # the least in all, and the most for one arm
 _STIMULUS_RELAYS = 3  # each gene has one
 _GENE_PARTICLES = 6000  # genes times particles, which a small network can afford
-_ALL_PARTICLES = 4096  # beyond it, arms get fewer than they have cells, down to a block
+_ALL_PARTICLES = 1536  # beyond it, arms get fewer than they have cells, down to a block
 
 
 class Perturbation(NamedTuple):
@@ -44,6 +45,10 @@ class Context:
         By arm; the first is the least perturbed.
     responds : (genes,)
         Whether the gene differs between samples by more than chance.
+    contrasts
+        Between the arms.
+    most_library_sd
+        The highest that may be learnt; 0 where it is known, or there is but one library.
     slowest
         The decay that dilution alone gives, in the timeline's unit.
     """
@@ -53,6 +58,8 @@ class Context:
     conditions: tuple[Condition, ...]
     prior: EdgePrior
     responds: Mask
+    contrasts: Contrasts
+    most_library_sd: float
     slowest: float
     seed: int
     settings: Settings
@@ -121,6 +128,23 @@ class Context:
         return found
 
     @cached_property
+    def treated_in(self) -> list[int]:
+        """For each cause, the arms that act on it directly, as the bits of a number."""
+        first = self.conditions[0].stimulus
+        table = np.zeros((len(self.source), len(self.conditions)), bool)
+        table[self.stimulus] = [condition.stimulus != first for condition in self.conditions]
+        table[self.stimulus + 1 : self.first_relay] = self.acts[1:]
+        for gene, perturbations in self.perturbations.items():
+            table[gene, [each.arm for each in perturbations]] = True
+        return _bits(table)
+
+    @cached_property
+    def moved_in(self) -> list[int]:
+        """Likewise, the arms in which each gene's mRNA surely differs from the first arm's."""
+        moved = _bits(np.abs(self.contrasts.z) > self.settings.sure_z)
+        return moved + [0] * (len(self.source) - self.genes)
+
+    @cached_property
     def started(self) -> Array:
         """Whether each arm's perturbation acts at each point: (arms, points)."""
         line = self.timeline
@@ -182,3 +206,9 @@ class Context:
         """For each gene (genes, few), those that correlate most surely with it, in that order."""
         strength = np.abs(self.observed.correlation) * self.observed.information**0.5
         return np.argsort(-strength, axis=1, kind="stable")[:, : 8 * at.PARTNERS]
+
+
+def _bits(table: Mask) -> list[int]:
+    return [
+        int.from_bytes(np.packbits(row, bitorder="little").tobytes(), "little") for row in table
+    ]

@@ -15,8 +15,10 @@ from wasabi.data import LIKELY
 from wasabi.data.cells import TimeCourse
 from wasabi.estimation.populations import Populations
 from wasabi.inference.joint import cells
+from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.likelihood import Particles
-from wasabi.inference.joint.responses import arm_z_scores, discoveries
+from wasabi.inference.joint.responses import discoveries
+from wasabi.inference.joint.shifts import Shifts
 from wasabi.inference.other_cells import population_table
 from wasabi.model.condition import Condition
 from wasabi.model.streams import stream_key
@@ -49,31 +51,44 @@ def cell_table(
     return table
 
 
-def add_factors(graph: nx.DiGraph, particles: Particles) -> Array:
+def add_factors(graph: nx.DiGraph, particles: Particles, shifts: Shifts) -> Array:
     """Write the hidden factors; returns each gene's `shrinkage` for `candidate_graph`."""
     context, observed = particles.context, particles.context.observed
     samples, loadings = observed.samples, particles.hyper.loadings
-    if not loadings.size:
+    if not shifts.loadings.size:
         return np.ones(context.genes)
     random = np.random.default_rng(stream_key(context.seed, "factor scores"))
     means, roots = cells.factor_scores(context, loadings)
-    own = np.flatnonzero(samples.arm == 0)
+    own, count = np.flatnonzero(samples.arm == 0), loadings.shape[1]
     scores = []
     for sample in own:
         members = random.permutation(samples.members[sample])[:_SCORES_KEPT]
-        noise = random.normal(size=(len(members), loadings.shape[1])) @ roots[sample].T
-        scores.append(means[members] + noise)
-    graph.graph["factors"] = {
-        "times": samples.times[samples.time[own]].tolist(),
-        "scores": [each.round(2).tolist() for each in scores],
-    }
-    logs = observed.log_loadings(loadings)
-    for name, row in zip(observed.genes, logs.round(4).tolist(), strict=True):
+        drawn = np.zeros((len(members), shifts.loadings.shape[1]))
+        drawn[:, :count] = (
+            means[members] + random.normal(size=(len(members), count)) @ roots[sample].T
+        )
+        scores.append(drawn.round(2).tolist())
+    graph.graph["factors"] = {"times": samples.times[samples.time[own]].tolist(), "scores": scores}
+    for name, row in zip(observed.genes, shifts.loadings.round(4).tolist(), strict=True):
         graph.nodes[name]["loadings"] = row
+    for arm, row in zip(graph.graph.get("arms", {}).values(), shifts.of_arms, strict=False):
+        arm |= {"shifts": row.round(4).tolist()} if row.any() else {}
+    logs = shifts.loadings[:, :count]
     # A gamma of shape k has the squared CV 1 / k, of which the factors now supply a part.
     supplied = np.expm1((logs**2).sum(axis=1))
     shape = np.average(observed.mean, axis=1, weights=observed.mean * samples.cells + 1e-12)
     return np.asarray(np.clip((1 - shape * supplied) / (1 + supplied), 0.2, 1))
+
+
+def add_knockout_shifts(graphs: list[nx.DiGraph], context: Context, shifts: Shifts) -> None:
+    """After the first, candidates come in pairs that err in opposite directions."""
+    random = np.random.default_rng(stream_key(context.seed, "knock-out shifts"))
+    errors = np.zeros_like(shifts.of_knockouts)
+    for number, graph in enumerate(graphs if shifts.of_knockouts.any() else ()):
+        errors = shifts.error[:, None] * random.normal(size=errors.shape) if number % 2 else -errors
+        rows = (shifts.of_knockouts + errors).round(4).tolist()
+        for name, row in zip(context.observed.genes, rows, strict=True):
+            graph.nodes[name]["knockout_shifts"] = row
 
 
 def arm_attributes(particles: Particles, labels: Sequence[str]) -> dict[str, dict[str, Any]]:
@@ -102,7 +117,7 @@ def arm_table(
 ) -> pd.DataFrame:
     """A row per arm. `probability` (targets, causes) names an unmeasured gene's direct targets."""
     context, observed = particles.context, particles.context.observed
-    p = chdtrc(1, arm_z_scores(observed, particles.hyper.library_sd) ** 2)
+    p = chdtrc(1, context.contrasts.z**2)
     found = discoveries(p, _FALSE_DISCOVERIES)
     effect = discoveries(p, _SURE_EFFECT).any(axis=0)
     perturbs = np.array([bool(condition.genes) for condition in conditions.values()])

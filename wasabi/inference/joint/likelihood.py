@@ -210,24 +210,51 @@ class Particles:
         values = np.array([each.value for each in sets])
         np.copyto(values, priors[:, at.MEAN], where=np.isnan(values) | (priors[:, at.SD] == 0))
         values = np.minimum(np.maximum(values, priors[:, at.LOW]), priors[:, at.HIGH])
-        costs = [structure.cost(target, each, gene_costs, below) for each in sets]
+        undriven = [self._undriven_arms(target, each.causes, below) for each in sets]
+        costs = [
+            structure.cost(target, each, gene_costs, below, arms)
+            for each, arms in zip(sets, undriven, strict=True)
+        ]
         found = at.calibrate(
             self._dynamics, self._statistics, target, np.array(partners, np.int32),
             self._hidden_covariance(target, partners), causes, values, priors, np.array(costs),
             margin, steps,
         )  # fmt: skip
         thetas, fits = edge_rows(values)[..., at.THETA].tolist(), []
-        for each, value, theta, cost, evidence, loglik, mean, variance in zip(
-            sets, values, thetas, costs, np.fmax(found["evidence"], -1e300).tolist(),
+        for each, value, theta, cost, arms, evidence, loglik, mean, variance in zip(
+            sets, values, thetas, costs, undriven, np.fmax(found["evidence"], -1e300).tolist(),
             found["loglik"].tolist(), found["mean"], found["variance"], strict=True,
         ):  # fmt: skip
             turned = tuple(-s if s * t < 0 else s for s, t in zip(each.signs, theta, strict=False))
             regulators = RegulatorSet(each.causes, turned, each.drifts, value)
             if turned != each.signs:
-                cost = structure.cost(target, regulators, gene_costs, below)
+                cost = structure.cost(target, regulators, gene_costs, below, arms)
             feedback = frozenset(c for c in each.causes if c != target and source[c] in below)
             fits.append(Fit(regulators, feedback, evidence - cost, loglik, mean, variance))
         return Calibration(fits, found["residuals"], found["gradient"])
+
+    def _undriven_arms(self, target: int, causes: Sequence[int], below: Container[int]) -> int:
+        """In how many arms these causes would explain the target's change by its own echo.
+
+        A gene downstream repeats the target's fitted response, so it fits with no outside cause.
+        """
+        context = self.context
+        if not (moved := context.moved_in[target]):
+            return 0
+        sources = [context.source[cause] for cause in causes if cause != target]
+        echoed = driven = 0
+        for source in sources:
+            echoed |= context.moved_in[source] if source in below else 0
+        seen = {target, *sources}
+        for source in sources if moved & echoed else ():
+            driven |= context.treated_in[source]
+            if source not in below:
+                driven |= context.moved_in[source]
+            elif fit := self.fits[source]:
+                above = {context.source[cause] for cause in fit.regulators.causes} - seen
+                sources += above
+                seen |= above
+        return (moved & echoed & ~driven).bit_count()
 
     def excess(self, gene: int, residuals: Floats) -> float:
         """The most that a free mean in each sample could add to the gene's log-likelihood."""
@@ -299,7 +326,10 @@ def _statistics(
     observed, settings = context.observed, context.settings
     samples = observed.samples
     # An effect b with the covariance I + b b' is whitened by I - u u', for this multiple u of b.
-    own = settings.sample_sd * observed.by_rate
+    particles = np.diff(context.first_particle)[samples.arm]
+    # Stratified draws leave a sample's mean about a quarter of the particles' noise.
+    variances = settings.sample_sd**2 + settings.particle_noise / 4 / particles
+    own = np.sqrt(variances)[:, None] * observed.by_rate
     own *= _whitening((own**2).sum(axis=-1, keepdims=True))
     library = observed.by_scale * (hyper.library_sd / samples.batches[samples.library, None] ** 0.5)
     library -= own * (own * library).sum(axis=-1, keepdims=True)
@@ -330,7 +360,7 @@ def _statistics(
         dispersion=hyper.dispersion,
         tail=settings.tail,
         persistence=settings.persistence,
-        correlation_weight=settings.correlation_weight,
+        particle_noise=settings.particle_noise,
     )
     return statistics, np.log1p(squares).sum(axis=1)
 

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from wasabi._kernels import likelihood as at
-from wasabi.arrays import Array
 from wasabi.data.cells import STIMULUS, TimeCourse
 from wasabi.errors import InputError
 from wasabi.estimation.depth import Depth, estimate_depth, network_measured_like
@@ -29,8 +28,9 @@ from wasabi.inference.joint.hyperpriors import Hyperparameters
 from wasabi.inference.joint.likelihood import Particles
 from wasabi.inference.joint.observations import observe
 from wasabi.inference.joint.posterior import EdgePosterior, edge_posterior, pool
-from wasabi.inference.joint.responses import response_p_values, rough_library_sd
+from wasabi.inference.joint.responses import arm_contrasts, response_p_values, rough_library_sd
 from wasabi.inference.joint.settings import SETTINGS, Settings
+from wasabi.inference.joint.shifts import fit_shifts
 from wasabi.inference.joint.sweeps.chains import run_chains
 from wasabi.inference.joint.sweeps.screening import Screen
 from wasabi.inference.joint.sweeps.state import sweep_seconds
@@ -77,7 +77,7 @@ def search(problem: Problem, run: Run, settings: Settings = SETTINGS) -> Search:
 
     best, control = found.candidates[0], _first_arm(data, labels)
     waves = _waves(control, problem, best)
-    genes = gene_table(data, best, waves, _PARAMETERS).assign(explained=np.nan)
+    genes = gene_table(everyone, best, waves, _PARAMETERS).assign(explained=np.nan)
     if found.particles is not None:
         varying = list(found.particles.context.observed.genes)
         genes.loc[varying, "explained"] = findings.explained_shares(found.particles)
@@ -85,7 +85,7 @@ def search(problem: Problem, run: Run, settings: Settings = SETTINGS) -> Search:
         *populations.notes(everyone),
         *notes.on_fit(problem, found.particles, genes, depth),
         *notes.on_arms(found.arms),
-        *gene_notes(data, best, genes),
+        *gene_notes(everyone, best, genes),
     ]
     cells = findings.cell_table(everyone, populations, found.particles)
     return Search(found.candidates, found.edges, genes, waves.table, lines, cells, found.arms)
@@ -105,7 +105,9 @@ def prepare(problem: Problem, depth: Depth, settings: Settings) -> tuple[Context
     # A gene that is perturbed or silent everywhere else has only those samples to go by.
     usable[~(usable * samples.total(values)).any(axis=1)] = True
     observed = observe(data, genes, values, offsets.factors, samples, usable)
-    library_sd = rough_library_sd(observed) if offsets.library_sd is None else offsets.library_sd
+    library_sd, most = offsets.library_sd, 0.0
+    if library_sd is None:
+        library_sd, most = rough_library_sd(observed)
     library_sd = max(library_sd, settings.library_sd)
     line = timeline(samples.times, conditions, genes, problem.known)
     p = response_p_values(observed, library_sd)
@@ -116,6 +118,8 @@ def prepare(problem: Problem, depth: Depth, settings: Settings) -> tuple[Context
         conditions=conditions,
         prior=problem.prior.subset(genes),
         responds=responds,
+        contrasts=arm_contrasts(observed, library_sd),
+        most_library_sd=most,
         slowest=problem.known.dilution * line.unit,
         seed=problem.seed,
         settings=settings,
@@ -141,14 +145,20 @@ def _explore(
     posterior = edge_posterior(options, context.source)
 
     draws = draw_networks(options, context.source, chains[0].order, wanted, problem.seed)
-    # Without replicates a library's error cannot be told from a course that no edge explains.
-    replicated = context.observed.samples.batches.max() > 1
-    exact = hyper if replicated else replace(hyper, library_sd=settings.library_sd)
+    # With one library a time, its error may as well be a response that no edge explains.
+    confounded = context.stimulated and context.most_library_sd
+    exact = replace(hyper, library_sd=settings.library_sd) if confounded else hyper
     networks = [draw.fits for draw in draws]
     candidates = calibrate_candidates(context, exact, networks, chains[0].order, run)
     particles = Particles(context, hyper, candidates[0].fits, "best", candidates[0].proteins)
-    shrinkage = _add_hidden_state(base, particles, problem)
+    _add_conditions(base, particles, problem)
+    shifts = fit_shifts(particles)
+    shrinkage = findings.add_factors(base, particles, shifts)
+    if problem.data.depth is None and hyper.loadings.size:
+        # The factors hold what the cells' estimated depths have left of the true ones.
+        base.graph["depth_sd"] = min(depth.sd, float(np.log(depth.factors).std()))
     graphs = [candidate_graph(context, problem.known, c, base, shrinkage) for c in candidates]
+    findings.add_knockout_shifts(graphs, context, shifts)
     for graph, draw in zip(graphs, draws, strict=True):
         graph.graph["weight"] = float(draw.times)
     arms = None
@@ -157,7 +167,7 @@ def _explore(
     return _Networks(graphs, _edges(particles, posterior, graphs), particles, arms)
 
 
-def _add_hidden_state(graph: nx.DiGraph, particles: Particles, problem: Problem) -> Array:
+def _add_conditions(graph: nx.DiGraph, particles: Particles, problem: Problem) -> None:
     context, hyper = particles.context, particles.hyper
     if context.conditions != (Condition(),):
         graph.graph["arms"] = findings.arm_attributes(particles, list(problem.conditions))
@@ -165,7 +175,6 @@ def _add_hidden_state(graph: nx.DiGraph, particles: Particles, problem: Problem)
         graph.graph["drift_follows"] = "time"
     if hyper.delay:
         graph.graph["delay"] = {"mean": hyper.delay * context.timeline.unit, "shape": 1.0}
-    return findings.add_factors(graph, particles)
 
 
 def _edges(particles: Particles, found: EdgePosterior, graphs: list[nx.DiGraph]) -> pd.DataFrame:

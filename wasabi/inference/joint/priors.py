@@ -215,7 +215,12 @@ class StructurePrior:
         return np.asarray(costs)
 
     def cost(
-        self, target: int, regulators: RegulatorSet, costs: list[float], loops: Mapping[int, int]
+        self,
+        target: int,
+        regulators: RegulatorSet,
+        costs: list[float],
+        loops: Mapping[int, int],
+        undriven_arms: int,
     ) -> float:
         """Minus the log prior odds of a set, given the `regulator_costs`.
 
@@ -240,4 +245,4 @@ class StructurePrior:
             cost += settings.stimulus_beside_cost if driven else settings.stimulus_cost
         elif regulators.causes and not (driven or regulators.drifts):
             cost += settings.undriven_cost
-        return float(cost)
+        return float(cost + settings.undriven_cost * undriven_arms)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import chdtrc
 
@@ -14,15 +16,16 @@ _USUAL_LIBRARY_SD = 0.08
 _ARM_SD = 0.02  # the log factor by which arms of one library may differ for no reason
 
 
-def rough_library_sd(observed: Observations) -> float:
-    """From how far the first arm's log means lie off the line through their two neighbours.
+def rough_library_sd(observed: Observations) -> tuple[float, float]:
+    """A first guess and an upper bound, without replicates.
 
-    A true response bends too, so this is an upper bound, and needs five times or more.
+    Both come from how far the first arm's log means lie off the line through their neighbours. A
+    true response bends too, so that needs five times or more.
     """
     samples = observed.samples
     own = np.flatnonzero(samples.arm == 0)
     if len(own) < 5:
-        return _USUAL_LIBRARY_SD
+        return _USUAL_LIBRARY_SD, 3 * _USUAL_LIBRARY_SD * (len(samples.batches) > 1)
     mean = observed.mean[:, own] + 0.02 * observed.bursts[:, None]
     bends, error = np.diff(np.log(mean), 2, axis=1), observed.variance[:, own] / mean**2
     spread = (
@@ -30,7 +33,8 @@ def rough_library_sd(observed: Observations) -> float:
     )
     # Student's distribution, so that a few sharp responses do not pass for error in all.
     loglik = -np.log(spread) / 2 - 2.5 * np.log1p(bends**2 / spread / 4)
-    return float(_LIBRARY_SDS[loglik.sum(axis=(1, 2)).argmax()])
+    best = float(_LIBRARY_SDS[loglik.sum(axis=(1, 2)).argmax()])
+    return best, max(1.2 * best, _USUAL_LIBRARY_SD)
 
 
 def response_p_values(observed: Observations, library_sd: float) -> Array:
@@ -48,17 +52,32 @@ def response_p_values(observed: Observations, library_sd: float) -> Array:
     return np.asarray(np.minimum(p, chdtrc(1, within.max(axis=1)) * len(samples)))
 
 
-def arm_z_scores(observed: Observations, library_sd: float) -> Array:
-    """Of each gene's mean difference (genes, arms) from the first arm, where they share times."""
+class Contrasts(NamedTuple):
+    """Each arm's relative difference from the first (genes, arms), and its precision."""
+
+    value: Array
+    precision: Array
+
+    @property
+    def z(self) -> Array:
+        return np.asarray(self.value * np.sqrt(self.precision))
+
+
+def arm_contrasts(
+    observed: Observations, library_sd: float, means: Array | None = None
+) -> Contrasts:
+    """Of the observed means, or of other `means` (genes, samples), where arms share a time."""
     samples, (level, weight) = observed.samples, _null_model(observed)
+    means = observed.mean if means is None else means
     control = np.full(len(samples.times), -1)
     control[samples.time[samples.arm == 0]] = np.flatnonzero(samples.arm == 0)
     other = control[samples.time]
     variance = 1 / (weight + 1e-12) + 1 / (weight[:, other] + 1e-12)
     variance += 2 * (library_sd * level) ** 2 * (samples.library != samples.library[other])
-    precision = (other >= 0) * (samples.arm > 0) / variance
-    total = group_totals(precision * (observed.mean - observed.mean[:, other]), samples.arm)
-    return np.asarray(total / np.sqrt(group_totals(precision, samples.arm) + 1e-9))
+    precision = (other >= 0) * (samples.arm > 0) * level**2 / variance
+    total = group_totals(precision * (means - means[:, other]) / level, samples.arm)
+    precision = group_totals(precision, samples.arm)
+    return Contrasts(total / (precision + 1e-9), precision)
 
 
 def discoveries(p: Array, rate: float) -> Mask:

@@ -12,8 +12,8 @@ class Settings:
     """Particles per cell of a sample. With fewer, their noise would rival that of the cells."""
     partners: int = 10
     """Genes whose correlation with a target is scored; those beyond add little but noise."""
-    correlation_weight: float = 0.85
-    """The particles' sampling error adds about a sixth to that of an observed correlation."""
+    particle_noise: float = 0.2
+    """A particle's sampling variance over a cell's, since a target's own bursts are not drawn."""
     correlation_error: float = 0.15
     """A predicted correlation is off by this share, through the partner's own misfit."""
     persistence: float = 0.7
@@ -39,7 +39,10 @@ class Settings:
     positive_loop_cost: float = 1.0
     """A gene downstream repeats the target's own course, and so fits it for no reason."""
     undriven_cost: float = 10.0
-    """A loop alone could move a gene only by leaving its rest just as the experiment began."""
+    """A loop alone could move a gene only by leaving its rest just as the experiment began.
+
+    It is due again for each arm whose effect could reach the gene only through the gene itself.
+    """
     hub_size: int = 3
     """More targets raise a regulator's prior no further, or one hub could take over on it alone."""
     relay_size: int = 4
@@ -81,6 +84,8 @@ class Settings:
     """The chance that some gene passes for responding where none does."""
     response_level: float = 0.01
     """The p-value below which a gene responds, once some gene surely does."""
+    sure_z: float = 4.0
+    """Beyond it an arm moves a gene: chance does that to one pair in 16,000."""
     efficiency: tuple[float, float] = (0.8, 0.15)
     """Mean and sd of the share of an arm's cells that are perturbed, as CRISPR screens find."""
     trial_delay: float = 0.15

@@ -58,7 +58,8 @@ def _profile(context: Context, hyper: Hyperparameters, chain: Chain, run: Run) -
     hyper = replace(hyper, efficiency=centre)
     trials = {("", 0): hyper}
     for step in (-1, 1):
-        trials["library", step] = replace(hyper, library_sd=hyper.library_sd * _FOLD**step)
+        if context.most_library_sd:
+            trials["library", step] = replace(hyper, library_sd=hyper.library_sd * _FOLD**step)
         if hyper.delay:
             trials["delay", step] = replace(hyper, delay=hyper.delay * _FOLD**step)
         if perturbed.any():
@@ -76,16 +77,19 @@ def _profile(context: Context, hyper: Hyperparameters, chain: Chain, run: Run) -
         low, high = refits[name, -1].evidence, refits[name, 1].evidence
         return float(_FOLD ** _vertex(low, middle.evidence, high))
 
+    library_sd = hyper.library_sd
+    if most := context.most_library_sd:
+        library_sd = max(settings.library_sd, min(library_sd * fold("library"), most))
     delay = hyper.delay and hyper.delay * fold("delay")
     if not delay and ("delay", 1) in refits:
         delay = _SHORTEST_DELAY * (refits["delay", 1].evidence > middle.evidence + _EARNED)
     if perturbed.any():
         low, high = (refits["efficiency", step].by_arm for step in (-1, 1))
         steps = _vertex(low, middle.by_arm, high, (usual - centre) / spread)
-        centre = np.clip(centre + spread * steps, 0.05, 1)
+        centre = np.clip(centre + spread * steps, spread, 1)
     return replace(
         hyper,
-        library_sd=max(settings.library_sd, hyper.library_sd * fold("library")),
+        library_sd=library_sd,
         delay=delay * (delay > _SHORTEST_DELAY / 2),
         efficiency=centre,
         dispersion=max(1.0, middle.dispersion),

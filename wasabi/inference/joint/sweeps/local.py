@@ -49,7 +49,7 @@ class LocalSearch:
         course = self._context.mrna[target, 0, self._context.timeline.time_of_point >= 0]
         change = course - course[0]
         self._onset = int(np.argmax(np.abs(change) >= 0.4 * np.abs(change).max()))
-        self._direction = float(change[self._onset])
+        self._direction, self._trend = float(change[self._onset]), float(change.mean())
 
     @property
     def ranked(self) -> list[Fit]:
@@ -111,7 +111,15 @@ class LocalSearch:
         anchor = self.tried.get(fits[0].regulators.key, fits[0])
         for fit in fits:
             score = fit.score + anchor.score - fits[0].score
+            if self._undoes_stimulus(fit.regulators):
+                score -= self._settings.undriven_cost
             self.tried[fit.regulators.key] = fit._replace(score=score)
+
+    def _undoes_stimulus(self, regulators: RegulatorSet) -> bool:
+        """Whether a drift makes the gene's main change against the sign of its stimulus edge."""
+        if not (regulators.drifts and self._context.stimulus in regulators.causes):
+            return False
+        return regulators.sign_of(self._context.stimulus) * self._trend < 0
 
     def _weigh(self, settled: list[RegulatorSet], with_siblings: list[Fit]) -> Choice:
         """Score the best sets on the same partners, the very best also with a drift, and bag."""
