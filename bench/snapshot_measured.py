@@ -85,6 +85,8 @@ def halves(options):
         ("moignard2013", blood(), "HSC", {}),
         ("guo2010", embryos(), "2C", CT),
     ):
+        if options.only not in (None, name):
+            continue
         settings = {"root": root, "jobs": 1, "progress": False, **reading}
         pairs, covered = [], []
         for split in range(options.first, options.first + options.splits):
@@ -133,7 +135,9 @@ def paper(options):
             cells, root="HSC", branches=1, models=models, method="genes", jobs=1, progress=False
         )
         columns = ["target", "logic", "probability", "log_bayes_factor", "evidence_method"]
-        print(fate, result.models.query("target in @models")[columns].round(2), sep="\n")
+        print(
+            fate, result.models.query("target in @models")[columns].round(2).to_string(), sep="\n"
+        )
         print(cells.groupby("cell_type")[["SCL", "Nfe2", "Gata2", "Gfi1", "Gfi1b"]].mean().round(1))
 
 
@@ -143,6 +147,7 @@ def main():
     parser.add_argument("checks", nargs="+", choices=checks)
     parser.add_argument("--first", type=int, default=100, help="seeds below 100 served development")
     parser.add_argument("--splits", type=int, default=3)
+    parser.add_argument("--only", help="one data set of `halves`")
     options = parser.parse_args()
     for name in options.checks:
         checks[name](options)

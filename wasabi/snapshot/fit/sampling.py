@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from wasabi.arrays import Array
 from wasabi.parallel.cancellation import check_cancelled
-from wasabi.snapshot.fit.likelihoods import Model, Posterior
+from wasabi.snapshot.fit.likelihoods import LatentCells, Model, Posterior
 from wasabi.snapshot.tasks import HERE, Runner
 
 CHAINS = 4
 DRAWS = 125  # kept from each chain
 WARM_UP = 60
-LEAPS = (5, 36)  # to a draw: as many as fit in SECONDS
+LEAPS = (2, 36)  # to a draw: as many as fit in SECONDS
 SECONDS = 2.5
 BATCH = 5
 ACCEPTANCE = 0.65
@@ -26,7 +26,9 @@ def sample_posteriors(
 ) -> list[Array]:
     """For each model, (chains, draws, parameters) of logarithms, in the order of its `logs`."""
     per_leap = CHAINS * (WARM_UP + draws) * sum(model.gradient_seconds for model in models)
-    leaps = int(np.clip(SECONDS / per_leap, *LEAPS))
+    # The chains of a network that misses its cells do not mix at any affordable length.
+    wasted = max(1, models[0].dispersion / 2) if isinstance(models[0].cells, LatentCells) else 1
+    leaps = int(np.clip(SECONDS / wasted / per_leap, *LEAPS))
     tasks = [(m, chain, seed, draws, leaps) for m in range(len(models)) for chain in range(CHAINS)]
     seconds = leaps * per_leap
     chains = run.map(_chain, list(models), tasks, label="sampling", seconds=seconds, threads=True)

@@ -28,6 +28,7 @@ from wasabi.snapshot.tasks import Runner
 SEARCHED_GENES = 12
 CALIBRATED_GENES = 30
 CANDIDATES = 10
+DRAWN = 19  # networks; the range of so many holds nine in ten of all others
 TRUST = 0.9  # the whole network's weight in the edge scores, where it explains the cells
 # Evidence on emulated inputs takes the pseudotime for exact, and is this many times too sure.
 OVERCONFIDENCE = 3.0
@@ -177,7 +178,7 @@ def _draw(alternatives: list[list[Alternative]], seed: int) -> list[Candidate]:
     rng, columns = np.random.default_rng(stream_key(seed, "candidates")), []
     for own in alternatives:
         below = np.cumsum([each.probability for each in own])
-        quantiles = (rng.permutation(CANDIDATES - 1) + rng.random()) / (CANDIDATES - 1)
+        quantiles = (rng.permutation(DRAWN) + rng.random()) / DRAWN
         columns.append([own[rank].model for rank in below.searchsorted(quantiles * below[-1])])
     copies = Counter(zip(*columns, strict=True))
     return [_joined(models)._replace(odds=count) for models, count in copies.items()]
