@@ -93,9 +93,11 @@ def _measured_effect(cells, gene):
     return _log_ratio(means.loc[gene], means.loc["control"]).mean().drop(gene, errors="ignore")
 
 
-def _predicted_effect(result, gene):
+def _agreement(result, gene, effect):
+    """Of a measured `effect` with the predicted one: 0 if no effect is predicted at all."""
     table = wasabi.predict(result, knockout=gene).effects
-    return _log_ratio(table.perturbed, table.baseline).groupby(table.gene).mean()
+    predicted = _log_ratio(table.perturbed, table.baseline).groupby(table.gene).mean()
+    return effect.corr(predicted) if predicted.drop(gene, errors="ignore").any() else 0.0
 
 
 def unseen(options):
@@ -103,7 +105,7 @@ def unseen(options):
     cells, each = measured(options, _ISHIKAWA), []
     for gene in chosen(options, ("POU5F1", "PRDM14", "NANOG")):
         result = fit(options, cells[cells.knockout != gene], stimulus=0)
-        each.append(_measured_effect(cells, gene).corr(_predicted_effect(result, gene)))
+        each.append(_agreement(result, gene, _measured_effect(cells, gene)))
         show(f"{gene} left out", each[-1])
     if each:
         show("mean (the best sum of baselines has 0.58)", np.mean(each), least=0.6)
@@ -122,7 +124,7 @@ def unseen(options):
         each = []
         for gene in strength.nlargest(5).index:
             other = _measured_effect(second, gene)
-            each.append(other.corr(_predicted_effect(result, gene)))
+            each.append(_agreement(result, gene, other))
             ceiling = other.corr(_measured_effect(first, gene))
             show(f"{gene}, on the other half (the fitted cells have {ceiling:.2f})", each[-1])
         show("mean of those five", np.mean(each), least=0.8)
@@ -305,7 +307,7 @@ def scale(options):
         genes, seconds = 10 * options.genes, {}
         made = experiments.screen(seed, genes, 2 * genes // 3, options.cells or 500)
         labels = made.cells.arm.unique()
-        for arms in (len(labels) // 4, len(labels)):
+        for arms in (max(2, len(labels) // 4), len(labels)):
             cells = made.knockouts[made.cells.arm.isin(labels[:arms])]
             run = timed(cells, jobs=jobs)
             seconds[arms] = run.seconds
