@@ -62,7 +62,18 @@ def write(adata: anndata.AnnData, path: Path) -> None:
     elif path.suffix == ".zarr":
         adata.write_zarr(path)
     elif path.suffix == ".loom":
-        adata.write_loom(path)
+        with h5py.File(path, "w") as file:  # by pieces: `write_loom` would make it all dense
+            matrix = file.create_dataset(
+                "matrix", (GENES, CELLS), "u2", chunks=(64, 64), compression=1
+            )
+            for start in range(0, CELLS, 1024):
+                matrix[:, start : start + 1024] = (
+                    adata.X[start : start + 1024].astype("u2").T.toarray("C")
+                )
+            file["row_attrs/Gene"], file["col_attrs/time"] = names, adata.obs["time"]
+            file["col_attrs/CellID"] = np.array(adata.obs_names, dtype="S")
+            for group in ("layers", "row_graphs", "col_graphs"):
+                file.create_group(group)
     elif path.suffix == ".h5":
         with h5py.File(path, "w") as file:
             for name in ("data", "indices", "indptr"):
