@@ -69,7 +69,7 @@ class Linear:
     def __init__(self, matrix: Matrix, convert: Conversion, signed: bool, checked: Mask) -> None:
         self._matrix, self._convert, self._signed, self._checked = matrix, convert, signed, checked
         self._kept: list[_Piece] = []
-        self._covered, self._room = 0, _KEPT_BYTES
+        self._room = np.empty(0, np.uint8)
 
     def by_cell(self) -> tuple[Array, Array]:
         """Each cell's total, and its number of detected genes."""
@@ -110,19 +110,32 @@ class Linear:
         levels = np.zeros((len(cells), len(logged)), dtype=np.uint8)
         for piece in self._pieces():
             tiles.gather(*piece, places, values, factors, LOG_STEPS, levels)
-        self._kept, self._covered = [], 0
+        self._kept, self._room = [], np.empty(0, np.uint8)
         return (values, levels) if cells.all() else (values[cells], levels[cells])
 
     def _pieces(self) -> Iterator[_Piece]:
         """Those that there was room to keep, and then the rest from the source again."""
         yield from self._kept
-        for cells, genes, tile in self._matrix.tiles(skip=self._covered):
+        for cells, genes, tile in self._matrix.tiles(skip=len(self._kept)):
             piece = self._piece(cells, genes, tile)
-            self._room -= piece.data.nbytes + piece.indices.nbytes
-            if self._room > 0:
-                self._kept.append(piece)
-                self._covered += 1
+            size = piece.data.nbytes + piece.indices.nbytes + 16
+            if piece.first == 0:
+                # One block goes back to the system when it is freed, as many small ones do not.
+                lines = len(self._matrix.genes if piece.by_gene else self._matrix)
+                expected = 2 * size * lines // (len(piece.starts) - 1)
+                self._room = np.empty(min(_KEPT_BYTES, expected), np.uint8)
+            if size <= len(self._room):
+                data, indices = self._keep(piece.data), self._keep(piece.indices)
+                self._kept.append(piece._replace(data=data, indices=indices))
+            else:
+                self._room = self._room[:0]  # the kept pieces must be the first ones
             yield piece
+
+    def _keep(self, array: np.ndarray) -> np.ndarray:
+        kept = self._room[: array.nbytes].view(array.dtype)
+        kept[:] = array
+        self._room = self._room[-(-array.nbytes // 8) * 8 :]
+        return kept
 
     def _piece(self, cells: slice, genes: slice, tile: Any) -> _Piece:
         by_gene = getattr(tile, "format", None) == "csc"
