@@ -1,0 +1,89 @@
+"""The tests of a response, the hidden factors and their shifts, on planted truths."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import false_discovery_control
+
+import wasabi
+from wasabi.estimation import KnownRates
+from wasabi.estimation.depth import estimate_depth
+from wasabi.inference.arms import read_arms
+from wasabi.inference.joint import responses, shifts
+from wasabi.inference.joint.factors import spiked_factors
+from wasabi.inference.joint.method import prepare
+from wasabi.inference.joint.settings import SETTINGS
+from wasabi.inference.problem import Problem
+from wasabi.model.edge_prior import EdgePrior
+
+
+@pytest.mark.parametrize("strength", [0.0, 0.4, 1.5])
+def test_a_spike_is_found_only_beyond_the_noise(strength):
+    random, genes, noise = np.random.default_rng(0), 100, 0.05**2  # the semicircle ends at 1
+    upper = np.triu(random.normal(0, noise**0.5, (genes, genes)), 1)
+    direction = random.choice([-1, 1], genes) / genes**0.5
+    excess = upper + upper.T + strength * np.outer(direction, direction)
+    loadings, found = spiked_factors(excess, 0.0)
+    assert found == pytest.approx(noise, rel=0.1)
+    assert loadings.shape[1] == (strength > 1)
+    if loadings.size:
+        assert (loadings**2).sum() == pytest.approx(strength, rel=0.1)
+        assert abs(np.corrcoef(loadings[:, 0], direction)[0, 1]) > 0.9
+
+
+def test_discoveries_are_scipys():
+    p = np.random.default_rng(0).random((50, 4)) ** [1, 2, 4, 8]
+    found = responses.discoveries(p, 0.05)
+    assert (found == (false_discovery_control(p) <= 0.05)).all()
+    assert 0 < found.sum() < (p <= 0.05).sum()
+
+
+def observed(library_sd):
+    """Twelve genes, of which g00 rises in time and g01 is halved in the arm of X."""
+    random, time = np.random.default_rng(0), np.repeat(np.arange(8), 200)
+    lowered = np.arange(len(time)) % 2 > 0
+    means = 20 * random.lognormal(0, library_sd, (8, 12))[time]
+    means[:, 0] *= 1 + time
+    means[lowered, 1] /= 2
+    cells = pd.DataFrame(random.poisson(means * random.gamma(4, 1 / 4, means.shape)))
+    cells = cells.rename(columns="g{:02}".format).assign(time=time)
+    data, arms = read_arms(wasabi.read(cells.assign(knockout=np.where(lowered, "X", "control"))))
+    problem = Problem(data, KnownRates(), EdgePrior.flat(data.genes), conditions=arms)
+    return prepare(problem, estimate_depth(data), SETTINGS)[0].observed
+
+
+def test_a_response_must_exceed_the_libraries_error():
+    cells = observed(0.25)
+    guess, most = responses.rough_library_sd(cells)
+    assert 0.15 < guess < 0.3 and most > guess
+    assert np.flatnonzero(responses.response_p_values(cells, 0.25) < 1e-3).tolist() == [0, 1]
+    assert (responses.response_p_values(cells, 0.0) < 1e-3).sum() > 8
+
+
+def test_contrasts_find_the_gene_that_an_arm_moves():
+    contrasts = responses.arm_contrasts(observed(0.0), 0.02)
+    assert np.argwhere(np.abs(contrasts.z) > 4).tolist() == [[1, 1]]
+    assert contrasts.value[1, 1] == pytest.approx(-0.5 / 0.75, abs=0.1)
+
+
+def test_shifts_are_least_squares_where_clear_and_zero_where_not():
+    random = np.random.default_rng(0)
+    loadings = random.normal(0, 0.3, (60, 2))
+    effects = loadings @ [[2, 0], [-1, 0]] + random.normal(0, 0.05, (60, 2))
+    found = shifts._project(effects, np.full((60, 2), 0.05**-2), loadings)
+    assert found[0] == pytest.approx(np.linalg.lstsq(loadings, effects[:, 0])[0], abs=0.01)
+    assert not found[1].any()
+
+
+@pytest.mark.parametrize("related", [True, False])
+def test_an_unseen_knockout_is_foretold_only_if_the_arms_follow_the_cells(related):
+    random = np.random.default_rng(0)
+    loadings = random.normal(0, 0.3, (40, 2))
+    moves = -2 * (loadings if related else random.normal(0, 0.3, (40, 2)))
+    lowered = {gene: (gene, 1.0) for gene in range(30)}
+    foretold, error = shifts._foretell(moves[:30], loadings, loadings, lowered)
+    if related:
+        assert foretold[30:] == pytest.approx(moves[30:], abs=1e-6)
+        assert error.max() < 1e-6
+    else:
+        assert np.abs(foretold).mean() < 0.3 * np.abs(moves).mean()
