@@ -126,7 +126,10 @@ def test_a_stopped_run_says_how_to_resume(error, status, message, monkeypatch, c
 
 def test_the_demo_finds_most_of_the_cascade_and_writes_nothing(folder, capsys):
     assert main(["demo", "--jobs", "1"]) == 0
-    assert capsys.readouterr().out.count("yes   yes") >= 4
+    printed = capsys.readouterr().out
+    assert printed.count("yes   yes") >= 4
+    control, predicted, true = map(int, printed.splitlines()[-2].removeprefix("E").split())
+    assert abs(predicted - true) < abs(predicted - control)
     assert [path.name for path in folder.iterdir()] == ["cells.csv"]
 
 
