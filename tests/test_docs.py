@@ -65,6 +65,17 @@ def test_time_course_tutorial(tmp_path, monkeypatch):
     pd.testing.assert_frame_equal(wasabi.load("first").edges, left["result"].edges)
 
 
+def test_screen_tutorial(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    left = follow("screen-tutorial.md")
+    arms = left["result"].arms
+    assert arms.index[arms["effect"]].tolist() == ["G1", "G5"]
+    assert arms["efficiency"]["G5"] == pytest.approx(0.8, abs=0.1)
+    assert left["prediction"].largest.set_index("gene")["effect"]["G2"] > 0
+    for line in "".join(blocks("screen-tutorial.md", "sh")).splitlines():
+        assert cli.main(shlex.split(line)[1:]) == 0, line
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_scanpy_tutorial(tmp_path, monkeypatch):
     pytest.importorskip("scanpy")
