@@ -13,7 +13,7 @@ from wasabi import InputError
 from wasabi._kernels import available_instruction_sets
 from wasabi.snapshot import emulate, examples, fit_genes, simulate
 from wasabi.snapshot.fit.likelihoods import LatentCells, gene_posterior, network_posterior
-from wasabi.snapshot.fit.priors import Key, Priors, Tie
+from wasabi.snapshot.fit.priors import ParameterName, Priors, Tie
 from wasabi.snapshot.statements import read_logic
 
 # Not the toggle's own logic: this has every kind of gate, and D regulates itself.
@@ -73,7 +73,7 @@ def test_the_network_likelihood_is_a_mixture_over_times_and_branches(parts):
     posterior = network_posterior(STRUCTURE, sample, priors)
     x = somewhere(posterior)
     logs = posterior.named(x[posterior.slots])
-    noise = np.exp([logs[Key("noise", g)] for g in range(6)])[:, None, None]
+    noise = np.exp([logs[ParameterName("noise", g)] for g in range(6)])[:, None, None]
     curves = posterior.kernel.curves(x)
     sd = noise * np.sqrt(sample.variance.reshape(curves.shape))
     density = norm.logpdf(sample.values[:, :, None, None], curves, sd).sum(axis=1)
@@ -113,11 +113,11 @@ def test_every_instruction_set_gives_the_same_bits(parts, monkeypatch):
 def test_genes_fitted_together_share_their_parameters(parts):
     models = {"C": "A AND NOT D", "D": "A AND NOT C"}
     logs = fit_genes(parts[0], "ABCDEF", models, duration=24, ties=["C,D"]).logs
-    assert logs[Key("kappa", 2, 3, -1)] == logs[Key("kappa", 3, 2, -1)]
-    assert np.exp(logs[Key("kappa", 2, 3, -1)]) == pytest.approx(200, rel=0.1)
-    assert np.exp(logs[Key("kappa", 2, 0, 1)]) == pytest.approx(300, rel=0.1)
+    assert logs[ParameterName("kappa", 2, 3, -1)] == logs[ParameterName("kappa", 3, 2, -1)]
+    assert np.exp(logs[ParameterName("kappa", 2, 3, -1)]) == pytest.approx(200, rel=0.1)
+    assert np.exp(logs[ParameterName("kappa", 2, 0, 1)]) == pytest.approx(300, rel=0.1)
 
 
 def test_a_narrow_prior_holds_its_parameter(loop_series):
     model = fit_genes(loop_series, "XYZ", {"Y": "X"}, duration=30, priors={"lambda:Y": (0.4, 1e-3)})
-    assert np.exp(model.logs[Key("lambda", 1)]) == pytest.approx(0.4, rel=0.01)
+    assert np.exp(model.logs[ParameterName("lambda", 1)]) == pytest.approx(0.4, rel=0.01)

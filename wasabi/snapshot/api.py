@@ -21,7 +21,7 @@ from wasabi.snapshot.fit.emulators import emulate
 from wasabi.snapshot.fit.network import NetworkFitter
 from wasabi.snapshot.fit.priors import Priors
 from wasabi.snapshot.fit.selection import CALIBRATED_GENES, select_models
-from wasabi.snapshot.fit.structure_prior import StructurePrior
+from wasabi.snapshot.fit.structure_prior import SignedEdgePrior
 from wasabi.snapshot.logic import Logic
 from wasabi.snapshot.measurement import expression_of, varying_genes
 from wasabi.snapshot.ordering.given import given_pseudotime
@@ -178,7 +178,7 @@ def infer_snapshot(
             NetworkFitter.of(expression.levels, ordering, series, prior, seed),
             series,
             bagged,
-            StructurePrior.of(bagged, known.trusting(trust), max_inputs, offered),
+            SignedEdgePrior.of(bagged, known.trusting(trust), max_inputs, offered),
             run,
             method=method,
             find_ties=ties == ["auto"],

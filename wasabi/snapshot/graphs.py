@@ -21,7 +21,7 @@ from numpy.typing import ArrayLike
 
 from wasabi.errors import InputError
 from wasabi.snapshot._kernel import ode
-from wasabi.snapshot.fit.priors import Key
+from wasabi.snapshot.fit.priors import ParameterName
 from wasabi.snapshot.logic import Logic, Structure, wiring
 
 STEPS = 4000  # per duration
@@ -29,7 +29,10 @@ MOST_STEPS = 2_000_000
 
 
 def to_graph(
-    structure: Structure, logs: Mapping[Key, float], genes: Sequence[str], **attributes: Any
+    structure: Structure,
+    logs: Mapping[ParameterName, float],
+    genes: Sequence[str],
+    **attributes: Any,
 ) -> nx.DiGraph:
     """The graph of a fitted structure; `attributes` are the graph's own."""
     network = nx.DiGraph(model="ode", **attributes)
@@ -37,14 +40,19 @@ def to_graph(
     for g, logic in structure:
         network.add_node(
             genes[g],
-            **{name: exp(logs[Key(name, g)]) for name in ("alpha", "lambda", "initial", "noise")},
+            **{
+                name: exp(logs[ParameterName(name, g)])
+                for name in ("alpha", "lambda", "initial", "noise")
+            },
             terms=[[genes[logic.inputs[i]] for i in logic.members(term)] for term in logic.terms],
             logic=logic.describe(genes),
-            bias=[exp(logs.get(Key("bias", g, b), 0)) for b in branches],
+            bias=[exp(logs.get(ParameterName("bias", g, b), 0)) for b in branches],
         )
     for g, logic in structure:
         for source, sign in zip(logic.inputs, logic.signs, strict=True):
-            shape = {name: exp(logs[Key(name, g, source, sign)]) for name in ("kappa", "h")}
+            shape = {
+                name: exp(logs[ParameterName(name, g, source, sign)]) for name in ("kappa", "h")
+            }
             network.add_edge(genes[source], genes[g], sign="+" if sign > 0 else "-", **shape)
     return network
 

@@ -16,9 +16,9 @@ from wasabi.snapshot import tables
 from wasabi.snapshot.fit.emulators import PseudoSeries
 from wasabi.snapshot.fit.likelihoods import LatentCells
 from wasabi.snapshot.fit.network import on_grid
-from wasabi.snapshot.fit.priors import BIAS_SD, KINETIC, Key, Tie
+from wasabi.snapshot.fit.priors import BIAS_SD, KINETIC, ParameterName, Tie
 from wasabi.snapshot.fit.sampling import sample_posteriors, unsettled
-from wasabi.snapshot.fit.selection import Candidate, Selection
+from wasabi.snapshot.fit.selection import RivalNetwork, Selection
 from wasabi.snapshot.graphs import to_graph
 from wasabi.snapshot.measurement import Expression, to_levels
 from wasabi.snapshot.ordering.times import Ordering
@@ -101,20 +101,23 @@ def summarise(
     )
 
 
-def _unfitted(series: PseudoSeries) -> dict[Key, float]:
+def _unfitted(series: PseudoSeries) -> dict[ParameterName, float]:
     """What fits by gene lack: the noise, and biases that nudge each branch towards its fate."""
-    noise = {Key("noise", g): float(np.log(sd)) for g, sd in enumerate(series.noise)}
+    noise = {ParameterName("noise", g): float(np.log(sd)) for g, sd in enumerate(series.noise)}
     leads = np.ndenumerate(series.lead)
-    return noise | {Key("bias", g, b): BIAS_SD * float(lead) for (g, b), lead in leads}
+    return noise | {ParameterName("bias", g, b): BIAS_SD * float(lead) for (g, b), lead in leads}
 
 
 def _candidates(
-    selection: Selection, logs: dict[Key, float], genes: tuple[str, ...], attributes: dict[str, Any]
+    selection: Selection,
+    logs: dict[ParameterName, float],
+    genes: tuple[str, ...],
+    attributes: dict[str, Any],
 ) -> list[nx.DiGraph]:
     """The best network, then the others."""
     best = tuple(sorted(gene for block in selection.blocks for gene in block.structure))
     copies = sum(other.odds for other in selection.others if other.structure == best)
-    found = [Candidate(best, logs, 1 + copies)]
+    found = [RivalNetwork(best, logs, 1 + copies)]
     found += [other for other in selection.others if other.structure != best]
     total = sum(each.odds for each in found)
     return [

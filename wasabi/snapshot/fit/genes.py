@@ -11,9 +11,9 @@ import numpy as np
 from wasabi.arrays import Array
 from wasabi.parallel.cancellation import check_cancelled
 from wasabi.snapshot.fit.emulators import PseudoSeries
-from wasabi.snapshot.fit.likelihoods import Fit, Model, gene_posterior
-from wasabi.snapshot.fit.priors import Key, Priors, kinetic_keys
-from wasabi.snapshot.fit.structure_prior import TOGETHER, StructurePrior
+from wasabi.snapshot.fit.likelihoods import Model, PosteriorMode, gene_posterior
+from wasabi.snapshot.fit.priors import ParameterName, Priors, kinetic_keys
+from wasabi.snapshot.fit.structure_prior import TOGETHER, SignedEdgePrior
 from wasabi.snapshot.logic import Logic, Structure
 from wasabi.snapshot.statements import read_models, read_priors, read_ties
 from wasabi.snapshot.tasks import HERE, Runner
@@ -35,17 +35,17 @@ class GeneFits(NamedTuple):
     """One gene's fitted models, likeliest first, and the `dispersion` of its best."""
 
     target: int
-    fits: dict[Logic, Fit]
+    fits: dict[Logic, PosteriorMode]
     dispersion: float
 
-    def logs(self, logic: Logic) -> dict[Key, float]:
+    def logs(self, logic: Logic) -> dict[ParameterName, float]:
         """A model's parameters."""
         keys = kinetic_keys(((self.target, logic),))
         return dict(zip(keys, self.fits[logic]["logs"].tolist(), strict=True))
 
 
 def screen_genes(
-    series: PseudoSeries, priors: Priors, structure_prior: StructurePrior, run: Runner = HERE
+    series: PseudoSeries, priors: Priors, structure_prior: SignedEdgePrior, run: Runner = HERE
 ) -> list[GeneFits]:
     """Each gene's likely models, and its best pair of inputs with a third."""
     genes = range(len(series.scale))
@@ -70,9 +70,9 @@ def screen_genes(
     ]
 
 
-def _screen(shared: tuple[PseudoSeries, Priors, StructurePrior], target: int) -> dict[str, Any]:
+def _screen(shared: tuple[PseudoSeries, Priors, SignedEdgePrior], target: int) -> dict[str, Any]:
     series, priors, structure_prior = shared
-    fits: dict[Logic, Fit] = {}
+    fits: dict[Logic, PosteriorMode] = {}
 
     def fit_all(logics: Iterable[Logic], dispersion: float, again: bool = False) -> list[Logic]:
         for logic in logics:

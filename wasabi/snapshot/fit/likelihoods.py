@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from wasabi.arrays import Array, Indices
 from wasabi.snapshot._kernel import ode
 from wasabi.snapshot.fit.emulators import PseudoSeries
-from wasabi.snapshot.fit.priors import Key, Priors, kinetic_keys
+from wasabi.snapshot.fit.priors import ParameterName, Priors, kinetic_keys
 from wasabi.snapshot.logic import Structure, wiring
 from wasabi.snapshot.ordering.times import Ordering
 
 
-class Fit(TypedDict):
+class PosteriorMode(TypedDict):
     """A posterior mode. `logs` follows the posterior's keys; `size` counts free parameters.
 
     `log_evidence` is Laplace's approximation, with the likelihood raised to the posterior's power.
@@ -33,7 +33,7 @@ class Posterior:
     """A posterior over the logarithms of the free parameters."""
 
     def __init__(
-        self, kind: Any, keys: list[Key], priors: Priors, power: float, *data: object
+        self, kind: Any, keys: list[ParameterName], priors: Priors, power: float, *data: object
     ) -> None:
         self.keys, self.power = keys, power
         self.slots = np.array(priors.slots(keys), np.intc)
@@ -45,18 +45,20 @@ class Posterior:
         """What the kernel's log posterior lacks."""
         return np.linalg.slogdet(self.precision / (2 * np.pi))[1] / 2
 
-    def free(self, logs: Array | Mapping[Key, float]) -> Array:
+    def free(self, logs: Array | Mapping[ParameterName, float]) -> Array:
         """The free parameters. Tied ones take their mean, and missing ones their prior's."""
         if isinstance(logs, Mapping):
             defaults = zip(self.keys, self.centre[self.slots], strict=True)
             logs = np.array([logs.get(key, default) for key, default in defaults])
         return np.bincount(self.slots, logs) / np.bincount(self.slots)
 
-    def named(self, logs: Array) -> dict[Key, float]:
+    def named(self, logs: Array) -> dict[ParameterName, float]:
         """Values in the order of the keys, by key."""
         return dict(zip(self.keys, logs.tolist(), strict=True))
 
-    def fit(self, starts: Sequence[Array] | Array, iterations: int = 60, scout: int = 8) -> Fit:
+    def fit(
+        self, starts: Sequence[Array] | Array, iterations: int = 60, scout: int = 8
+    ) -> PosteriorMode:
         """Climb a few steps from each start, then from the best of them to the top."""
         points = np.array(starts, ndmin=2)
         if len(points) > 1:
@@ -64,7 +66,7 @@ class Posterior:
         self.kernel.maximise(points, iterations, 0.02)
         log_likelihood, height, _, information = self.kernel.evaluate(points[0])
         occam = self.log_prior_constant - np.linalg.slogdet(information / (2 * np.pi))[1] / 2
-        return Fit(
+        return PosteriorMode(
             logs=points[0, self.slots],
             log_likelihood=log_likelihood,
             log_evidence=float(height + occam) if np.isfinite(height + occam) else -1e300,
@@ -141,11 +143,11 @@ class LatentCells:
         return cls(values, weights, windows.astype(np.intc), variance, order)
 
 
-def network_keys(structure: Structure, branches: int) -> list[Key]:
+def network_keys(structure: Structure, branches: int) -> list[ParameterName]:
     """The kinetic parameters, each gene's noise, and each branch's bias on each gene."""
     genes = range(len(structure))
-    biases = [Key("bias", g, b) for b in range(branches) for g in genes if branches > 1]
-    return [*kinetic_keys(structure), *(Key("noise", g) for g in genes), *biases]
+    biases = [ParameterName("bias", g, b) for b in range(branches) for g in genes if branches > 1]
+    return [*kinetic_keys(structure), *(ParameterName("noise", g) for g in genes), *biases]
 
 
 def network_posterior(
@@ -178,7 +180,7 @@ class Model:
     cells: LatentCells | PseudoSeries
     priors: Priors
     dispersion: float
-    fit: Fit
+    fit: PosteriorMode
 
     def posterior(self) -> Posterior:
         """Its posterior."""
@@ -203,7 +205,7 @@ class Model:
         ]
 
     @property
-    def logs(self) -> dict[Key, float]:
+    def logs(self) -> dict[ParameterName, float]:
         """The logarithm of each parameter at the mode."""
         keys = (
             network_keys(self.structure, len(self.cells.weights))

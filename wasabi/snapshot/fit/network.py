@@ -11,8 +11,8 @@ import numpy as np
 from wasabi.arrays import Array
 from wasabi.parallel.cancellation import check_cancelled
 from wasabi.snapshot.fit.emulators import TIMES, PseudoSeries
-from wasabi.snapshot.fit.likelihoods import Fit, LatentCells, Model, network_posterior
-from wasabi.snapshot.fit.priors import Key, Priors
+from wasabi.snapshot.fit.likelihoods import LatentCells, Model, PosteriorMode, network_posterior
+from wasabi.snapshot.fit.priors import ParameterName, Priors
 from wasabi.snapshot.fit.residuals import Residuals
 from wasabi.snapshot.logic import Structure
 from wasabi.snapshot.ordering.times import Ordering
@@ -68,7 +68,9 @@ class NetworkFitter:
         """Roughly what one fit costs."""
         return 12 * self.free.seconds * (4 + self.free.values.shape[1])
 
-    def fit(self, structure: Structure, starts: Sequence[Mapping[Key, float]], pin: bool) -> Fit:
+    def fit(
+        self, structure: Structure, starts: Sequence[Mapping[ParameterName, float]], pin: bool
+    ) -> PosteriorMode:
         """The best mode found from `starts`."""
         check_cancelled()
         posterior = network_posterior(structure, self.free, self.priors, self.dispersion)
@@ -79,26 +81,30 @@ class NetworkFitter:
             pinned.kernel.maximise(points, 20, 0.45 / dispersion)
         return posterior.fit(points)
 
-    def model(self, structure: Structure, fit: Fit) -> Model:
+    def model(self, structure: Structure, fit: PosteriorMode) -> Model:
         """A fit, with all that it was made from."""
         return Model(structure, self.free, self.priors, self.dispersion, fit)
 
-    def fresh_starts(self, logs: Mapping[Key, float]) -> list[dict[Key, float]]:
+    def fresh_starts(self, logs: Mapping[ParameterName, float]) -> list[dict[ParameterName, float]]:
         """`logs`, and the priors, with biases that lean each branch towards its fate."""
         if not self.branched:
             return [{}]
-        leads = {Key("bias", g, b): float(lead) for (g, b), lead in np.ndenumerate(self.lead)}
+        leads = {
+            ParameterName("bias", g, b): float(lead) for (g, b), lead in np.ndenumerate(self.lead)
+        }
         biases = [{key: lean * lead for key, lead in leads.items()} for lean in LEANS]
         return [*({**logs, **bias} for bias in biases), biases[-1]]
 
-    def settle(self, structure: Structure, logs: Mapping[Key, float], run: Runner) -> Model:
+    def settle(
+        self, structure: Structure, logs: Mapping[ParameterName, float], run: Runner
+    ) -> Model:
         """Fit from `logs` as they are, and from fresh starts."""
         starts = [dict(logs), *self.fresh_starts(logs)]
         tasks = [(structure, [starts[0]], False), *((structure, [s], True) for s in starts)]
         return max(self.fit_all(tasks, run), key=lambda model: model.fit["log_evidence"])
 
     def fit_all(
-        self, tasks: list[tuple[Structure, list[dict[Key, float]], bool]], run: Runner
+        self, tasks: list[tuple[Structure, list[dict[ParameterName, float]], bool]], run: Runner
     ) -> list[Model]:
         """`fit` for each task."""
         seconds = self.seconds * len(tasks)
@@ -106,12 +112,14 @@ class NetworkFitter:
         return [self.model(task[0], fit) for task, fit in zip(tasks, fits, strict=True)]
 
 
-def _fit(fitter: NetworkFitter, task: tuple[Structure, list[dict[Key, float]], bool]) -> Fit:
+def _fit(
+    fitter: NetworkFitter, task: tuple[Structure, list[dict[ParameterName, float]], bool]
+) -> PosteriorMode:
     return fitter.fit(*task)
 
 
 def calibrate(
-    fitter: NetworkFitter, structure: Structure, logs: Mapping[Key, float], run: Runner
+    fitter: NetworkFitter, structure: Structure, logs: Mapping[ParameterName, float], run: Runner
 ) -> tuple[NetworkFitter, Model]:
     """Fit a structure from its genes' own fits; returns too a fitter with the noise it found.
 

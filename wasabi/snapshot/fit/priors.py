@@ -19,7 +19,7 @@ KINETIC = ("alpha", "lambda", "kappa", "h")
 BIAS_SD = 0.05
 
 
-class Key(NamedTuple):
+class ParameterName(NamedTuple):
     """A parameter. `source` is an edge's regulator or a bias's branch; `sign` is an edge's."""
 
     name: str
@@ -44,13 +44,16 @@ class Tie(NamedTuple):
         return f"{','.join(self.names)}:{','.join(genes[g] for g in self.genes)}"
 
 
-def kinetic_keys(structure: Structure) -> list[Key]:
+def kinetic_keys(structure: Structure) -> list[ParameterName]:
     """The parameters of these genes, in the compiled core's order."""
     keys = []
     for target, logic in structure:
-        keys += [Key(name, target) for name in ("alpha", "lambda", "initial")]
+        keys += [ParameterName(name, target) for name in ("alpha", "lambda", "initial")]
         for source, sign in zip(logic.inputs, logic.signs, strict=True):
-            keys += [Key("kappa", target, source, sign), Key("h", target, source, sign)]
+            keys += [
+                ParameterName("kappa", target, source, sign),
+                ParameterName("h", target, source, sign),
+            ]
     return keys
 
 
@@ -81,13 +84,13 @@ class Priors:
         start = series.curves[:, :, 0].mean(axis=1)
         return cls(duration, series.scale, start, series.noise, stated or {}, ties)
 
-    def slots(self, keys: Sequence[Key]) -> list[int]:
+    def slots(self, keys: Sequence[ParameterName]) -> list[int]:
         """Each parameter's position among the free ones; tied parameters have the same."""
         places: dict[object, int] = {}
         groups = [(key, *self._group(key)) for key in keys]
         return [places.setdefault(key if sd else group, len(places)) for key, group, sd in groups]
 
-    def gaussian(self, keys: Sequence[Key], slots: Sequence[int]) -> tuple[Array, Array]:
+    def gaussian(self, keys: Sequence[ParameterName], slots: Sequence[int]) -> tuple[Array, Array]:
         """The mean and precision matrix of the free parameters' logarithms."""
         size = max(slots) + 1
         precision, pull = np.zeros((size, size)), np.zeros(size)
@@ -117,21 +120,21 @@ class Priors:
                 pull[decay] -= weight * log(median)
         return np.asarray(np.linalg.solve(precision, pull), float), precision
 
-    def _group(self, key: Key) -> tuple[object, float]:
+    def _group(self, key: ParameterName) -> tuple[object, float]:
         """What the parameters tied to this one have in common, and their spread."""
         for tie in self.ties:
             if key.target in tie.genes and key.name in tie.names:
                 return (tie, key.name, key.sign), tie.spread
         return key, 0.0
 
-    def _stated(self, key: Key) -> tuple[float, float] | None:
+    def _stated(self, key: ParameterName) -> tuple[float, float] | None:
         name, target, source, _ = key
         for place in ((name, target, source), (name, target, -1), (name, -1, -1)):
             if place in self.stated:
                 return self.stated[place]
         return None
 
-    def _default(self, key: Key) -> tuple[float, float]:
+    def _default(self, key: ParameterName) -> tuple[float, float]:
         match key.name:
             case "alpha":
                 return self.scale[key.target], 0.7

@@ -7,8 +7,8 @@ import numpy as np
 from wasabi.snapshot.fit.genes import GeneFits
 from wasabi.snapshot.fit.likelihoods import Model
 from wasabi.snapshot.fit.network import NetworkFitter, calibrate, update_dispersion
-from wasabi.snapshot.fit.priors import Key
-from wasabi.snapshot.fit.structure_prior import StructurePrior
+from wasabi.snapshot.fit.priors import ParameterName
+from wasabi.snapshot.fit.structure_prior import SignedEdgePrior
 from wasabi.snapshot.logic import Logic, Structure
 from wasabi.snapshot.tasks import Runner
 
@@ -25,7 +25,7 @@ LEEWAY = (2.5, 1.5, 1.0)  # times that bound, beyond which each next round is no
 def search_networks(
     fitter: NetworkFitter,
     screened: list[GeneFits],
-    structure_prior: StructurePrior,
+    structure_prior: SignedEdgePrior,
     run: Runner,
     insist: bool = False,
 ) -> tuple[NetworkFitter, Model, list[dict[Logic, Model]]] | None:
@@ -66,7 +66,7 @@ def _swapped(structure: Structure, target: int, logic: Logic) -> Structure:
     return tuple((g, logic if g == target else own) for g, own in structure)
 
 
-def log_posterior(model: Model, structure_prior: StructurePrior) -> float:
+def log_posterior(model: Model, structure_prior: SignedEdgePrior) -> float:
     """Of a structure, up to a constant."""
     return model.fit["log_evidence"] + sum(
         structure_prior.log_prior(*gene) for gene in model.structure
@@ -78,7 +78,7 @@ def _try_swaps(
     best: Model,
     earlier: list[dict[Logic, Model]],
     screened: list[GeneFits],
-    structure_prior: StructurePrior,
+    structure_prior: SignedEdgePrior,
     run: Runner,
 ) -> list[dict[Logic, Model]]:
     """For each gene, the network refitted with each of its alternatives, and `best` itself."""
@@ -127,7 +127,7 @@ def _offers(current: Logic, screened: GeneFits) -> list[Logic]:
     return list(dict.fromkeys(offers))
 
 
-def _screened_logs(structure: Structure, screened: list[GeneFits]) -> dict[Key, float]:
+def _screened_logs(structure: Structure, screened: list[GeneFits]) -> dict[ParameterName, float]:
     known = [screened[g].logs(logic) for g, logic in structure if logic in screened[g].fits]
     return {key: x for logs in known for key, x in logs.items()}
 
@@ -136,7 +136,7 @@ def _improve(
     fitter: NetworkFitter,
     best: Model,
     swaps: list[dict[Logic, Model]],
-    structure_prior: StructurePrior,
+    structure_prior: SignedEdgePrior,
     run: Runner,
 ) -> Model | None:
     """Make the best swap, then each other gene's if it still helps; None if there is none."""
@@ -150,7 +150,9 @@ def _improve(
     better = winners[first]
     for g in rest:
         if winners[g] is not best:
-            own: dict[Key, float] = {k: x for k, x in winners[g].logs.items() if k.target == g}
+            own: dict[ParameterName, float] = {
+                k: x for k, x in winners[g].logs.items() if k.target == g
+            }
             structure = _swapped(better.structure, *winners[g].structure[g])
             starts = [better.logs | own, own | better.logs]
             (both,) = fitter.fit_all([(structure, starts, False)], run)

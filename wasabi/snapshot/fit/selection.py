@@ -17,9 +17,9 @@ from wasabi.snapshot.fit.emulators import PseudoSeries
 from wasabi.snapshot.fit.genes import GeneFits, fit_together, screen_genes
 from wasabi.snapshot.fit.likelihoods import Model
 from wasabi.snapshot.fit.network import NetworkFitter, calibrate
-from wasabi.snapshot.fit.priors import Key, Priors
+from wasabi.snapshot.fit.priors import ParameterName, Priors
 from wasabi.snapshot.fit.search import log_posterior, search_networks
-from wasabi.snapshot.fit.structure_prior import StructurePrior
+from wasabi.snapshot.fit.structure_prior import SignedEdgePrior
 from wasabi.snapshot.fit.ties import tie_if_supported
 from wasabi.snapshot.logic import Logic, Structure
 from wasabi.snapshot.scoring.bagging import Bagged
@@ -46,11 +46,11 @@ class Alternative(NamedTuple):
     probability: float
 
 
-class Candidate(NamedTuple):
+class RivalNetwork(NamedTuple):
     """A network beside the best, with its parameters' `logs` and its `odds` against the best."""
 
     structure: Structure
-    logs: dict[Key, float]
+    logs: dict[ParameterName, float]
     odds: float = 1.0
 
 
@@ -72,7 +72,7 @@ class Selection:
 
     alternatives: list[list[Alternative]]
     blocks: list[Model]
-    others: list[Candidate]
+    others: list[RivalNetwork]
     edges: Array
     note: str
 
@@ -81,7 +81,7 @@ def select_models(
     fitter: NetworkFitter,
     series: PseudoSeries,
     bagged: Bagged,
-    structure_prior: StructurePrior,
+    structure_prior: SignedEdgePrior,
     run: Runner,
     *,
     method: str = "auto",
@@ -130,7 +130,7 @@ def select_models(
 
 
 def _by_gene(
-    screened: list[GeneFits], bagged: Bagged, prior: StructurePrior
+    screened: list[GeneFits], bagged: Bagged, prior: SignedEdgePrior
 ) -> tuple[Shares, Array]:
     """The regression's posterior, mixed with that of the fits to emulated inputs.
 
@@ -160,9 +160,9 @@ def _edges(shares: Shares) -> Array:
     return edges
 
 
-def _runners_up(alternatives: list[list[Alternative]]) -> list[Candidate]:
+def _runners_up(alternatives: list[list[Alternative]]) -> list[RivalNetwork]:
     others = [
-        Candidate(other.model.structure, other.model.logs, other.probability / best.probability)
+        RivalNetwork(other.model.structure, other.model.logs, other.probability / best.probability)
         for best, *rest in alternatives
         for other in rest
         if other.probability > 1e-3 * best.probability
@@ -170,7 +170,7 @@ def _runners_up(alternatives: list[list[Alternative]]) -> list[Candidate]:
     return sorted(others, key=lambda other: -other.odds)[: CANDIDATES - 1]
 
 
-def _draw(alternatives: list[list[Alternative]], seed: int) -> list[Candidate]:
+def _draw(alternatives: list[list[Alternative]], seed: int) -> list[RivalNetwork]:
     """Networks from the posterior, so that predictions are as unsure as the edges.
 
     Each gene's draws are stratified, which gives each logic about its share of so few.
@@ -184,14 +184,14 @@ def _draw(alternatives: list[list[Alternative]], seed: int) -> list[Candidate]:
     return [_joined(models)._replace(odds=count) for models, count in copies.items()]
 
 
-def _joined(models: Sequence[Model]) -> Candidate:
+def _joined(models: Sequence[Model]) -> RivalNetwork:
     logs = {key: x for model in models for key, x in model.logs.items()}
-    return Candidate(tuple(model.structure[0] for model in models), logs)
+    return RivalNetwork(tuple(model.structure[0] for model in models), logs)
 
 
 def _fit_as_networks(
-    fitter: NetworkFitter, chosen: list[Model], others: list[Candidate], run: Runner
-) -> tuple[list[Model], list[Candidate]]:
+    fitter: NetworkFitter, chosen: list[Model], others: list[RivalNetwork], run: Runner
+) -> tuple[list[Model], list[RivalNetwork]]:
     """Genes that each fit their emulated inputs need not fit when they drive each other."""
     structure, logs, _ = _joined(chosen)
     fitter, best = calibrate(fitter, structure, logs, run)

@@ -22,7 +22,7 @@ THIRD_INPUT = 3.0
 
 
 @dataclass(frozen=True, eq=False)
-class StructurePrior:
+class SignedEdgePrior:
     """`log_odds` (2, targets, regulators) of activation and inhibition, up to +-`CERTAIN`.
 
     `stated` lists, for some targets, the only models to consider; these are equally likely.
@@ -40,7 +40,7 @@ class StructurePrior:
         known: EdgePrior,
         most_inputs: int,
         stated: Mapping[int, tuple[Logic, ...]],
-    ) -> StructurePrior:
+    ) -> SignedEdgePrior:
         """Even odds, raised by the regression's scores, which hold what is `known`.
 
         Those come from the same cells, so they count in part only.
