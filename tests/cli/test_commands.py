@@ -129,7 +129,7 @@ def test_the_demo_finds_most_of_the_cascade_and_writes_nothing(folder, capsys):
     printed = capsys.readouterr().out
     assert printed.count("yes   yes") >= 4
     control, predicted, true = map(int, printed.splitlines()[-2].removeprefix("E").split())
-    assert abs(predicted - true) < abs(predicted - control)
+    assert max(predicted, true) < 0.75 * control
     assert [path.name for path in folder.iterdir()] == ["cells.csv"]
 
 
