@@ -35,7 +35,7 @@ def test_a_column_of_arms_is_never_pooled_unasked(column, kind, counts):
     table = counts.assign(**{column: ARMS})
     course = wasabi.read(table)
     assert (by_name(course, "arms"), course.arm_kind) == (ARMS, kind)
-    assert course.samples["cells"].tolist() == np.bincount(course.sample_index).tolist()
+    assert course.samples["cells"].sum() == len(course.times)
     assert len(course.samples) == 9
     for pooled in (table, course):
         assert wasabi.read(pooled, pool=column).digest() == wasabi.read(counts).digest()

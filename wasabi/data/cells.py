@@ -224,20 +224,12 @@ class TimeCourse(CellData):
 
         Without arms the condition is "control", and without batches the batch is "".
         """
-        return self._by_sample().size().rename("cells").reset_index()
-
-    @cached_property
-    def sample_index(self) -> NDArray[np.intp]:
-        """Each cell's row in `samples`."""
-        return self._by_sample().ngroup().to_numpy(np.intp)
-
-    def _by_sample(self) -> Any:
         labels = {
             "time": self.times,
             "condition": CONTROL if self.arms is None else self.arms,
             "batch": "" if self.batches is None else self.batches,
         }
-        return pd.DataFrame(labels).groupby(list(labels))
+        return pd.DataFrame(labels).groupby(list(labels)).size().rename("cells").reset_index()
 
     def to_frame(self, *, annotations: bool = False) -> pd.DataFrame:
         """A row per cell: `time`, the arm if there are arms, then a column per gene.

@@ -12,7 +12,7 @@ from wasabi.model.network import rate_at
 from wasabi.waves import Waves
 
 _REASONS = {
-    "flat": "No change over time beyond sampling error",
+    "flat": "No change beyond sampling error",
     "unexplained": "Changing, but no regulator explains it",
     "partly explained": "Changing in ways that their regulators explain only in part",
 }
@@ -59,5 +59,5 @@ def gene_notes(data: TimeCourse, best: nx.DiGraph, genes: pd.DataFrame) -> list[
             rest = " (genes.csv lists all)" * (len(names) > _NAMES_SHOWN)
             lines.append(f"{reason}: {listed(names, _NAMES_SHOWN)}{rest}.")
     if not best.number_of_edges():
-        lines.append("The network is empty: no allowed edge explains a change over time.")
+        lines.append("The network is empty: no allowed edge explains a change.")
     return lines

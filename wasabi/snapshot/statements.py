@@ -37,7 +37,7 @@ class Statements(NamedTuple):
 
 
 def read_statements(
-    ties: list[str | Sequence[str]],
+    ties: Sequence[str | Sequence[str]],
     priors: Mapping[str, float | Sequence[float]] | Iterable[str],
     models: Mapping[str, str | Iterable[str]] | Iterable[str],
     edges: EdgePrior,
