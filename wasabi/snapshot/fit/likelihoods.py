@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, TypedDict
 
 import numpy as np
@@ -127,6 +127,12 @@ class LatentCells:
         """Roughly what one likelihood costs."""
         cells, genes = self.values.shape
         return self.weights.size * genes * (40 + cells / 12) / 1e9
+
+    def thinned(self, step: int) -> Self:
+        """One cell in every `step`, evenly along the branches."""
+        rows = self.order[::step]
+        values, windows = self.values[rows], self.windows[rows]
+        return replace(self, values=values, windows=windows, order=np.arange(len(rows)))
 
     @classmethod
     def around(

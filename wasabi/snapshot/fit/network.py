@@ -81,6 +81,12 @@ class NetworkFitter:
             pinned.kernel.maximise(points, 20, 0.45 / dispersion)
         return posterior.fit(points)
 
+    def thinned(self) -> Self:
+        """Fewer cells that each count for more: as much information, where the misfit is large."""
+        step = int(np.clip(self.dispersion // 3, 1, 4))
+        pinned, free = self.pinned.thinned(step), self.free.thinned(step)
+        return replace(self, pinned=pinned, free=free, dispersion=self.dispersion / step)
+
     def model(self, structure: Structure, fit: PosteriorMode) -> Model:
         """A fit, with all that it was made from."""
         return Model(structure, self.free, self.priors, self.dispersion, fit)

@@ -196,7 +196,7 @@ def _fit_as_networks(
     structure, logs, _ = _joined(chosen)
     fitter, best = calibrate(fitter, structure, logs, run)
     tasks = [(other.structure, [best.logs | other.logs], True) for other in others]
-    fitted = zip(others, fitter.fit_all(tasks, run), strict=True)
+    fitted = zip(others, fitter.thinned().fit_all(tasks, run), strict=True)
     return [best], [other._replace(logs=model.logs) for other, model in fitted]
 
 
