@@ -20,7 +20,7 @@ from wasabi.parallel.batches import Batch, Finished, Pool
 # CPU seconds from which each pool pays. Workers take about a second to start, and over threads
 # they gain only the share of a task that holds the GIL.
 _START_WORKERS = 3.0
-_START_WORKERS_OVER_THREADS = 20.0
+_START_WORKERS_OVER_THREADS = 7.0
 _USE_WORKERS = 0.01
 _USE_CLUSTER = 0.02
 _USE_THREADS = 0.002

@@ -18,6 +18,8 @@ from wasabi.inference.joint.sweeps.state import sweep_seconds
 from wasabi.model.streams import stream_key
 from wasabi.parallel.run import Run
 
+_PARTNERS = 4  # enough to hold the lifetimes, with the regulators given
+
 
 class Candidate(NamedTuple):
     """A fit per gene, each regulator's one protein lifetime and start, and the relays in use."""
@@ -95,7 +97,7 @@ def _calibrate(context: Context, task: _Calibration) -> Packed:
     for _ in range(2 if any(fit.feedback for fit in fits) else 1):
         for gene in causal_order(context, fits, task.order):
             regulators, below = particles.fit_of(gene).regulators, particles.downstream(gene)
-            partners = particles.partners(gene, below, regulators.causes)
+            partners = particles.partners(gene, below, regulators.causes)[:_PARTNERS]
             plain = particles.calibrate(gene, [regulators], below, partners)
             (fit,), needed = plain.fits, context.settings.kept_drift_gain * knots
             if (

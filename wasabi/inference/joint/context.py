@@ -20,7 +20,7 @@ from wasabi.model.edge_prior import EdgePrior
 
 _PARTICLES = (256, 768)  # the least in all, and the most for one arm
 _STIMULUS_RELAYS = 3  # each gene has one
-_GENE_PARTICLES = 6000  # genes times particles, which a small network can afford
+_GENE_PARTICLES = 5000  # genes times particles, which a small network can afford
 _ALL_PARTICLES = 1536  # beyond it, arms get fewer than they have cells, down to a block
 
 

@@ -19,8 +19,8 @@ from wasabi.model.network import Rate, rate_at
 
 _SCREEN_D0 = 0.2  # per hour; cells that are read at one time tell only ratios of rates
 _LIFETIMES_PER_GAP = {"d0": 6.0, "d1": 1.5}
-_STEPS = 24
-_BURN_IN_STEPS, _BURN_IN_LIFETIMES = 5, 2.0
+_STEPS = 20
+_BURN_IN_STEPS, _BURN_IN_LIFETIMES = 4, 2.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,7 @@ from wasabi.model.streams import stream_key
 from wasabi.parallel.run import Run
 
 _GENES_PER_TASK = 200  # about how much work an interruption can cost
-_REPORTED, _RETRIED = 24, 6  # sets per gene and sweep
+_REPORTED, _RETRIED = 16, 5  # sets per gene and sweep
 
 
 class _Task(NamedTuple):
@@ -77,7 +77,8 @@ def _sweep_all(
         )
         for chain, task, packed in zip(chains, tasks, found, strict=True):
             for gene, (placed, *ranked) in zip(task.genes, unpack(packed), strict=True):
-                chain.placed[gene], chain.rankings[sweep][gene] = placed, ranked
+                chain.placed[gene] = placed
+                chain.rankings[sweep][gene] = ranked or chain.rankings[sweep - 1][gene]
 
 
 def _sweep(context: Context, task: _Task) -> Packed:
@@ -87,9 +88,13 @@ def _sweep(context: Context, task: _Task) -> Packed:
     for gene, earlier in zip(task.genes, unpack(task.earlier), strict=True):
         name = context.observed.genes[gene]
         random = np.random.default_rng(stream_key(context.seed, task.stream, name))
-        choice = LocalSearch(particles, screen, gene, random).search(
-            earlier, with_siblings.get(gene, [])
-        )
+        # A gene that hardly responds has a full turn in every other sweep.
+        wide = context.responds[gene] or (stream_key(context.seed, name) + sum(task.stream)) % 2 == 0
+        if earlier and not (wide or particles.fit_of(gene).regulators.causes):
+            found.append([particles.fit_of(gene)])
+            continue
+        search = LocalSearch(particles, screen, gene, random)
+        choice = search.search(earlier, with_siblings.get(gene, []), wide)
         particles.place(gene, choice.placed)
         found.append([choice.placed, *choice.ranked[:_REPORTED]])
     return pack(found)

@@ -43,7 +43,8 @@ def learn(
         hyper = replace(
             hyper, trust=context.prior.learn_trust(probability, activation, hyper.trust)
         )
-    hyper = _profile(context, hyper, chains[len(chains[0].rankings) % len(chains)], run)
+    if (sweeps := len(chains[0].rankings)) <= context.settings.burn_in + 1:
+        hyper = _profile(context, hyper, chains[sweeps % len(chains)], run)
     tasks = [(hyper, chain.packed(), chain.number) for chain in chains]
     seconds = 0.02 * sweep_seconds(context, len(tasks))
     found = run.map(_predict, context, tasks, label="hidden factors", seconds=seconds, threads=True)

@@ -15,7 +15,7 @@ from wasabi.inference.joint.posterior import bagged_probabilities
 from wasabi.inference.joint.sweeps.screening import Screen
 
 _STRONG = 10.0  # nats that screening promises, beyond which a calibration starts afresh
-_FINALISTS = 12
+_FINALISTS = 10
 
 
 class Choice(NamedTuple):
@@ -55,28 +55,30 @@ class LocalSearch:
     def ranked(self) -> list[Fit]:
         return sorted(self.tried.values(), key=lambda fit: -fit.score)
 
-    def search(self, earlier: list[Fit], with_siblings: list[Fit]) -> Choice:
+    def search(self, earlier: list[Fit], with_siblings: list[Fit], wide: bool = True) -> Choice:
         """Climb from the simplest sets and from those that did well before.
 
         `earlier` are the best fits of the sweep before. Without any, the search settles for little
         more than one regulator, as later genes are missing. `with_siblings` is the target's entry
-        from `move_siblings`.
+        from `move_siblings`. Unless the search is `wide`, it stays near a set that is still best.
         """
         settled = [fit.regulators for fit in with_siblings if fit.score == 0][-1:]
         kept = [fit.regulators for fit in earlier]
         self._try([*settled, *kept, *self._simplest(earlier[0] if earlier else None)])
-        rounds = 3 if earlier else 1
-        for step in range(rounds + 2 * (len(self._context.conditions) > 1)):
-            best = self.ranked[0].regulators.key
-            self._climb(thorough=bool(earlier), from_singles=bool(earlier) and step == 0)
-            if self.ranked[0].regulators.key == best:
+        thorough = bool(earlier) and (wide or self.ranked[0].regulators.key != kept[0].key)
+        for step in range(1 + 2 * thorough + 2 * (len(self._context.conditions) > 1)):
+            best = self.ranked[0].regulators
+            if not (best.causes or best.drifts or self._context.responds[self._target]):
+                break
+            self._climb(thorough=thorough, from_singles=thorough and wide and step == 0)
+            if self.ranked[0].regulators.key == best.key:
                 break
         return self._weigh(settled, with_siblings)
 
     def _climb(self, *, thorough: bool, from_singles: bool) -> None:
         """Try the neighbours of the best sets, and perhaps of the best with a single cause."""
         ranked, sets = self.ranked, []
-        bases = [fit for fit in ranked[:2] if fit.score > ranked[0].score - self._settings.margin]
+        bases = [fit for fit in ranked[: 1 + thorough] if fit.score > ranked[0].score - self._settings.margin]
         if from_singles:
             singles = [f for f in ranked if len(f.regulators.causes) == 1]
             singles = [fit for fit in singles if not fit.regulators.drifts]
@@ -95,7 +97,8 @@ class LocalSearch:
     def _calibrate(self, sets: list[RegulatorSet], margin: float) -> Calibration:
         causes = (cause for each in sets for cause in each.causes)
         partners = self._particles.partners(self._target, self._below, causes)
-        return self._particles.calibrate(self._target, sets, self._below, partners, margin=margin)
+        self._last = self._particles.calibrate(self._target, sets, self._below, partners, margin=margin)
+        return self._last
 
     def _try(self, sets: Iterable[RegulatorSet | None]) -> None:
         """Each batch has its own partners, so the best set so far is scored again, to anchor it."""
@@ -124,13 +127,15 @@ class LocalSearch:
     def _weigh(self, settled: list[RegulatorSet], with_siblings: list[Fit]) -> Choice:
         """Score the best sets on the same partners, the very best also with a drift, and bag."""
         ranked, settings = self.ranked, self._settings
-        close = [f for f in ranked[:_FINALISTS] if f.score > ranked[0].score - 2 * settings.margin]
+        close = [f for f in ranked[:_FINALISTS] if f.score > ranked[0].score - 1.5 * settings.margin]
         finalists = {fit.regulators.key: fit.regulators for fit in close}
         for each in settled:
             finalists.setdefault(each.key, each)
-        final = self._calibrate(list(finalists.values()), 2 * settings.margin)
-        self._record(final.fits)
-        residuals = dict(zip(finalists, final.residuals, strict=True))
+        final = self._last
+        if not finalists.keys() <= {fit.regulators.key for fit in final.fits}:
+            final = self._calibrate(list(finalists.values()), 2 * settings.margin)
+            self._record(final.fits)
+        residuals = {f.regulators.key: r for f, r in zip(final.fits, final.residuals, strict=True)}
         luck = self._random.gumbel(size=len(final.fits))
         placed, knots = (
             final.fits[int(np.argmax(luck + [fit.score for fit in final.fits]))],
