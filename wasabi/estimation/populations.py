@@ -89,6 +89,7 @@ def find_populations(data: TimeCourse, samples: Samples, seed: int) -> Populatio
         if (
             shares.max() < 0.5
             and _present(chance, first[main])
+            and _in_every_arm(chance, samples.arm[samples.of_cell[main]])
             and (_has_gap(position[(first[main] | lasts) & apart]))
         ):
             resting.append(bool(is_resting))
@@ -173,3 +174,10 @@ def _has_gap(position: Array) -> bool:
 def _present(chance: Array, cells: Mask) -> bool:
     found = int(chance[cells].sum().round())
     return found > 0 and bool(bdtr(found, int(cells.sum()), chance.mean() / 2) > _ABSENT)
+
+
+def _in_every_arm(chance: Array, arm: Indices) -> bool:
+    """A cluster that a perturbation abolishes is a fate of the network's."""
+    cells = np.bincount(arm)
+    p = bdtr(np.bincount(arm, chance).round().astype(int), cells, chance.mean() / 4)
+    return bool((p > _ABSENT / len(cells)).all())

@@ -20,7 +20,7 @@ from wasabi.estimation.samples import Samples
 from wasabi.inference.fit import measure_fits
 from wasabi.inference.genes import gene_notes, gene_table
 from wasabi.inference.joint import findings, notes
-from wasabi.inference.joint.candidates import calibrate_candidates, calibration_seconds
+from wasabi.inference.joint.candidates import calibrate_candidates
 from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.draws import draw_networks
 from wasabi.inference.joint.graphs import candidate_graph, steady_gene
@@ -33,7 +33,6 @@ from wasabi.inference.joint.settings import SETTINGS, Settings
 from wasabi.inference.joint.shifts import fit_shifts
 from wasabi.inference.joint.sweeps.chains import run_chains
 from wasabi.inference.joint.sweeps.screening import Screen
-from wasabi.inference.joint.sweeps.state import sweep_seconds
 from wasabi.inference.joint.timeline import changes, timeline
 from wasabi.inference.other_cells import population_attributes
 from wasabi.inference.problem import Problem, Search
@@ -134,13 +133,8 @@ def _explore(
     context, hyper = prepare(problem, depth, settings)
     count = problem.chains or settings.chains
     wanted = problem.candidates or CANDIDATES
-    run.expect(
-        settings.sweeps * sweep_seconds(context, count) + wanted * calibration_seconds(context)
-    )
     chains, hyper = run_chains(context, hyper, count, run)
-    rankings = [
-        chain.rankings[n] for n in range(settings.burn_in, settings.sweeps) for chain in chains
-    ]
+    rankings = [r for c in chains for r in c.rankings[int(settings.burn_in * len(c.rankings)) :]]
     options = [pool(each) for each in zip(*rankings, strict=True)]
     posterior = edge_posterior(options, context.source)
 

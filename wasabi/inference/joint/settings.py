@@ -43,7 +43,7 @@ class Settings:
 
     It is due again for each arm whose effect could reach the gene only through the gene itself.
     """
-    hub_size: int = 3
+    hub_size: int = 5
     """More targets raise a regulator's prior no further, or one hub could take over on it alone."""
     relay_size: int = 4
     """A relay with fewer targets could stand for any misfit, and is no sign that there are more."""
@@ -63,8 +63,12 @@ class Settings:
     # The search.
     chains: int = 4
     sweeps: int = 5
-    burn_in: int = 2
-    """The first sweeps count for nothing: hubs and hidden state take that long to settle."""
+    delayed_sweeps: int = 8
+    """Where cells are out of step their timing says less, and the chains take longer to mix."""
+    burn_in: float = 0.4
+    """The share of the sweeps that count for nothing: hubs and hidden state must first settle."""
+    temperature: float = 1.5
+    """At which a gene draws the set that its particles follow, so that a chain can leave a mode."""
     first_tried: int = 6
     further_tried: int = 3
     """Single regulators that are calibrated in each sweep, and further ones for each good set."""

@@ -36,6 +36,7 @@ def run_chains(
 ) -> tuple[list[Chain], Hyperparameters]:
     """The chains after their last sweep, and the hyperparameters that this sweep was made under."""
     chains = [Chain.start(context, number) for number in range(count)]
+    run.expect(expected_seconds(context, hyper, count))
     if context.stimulated:
         # In a first sweep each gene has only earlier ones as partners, so by the chain rule its
         # scores add up to the evidence for the whole network, with a delay or without.
@@ -46,10 +47,21 @@ def run_chains(
         hyper, chains[0] = replace(hyper, delay=rivals[best].delay), trials[best]
     if waiting := [chain for chain in chains if not chain.rankings]:
         _sweep_all(context, waiting, [hyper] * len(waiting), run)
-    for _ in range(context.settings.sweeps - 1):
+    while len(chains[0].rankings) < sweep_count(context, hyper):
+        run.expect(expected_seconds(context, hyper, count))
         hyper = learn(context, hyper, chains, run)
         _sweep_all(context, chains, [hyper] * count, run)
     return chains, hyper
+
+
+def sweep_count(context: Context, hyper: Hyperparameters) -> int:
+    """How many each chain makes."""
+    return context.settings.delayed_sweeps if hyper.delay else context.settings.sweeps
+
+
+def expected_seconds(context: Context, hyper: Hyperparameters, chains: int) -> float:
+    """A rough CPU time for the whole fit; the candidates take about as long as two sweeps."""
+    return sweep_seconds(context, chains * sweep_count(context, hyper) + 2)
 
 
 def _sweep_all(
@@ -71,7 +83,7 @@ def _sweep_all(
             _sweep,
             context,
             tasks,
-            label=f"sweep {sweep + 1} of {context.settings.sweeps}",
+            label=f"sweep {sweep + 1} of {sweep_count(context, hypers[0])}",
             seconds=sweep_seconds(context, len(chains)) / len(parts),
             threads=True,
         )
@@ -89,7 +101,9 @@ def _sweep(context: Context, task: _Task) -> Packed:
         name = context.observed.genes[gene]
         random = np.random.default_rng(stream_key(context.seed, task.stream, name))
         # A gene that hardly responds has a full turn in every other sweep.
-        wide = context.responds[gene] or (stream_key(context.seed, name) + sum(task.stream)) % 2 == 0
+        wide = (
+            context.responds[gene] or (stream_key(context.seed, name) + sum(task.stream)) % 2 == 0
+        )
         if earlier and not (wide or particles.fit_of(gene).regulators.causes):
             found.append([particles.fit_of(gene)])
             continue

@@ -20,6 +20,7 @@ from wasabi.parallel.run import Run
 
 _FOLD = 1.5  # between the trial values of the delay, and of the libraries' error
 _SHORTEST_DELAY = 0.05  # of the timeline's unit: about one of its steps
+_PROFILED_SWEEPS = 3  # Newton's steps have converged by then
 _EARNED = 5.0  # nats that a delay must gain over none
 
 
@@ -43,7 +44,7 @@ def learn(
         hyper = replace(
             hyper, trust=context.prior.learn_trust(probability, activation, hyper.trust)
         )
-    if (sweeps := len(chains[0].rankings)) <= context.settings.burn_in + 1:
+    if (sweeps := len(chains[0].rankings)) <= _PROFILED_SWEEPS:
         hyper = _profile(context, hyper, chains[sweeps % len(chains)], run)
     tasks = [(hyper, chain.packed(), chain.number) for chain in chains]
     seconds = 0.02 * sweep_seconds(context, len(tasks))

@@ -78,7 +78,11 @@ class LocalSearch:
     def _climb(self, *, thorough: bool, from_singles: bool) -> None:
         """Try the neighbours of the best sets, and perhaps of the best with a single cause."""
         ranked, sets = self.ranked, []
-        bases = [fit for fit in ranked[: 1 + thorough] if fit.score > ranked[0].score - self._settings.margin]
+        bases = [
+            fit
+            for fit in ranked[: 1 + thorough]
+            if fit.score > ranked[0].score - self._settings.margin
+        ]
         if from_singles:
             singles = [f for f in ranked if len(f.regulators.causes) == 1]
             singles = [fit for fit in singles if not fit.regulators.drifts]
@@ -97,7 +101,9 @@ class LocalSearch:
     def _calibrate(self, sets: list[RegulatorSet], margin: float) -> Calibration:
         causes = (cause for each in sets for cause in each.causes)
         partners = self._particles.partners(self._target, self._below, causes)
-        self._last = self._particles.calibrate(self._target, sets, self._below, partners, margin=margin)
+        self._last = self._particles.calibrate(
+            self._target, sets, self._below, partners, margin=margin
+        )
         return self._last
 
     def _try(self, sets: Iterable[RegulatorSet | None]) -> None:
@@ -127,7 +133,9 @@ class LocalSearch:
     def _weigh(self, settled: list[RegulatorSet], with_siblings: list[Fit]) -> Choice:
         """Score the best sets on the same partners, the very best also with a drift, and bag."""
         ranked, settings = self.ranked, self._settings
-        close = [f for f in ranked[:_FINALISTS] if f.score > ranked[0].score - 1.5 * settings.margin]
+        close = [
+            f for f in ranked[:_FINALISTS] if f.score > ranked[0].score - 1.5 * settings.margin
+        ]
         finalists = {fit.regulators.key: fit.regulators for fit in close}
         for each in settled:
             finalists.setdefault(each.key, each)
@@ -136,7 +144,7 @@ class LocalSearch:
             final = self._calibrate(list(finalists.values()), 2 * settings.margin)
             self._record(final.fits)
         residuals = {f.regulators.key: r for f, r in zip(final.fits, final.residuals, strict=True)}
-        luck = self._random.gumbel(size=len(final.fits))
+        luck = self._random.gumbel(scale=settings.temperature, size=len(final.fits))
         placed, knots = (
             final.fits[int(np.argmax(luck + [fit.score for fit in final.fits]))],
             len(self._context.timeline.knots),

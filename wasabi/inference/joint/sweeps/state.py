@@ -11,7 +11,7 @@ from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.parameters import Fit, Packed, pack
 from wasabi.model.streams import stream_key
 
-_SECONDS_PER_GENE = 0.006  # for 256 particles
+_SECONDS_PER_GENE = 0.005  # for 256 particles
 _ORDER_NOISE = 0.3  # standard errors of the means
 
 
