@@ -13,7 +13,7 @@ cdef struct Partners:  # what one sample says of the target's correlations
 cdef class Statistics:
     """The observed statistics, and the room to compare a gene with them."""
 
-    cdef const float[:, :, ::1] counts, class_scores, sample_error, library_error
+    cdef const float[:, :, ::1] counts, class_scores, sample_error, library_error, shape_error
     cdef const float[:, :, :, ::1] curves
     cdef const float[:, :, :, :, :, ::1] resizing
     cdef const float[:, ::1] half_level, scores, exposure, skew, spread
@@ -39,10 +39,11 @@ cdef class Statistics:
     def __init__(
         self, *, counts, class_scores, sample_error, library_error, curves, resizing, half_level,
         scores, exposure, signals, sample_of, first_cell, cells, library, first_particle, arm, time,
-        skew, spread, freedom, dispersion, tail, persistence, particle_noise,
+        shape_error, skew, spread, freedom, dispersion, tail, persistence, particle_noise,
     ):
         self.counts, self.class_scores, self.curves = counts, class_scores, curves
         self.sample_error, self.library_error = sample_error, library_error
+        self.shape_error = shape_error
         self.resizing, self.half_level, self.freedom = resizing, half_level, freedom
         self.scores, self.exposure, self.signals = scores, exposure, signals
         self.sample_of, self.arm, self.time, self.library = sample_of, arm, time, library
@@ -89,7 +90,7 @@ cdef void observe_partners(
     cdef double cells = stats.cells[s], variance, among, rest
     cdef double shrinkage = cells / (cells + 2 * count)  # there may be fewer cells than partners
     cdef double[PARTNERS] r
-    cdef double sampling = 1 / cells + stats.particle_noise / n
+    cdef double sampling = (1 / cells + stats.particle_noise / n) * max(1, stats.dispersion / 2)
     cdef float[PARTNERS] scale
     cdef float slope
     sample.noise = 0
@@ -215,7 +216,7 @@ cdef inline void whiten_correlations(Statistics stats, Py_ssize_t width) noexcep
 
 
 cdef inline void whiten_classes(Statistics stats, int target, Py_ssize_t width) noexcept nogil:
-    """Apply I - u u' for each sample's own error, and then for its library's."""
+    """Apply I - u u' for each sample's own error, its library's, and each class's."""
     cdef float[WIDTH] along
     cdef Py_ssize_t s
     cdef int b
@@ -234,6 +235,14 @@ cdef inline void whiten_classes(Statistics stats, int target, Py_ssize_t width) 
         rows, library = class_rows(stats, s, width), stats.totals + stats.library[s] * width
         for b in range(CLASSES):
             add_row(rows + b * width, library, -stats.library_error[target, s, b], width)
+    for b in range(CLASSES):
+        fill(along, 0, width)
+        for s in range(stats.cells.shape[0]):
+            rows = class_rows(stats, s, width) + b * width
+            add_row(along, rows, stats.shape_error[target, s, b], width)
+        for s in range(stats.cells.shape[0]):
+            rows = class_rows(stats, s, width) + b * width
+            add_row(rows, along, -stats.shape_error[target, s, b], width)
 
 
 cdef inline void compress(

@@ -71,12 +71,18 @@ def spiked_factors(excess: Array, least_noise: float) -> tuple[Array, float]:
     """
     genes, count = len(excess), 0
     values, vectors = (each[..., ::-1] for each in np.linalg.eigh(excess))
-    while True:
-        loadings = vectors[:, :count] * np.sqrt(values[:count])
+
+    def noise_beside(count: int) -> float:
+        loadings = vectors[:, :count] * np.sqrt(np.maximum(values[:count], 0))
         rest = (excess - loadings @ loadings.T)[~np.eye(genes, dtype=bool)]
-        noise = max(least_noise, float((rest**2).mean()) / (1 - count / genes) ** 2)
-        edge = 2 * np.sqrt(noise * genes)
-        if count == min(_MOST_FACTORS, genes // 3) or values[count] < _EDGE_MARGIN * edge:
+        return max(least_noise, float((rest**2).mean()) / (1 - count / genes) ** 2)
+
+    while True:
+        # An eigenvalue is tested against the noise that would be left without it.
+        bound = _EDGE_MARGIN * 2 * np.sqrt(noise_beside(count + 1) * genes)
+        if count == min(_MOST_FACTORS, genes // 3) or values[count] < bound:
+            noise = noise_beside(count)
+            edge = 2 * np.sqrt(noise * genes)
             strengths = (values[:count] + np.sqrt(np.maximum(values[:count] ** 2 - edge**2, 0))) / 2
             return vectors[:, :count] * np.sqrt(strengths), noise
         count += 1

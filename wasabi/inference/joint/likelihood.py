@@ -335,12 +335,15 @@ def _statistics(
     library -= own * (own * library).sum(axis=-1, keepdims=True)
     squares = group_totals((library**2).sum(axis=-1), samples.library)
     library *= _whitening(squares)[:, samples.library, None]
+    shape = settings.shape_sd * np.sqrt(observed.counts, dtype=float)
+    shape *= _whitening((shape**2).sum(axis=1, keepdims=True))
     half_level = np.outer(HALF_LEVEL * observed.bursts, np.ones(len(samples)))
     statistics = at.Statistics(
         counts=observed.counts,
         class_scores=observed.class_scores,
         sample_error=own.astype(np.float32),
         library_error=library.astype(np.float32),
+        shape_error=shape.astype(np.float32),
         curves=_curves(context, d0),
         resizing=observed.resizing,
         half_level=half_level.astype(np.float32),

@@ -20,6 +20,8 @@ class Settings:
     """The share of a hidden correlation's variance that all samples have in common."""
     sample_sd: float = 0.04
     """The log factor by which even the right model misses a sample's mean."""
+    shape_sd: float = 0.2
+    """The log factor by which a class is off in all samples, since no gene is exactly gamma."""
     library_sd: float = 0.02
     """The least log factor by which a library misreads a gene."""
     tail: float = 20.0
@@ -31,7 +33,7 @@ class Settings:
     """With the chance `doubt`, the likelihood is this many times too sure of itself."""
 
     # The prior on structure. A regulator also costs the log of the number that could be chosen.
-    self_cost: float = 1.5
+    self_cost: float = 2.5
     """Self-activation mimics a steeper or later response to any regulator."""
     stimulus_cost: float = 0.4
     stimulus_beside_cost: float = 2.0

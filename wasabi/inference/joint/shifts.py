@@ -1,4 +1,4 @@
-"""How perturbations move the hidden factors: fitted for each arm, and foretold for other genes."""
+"""How perturbations move the hidden factors: fitted for each arm, and predicted for other genes."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Shifts(NamedTuple):
         Beyond what the network predicts.
     of_knockouts : (genes, factors)
     error : (genes,)
-        The sd of each entry of a knock-out's, where it is foretold; else 0.
+        The sd of each entry of a knock-out's, where it is predicted; else 0.
     """
 
     loadings: Array
@@ -54,7 +54,7 @@ def fit_shifts(particles: Particles) -> Shifts:
         for each in perturbations
         if not each.added and len(context.conditions[each.arm].genes) == 1
     }
-    of_knockouts, error = _foretell(total, hyper.loadings, loadings, lowered)
+    of_knockouts, error = _predict_knockouts(total, hyper.loadings, loadings, lowered)
     for gene, (arm, lost) in lowered.items():
         of_knockouts[gene], error[gene] = of_arms[arm] / max(lost, 0.5), 0
     if not common.any():
@@ -88,13 +88,13 @@ def _project(effects: Array, weight: Array, loadings: Array) -> Array:
     return np.asarray(shifts * np.maximum(1 - 2 * count / (explained + 1e-9), 0))
 
 
-def _foretell(
+def _predict_knockouts(
     shifts: Array, correlations: Array, loadings: Array, lowered: dict[int, tuple[int, float]]
 ) -> tuple[Array, Array]:
     """Each gene's knock-out as a move toward the states in which that gene is low.
 
     Those are seen among the cells, and among the arms. How far a knock-out follows either is a
-    regression over the arms, each foretold from the others.
+    regression over the arms, each predicted from the others.
     """
     if len(lowered) < _FEWEST_ARMS or not loadings.size:
         return np.zeros_like(loadings), np.zeros(len(loadings))
@@ -112,6 +112,6 @@ def _foretell(
     )
     found = np.concatenate([loadings @ shifts[arm] for arm, _ in lowered.values()])
     weights, residual = nnls(design, found)
-    foretold = np.array([weights @ directions(gene, shifts) for gene in range(len(loadings))])
+    predicted = np.array([weights @ directions(gene, shifts) for gene in range(len(loadings))])
     relative = min(residual / (np.linalg.norm(design @ weights) + 1e-9), 2.0)
-    return foretold, relative * np.sqrt((foretold**2).mean(axis=1))
+    return predicted, relative * np.sqrt((predicted**2).mean(axis=1))

@@ -14,7 +14,7 @@ from wasabi.inference.joint.parameters import Fit, Key, RegulatorSet, edge_rows
 from wasabi.inference.joint.posterior import bagged_probabilities
 from wasabi.inference.joint.sweeps.screening import Screen
 
-_STRONG = 10.0  # nats that screening promises, beyond which a calibration starts afresh
+_STRONG = 10.0  # nats that screening expects, beyond which a calibration starts afresh
 _FINALISTS = 10
 
 
@@ -190,14 +190,14 @@ class LocalSearch:
 
     def _simplest(self, current: Fit | None) -> list[RegulatorSet | None]:
         """What is required: alone, or with the stimulus, a drift or one cause upstream."""
-        context, promise, base = self._context, self._screen.promise(self._target), RegulatorSet()
+        context, gains, base = self._context, self._screen.alone(self._target), RegulatorSet()
         for cause in self._required:
-            direction = self._direction if cause == context.stimulus else promise.gain[cause]
+            direction = self._direction if cause == context.stimulus else gains.gain[cause]
             base = self._with(base, cause, direction) or base
         upstream = self._open.copy()
         below = np.array([gene for gene in self._below if gene not in context.perturbations], int)
         upstream[below] = upstream[context.first_relay + below] = False
-        directions = promise.pick(upstream, self._costs, self._settings.first_tried, self._random)
+        directions = gains.pick(upstream, self._costs, self._settings.first_tried, self._random)
         # A regulator's own regulator has much the same timing.
         parents = current.upstream(self._target) if current else []
         if current and parents:
@@ -237,12 +237,12 @@ class LocalSearch:
             perturbed = allowed[list(context.perturbations)]
             allowed[context.has_protein], allowed[list(context.perturbations)] = False, perturbed
         expected = self._particles.sample_means(target, base)
-        promise = self._screen.further(target, base.causes, expected)
+        gains = self._screen.further(target, base.causes, expected)
         count = self._settings.further_tried if thorough else 1 + several_arms
-        for cause, direction in promise.pick(allowed, self._costs, count, self._random).items():
+        for cause, direction in gains.pick(allowed, self._costs, count, self._random).items():
             sets.append(self._with(base, cause, direction))
         if thorough:
-            sets.append(self._with(base, context.stimulus, promise.gain[context.stimulus]))
+            sets.append(self._with(base, context.stimulus, gains.gain[context.stimulus]))
             sets.append(self._with(base, target, 1))
         return sets
 

@@ -15,7 +15,7 @@ _THRESHOLDS = np.array([0.25, 0.5, 0.9])[:, None, None]  # of a protein's range
 _BY_CORRELATION, _CLEAR_Z = 2, 2.5  # so many more are picked if their z-score is so high
 
 
-class Promise(NamedTuple):
+class Gains(NamedTuple):
     """By cause: a rough gain in log-likelihood with the edge's sign, and the correlation's z."""
 
     gain: Array
@@ -24,7 +24,7 @@ class Promise(NamedTuple):
     def pick(
         self, allowed: Mask, costs: Array, count: int, random: np.random.Generator
     ) -> dict[int, float]:
-        """The gains of about `count` promising causes, drawn so that each sweep tries others."""
+        """The gains of about `count` likely causes, drawn so that each sweep tries others."""
         causes = np.flatnonzero(allowed)
         worth = np.abs(self.gain[causes]) - costs[causes] + random.gumbel(size=len(causes))
         best = causes[np.argsort(-worth, kind="stable")[:count]].tolist()
@@ -73,7 +73,7 @@ class Screen:
         self._responses = responses[..., line.time_of_point >= 0][..., samples.arm, samples.time]
         self._responses = np.ascontiguousarray(self._responses.reshape(-1, len(samples)))
         self._squares = self._responses**2
-        self._alone: dict[int, Promise] = {}
+        self._alone: dict[int, Gains] = {}
         self._libraries = np.eye(len(samples.batches))[samples.library] * (
             hyper.library_sd / samples.batches**0.5
         )
@@ -81,13 +81,13 @@ class Screen:
         self._correlation = context.observed.correlation - hyper.loadings @ hyper.loadings.T
         np.fill_diagonal(self._correlation, 1)
 
-    def promise(self, target: int) -> Promise:
+    def alone(self, target: int) -> Gains:
         """What each cause might explain alone."""
         if target not in self._alone:
             self._alone[target] = self.further(target, (), None)
         return self._alone[target]
 
-    def further(self, target: int, causes: Sequence[int], expected: Array | None) -> Promise:
+    def further(self, target: int, causes: Sequence[int], expected: Array | None) -> Gains:
         """What each cause might add to `causes`, which give the `expected` means."""
         context, observed = self._context, self._context.observed
         mean = observed.mean[target]
@@ -116,4 +116,4 @@ class Screen:
             partial = partial - np.linalg.solve(among, partial[others]) @ self._correlation[others]
         z = np.zeros(len(course))
         z[: context.genes] = partial * observed.information[target] ** 0.5
-        return Promise((course * np.abs(course) + z * np.abs(z)) / 2, z)
+        return Gains((course * np.abs(course) + z * np.abs(z)) / 2, z)

@@ -87,7 +87,7 @@ class _Siblings:
     def _rivals(self, screen: Screen) -> Iterator[Arrangement]:
         """The siblings under another regulator."""
         context, members = self._context, list(self._members)
-        gains = np.array([screen.promise(gene).gain for gene in members])
+        gains = np.array([screen.alone(gene).gain for gene in members])
         total = np.abs(gains).sum(axis=0) * self._prior.allowed[members].all(axis=0)
         total[np.isin(context.source, [*members, *self._lower])] = total[self._parent] = 0
         total[context.stimulus + 1 : context.first_relay] = 0
