@@ -1,6 +1,6 @@
 """Time, memory and precision of `wasabi.infer` on random trees, each in a process of its own.
 
-python -m bench.scale [GENESxCELLS ...] [--jobs N] [--no-screening]
+python -m bench.scale [GENESxCELLS ...] [--jobs N]
 """
 
 import argparse
@@ -12,17 +12,14 @@ from concurrent.futures import ProcessPoolExecutor
 import psutil
 
 import wasabi
-from wasabi.inference.joint import choice
 
 SIZES = ("10x1000", "100x1000", "1000x1000", "10x10000", "10x100000", "100x10000", "1000x10000")
 
 
-def measure(genes, cells, jobs, screening):
+def measure(genes, cells, jobs):
     truth = wasabi.examples.tree(genes, seed=100)
     times = wasabi.examples.PAPER_TIMES
     data = wasabi.simulate(truth, times, cells // len(times), seed=100)
-    if not screening:
-        choice.FIRST_TRIED = choice.FURTHER_TRIED = genes
     peak, done = [0], threading.Event()
 
     def watch():
@@ -45,14 +42,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", default=SIZES)
     parser.add_argument("--jobs", type=int)
-    parser.add_argument("--no-screening", action="store_true", help="calibrate every regulator")
     options = parser.parse_args()
-    # Workers would import the method afresh, with its screening.
-    jobs = 1 if options.no_screening else options.jobs
     for size in options.sizes:
         genes, cells = map(int, size.split("x"))
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            task = pool.submit(measure, genes, cells, jobs, not options.no_screening)
+            task = pool.submit(measure, genes, cells, options.jobs)
             seconds, memory, score = task.result()
         print(
             f"{genes} genes, {cells} cells: {seconds:.1f} s, {memory:.2f} GiB, average precision "
