@@ -20,7 +20,7 @@ class Settings:
     """The share of a hidden correlation's variance that all samples have in common."""
     sample_sd: float = 0.04
     """The log factor by which even the right model misses a sample's mean."""
-    shape_sd: float = 0.2
+    shape_sd: float = 0.13
     """The log factor by which a class is off in all samples, since no gene is exactly gamma."""
     library_sd: float = 0.02
     """The least log factor by which a library misreads a gene."""
@@ -69,8 +69,6 @@ class Settings:
     """Where cells are out of step their timing says less, and the chains take longer to mix."""
     burn_in: float = 0.4
     """The share of the sweeps that count for nothing: hubs and hidden state must first settle."""
-    temperature: float = 1.5
-    """At which a gene draws the set that its particles follow, so that a chain can leave a mode."""
     first_tried: int = 6
     further_tried: int = 3
     """Single regulators that are calibrated in each sweep, and further ones for each good set."""

@@ -144,7 +144,7 @@ class LocalSearch:
             final = self._calibrate(list(finalists.values()), 2 * settings.margin)
             self._record(final.fits)
         residuals = {f.regulators.key: r for f, r in zip(final.fits, final.residuals, strict=True)}
-        luck = self._random.gumbel(scale=settings.temperature, size=len(final.fits))
+        luck = self._random.gumbel(size=len(final.fits))
         placed, knots = (
             final.fits[int(np.argmax(luck + [fit.score for fit in final.fits]))],
             len(self._context.timeline.knots),
