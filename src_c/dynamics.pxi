@@ -56,7 +56,11 @@ cdef struct Work:
 
 
 cdef class Dynamics:
-    """One network's particles, and the room to simulate a gene. Not for two threads at once."""
+    """One network's particles, and the room to simulate a gene. Not for two threads at once.
+
+    `rates` is (causes, points, `Rates`), `paths` (causes, blocks, points, particles), `inputs`
+    (blocks, points, inputs, particles), and `acts` (the stimulus and unmeasured genes, arms).
+    """
 
     cdef const float[:, :, ::1] rates
     cdef const float[:, :, :, ::1] inputs

@@ -1,7 +1,7 @@
 """The joint method's likelihood of one gene, and the search for its posterior mode.
 
 mRNA and protein are in bursts: both settle at k, the number of bursts per mRNA lifetime.
-docs/joint-method.md has the formulas, and wasabi/inference/joint/likelihood.py the arrays' shapes.
+docs/joint-method.md has the formulas.
 """
 
 from libc.math cimport fabs, log, sqrt, sqrtf

@@ -11,12 +11,16 @@ cdef struct Partners:  # what one sample says of the target's correlations
 
 
 cdef class Statistics:
-    """The observed statistics, and the room to compare a gene with them."""
+    """The observed statistics, and the room to compare a gene with them.
+
+    Arrays are by gene, then sample, then class, as far as they have such axes.
+    """
 
     cdef const float[:, :, ::1] counts, class_scores, sample_error, library_error, shape_error
     cdef const float[:, :, :, ::1] curves
     cdef const float[:, :, :, :, :, ::1] resizing
-    cdef const float[:, ::1] half_level, scores, exposure, skew, spread
+    cdef const float[::1] half_level
+    cdef const float[:, ::1] scores, exposure, skew, spread
     cdef float[:, :, ::1] signals
     cdef const int32_t[:, ::1] sample_of
     cdef const int32_t[::1] first_cell, cells, library, first_particle, arm, time
@@ -90,6 +94,7 @@ cdef void observe_partners(
     cdef double cells = stats.cells[s], variance, among, rest
     cdef double shrinkage = cells / (cells + 2 * count)  # there may be fewer cells than partners
     cdef double[PARTNERS] r
+    # Where the genes' own distributions fit badly, so will their predicted correlations.
     cdef double sampling = (1 / cells + stats.particle_noise / n) * max(1, stats.dispersion / 2)
     cdef float[PARTNERS] scale
     cdef float slope
@@ -266,7 +271,7 @@ cdef void standardise_signal(
     cdef Py_ssize_t n = stats.first_particle[stats.arm[s] + 1] - first
     cdef float* out = signal(stats, gene, s)
     cdef float mean = 0, square = 0, scale
-    compress(&drawn[stats.time[s], first], stats.half_level[gene, s], out, stats.work, n)
+    compress(&drawn[stats.time[s], first], stats.half_level[gene], out, stats.work, n)
     for i in range(n):
         out[i] = sqrtf(greater(out[i] + <float>1, 0) / 2) * (LEVELS - 1) + <float>0.5
     for i in range(n):
@@ -370,7 +375,7 @@ cdef double compare_sample(
     if cells == 0:
         return 0
 
-    compress(stats.mean + stats.time[s] * n, stats.half_level[model.target, s], x, by_mean, n)
+    compress(stats.mean + stats.time[s] * n, stats.half_level[model.target], x, by_mean, n)
     fill(moments, 0, TERMS * width)
     fill(power, 1, n)
     moments[free] = 1

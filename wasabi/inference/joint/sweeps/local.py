@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wasabi._kernels import likelihood as at
+from wasabi.arrays import Floats
 from wasabi.inference.joint.likelihood import Calibration, Particles
 from wasabi.inference.joint.parameters import Fit, Key, RegulatorSet, edge_rows
 from wasabi.inference.joint.posterior import bagged_probabilities
@@ -117,12 +118,12 @@ class LocalSearch:
             self._record(self._calibrate([*anchor, *new.values()], self._settings.margin).fits)
 
     def _record(self, fits: list[Fit]) -> None:
-        anchor = self.tried.get(fits[0].regulators.key, fits[0])
-        for fit in fits:
-            score = fit.score + anchor.score - fits[0].score
-            if self._undoes_stimulus(fit.regulators):
-                score -= self._settings.undriven_cost
-            self.tried[fit.regulators.key] = fit._replace(score=score)
+        cost = self._settings.undriven_cost
+        scores = [fit.score - cost * self._undoes_stimulus(fit.regulators) for fit in fits]
+        anchor = self.tried.get(fits[0].regulators.key)
+        level = scores[0] if anchor is None else anchor.score
+        for fit, score in zip(fits, scores, strict=True):
+            self.tried[fit.regulators.key] = fit._replace(score=score + level - scores[0])
 
     def _undoes_stimulus(self, regulators: RegulatorSet) -> bool:
         """Whether a drift makes the gene's main change against the sign of its stimulus edge."""
@@ -131,40 +132,12 @@ class LocalSearch:
         return regulators.sign_of(self._context.stimulus) * self._trend < 0
 
     def _weigh(self, settled: list[RegulatorSet], with_siblings: list[Fit]) -> Choice:
-        """Score the best sets on the same partners, the very best also with a drift, and bag."""
-        ranked, settings = self.ranked, self._settings
-        close = [
-            f for f in ranked[:_FINALISTS] if f.score > ranked[0].score - 1.5 * settings.margin
-        ]
-        finalists = {fit.regulators.key: fit.regulators for fit in close}
-        for each in settled:
-            finalists.setdefault(each.key, each)
-        final = self._last
-        if not finalists.keys() <= {fit.regulators.key for fit in final.fits}:
-            final = self._calibrate(list(finalists.values()), 2 * settings.margin)
-            self._record(final.fits)
+        """Draw the set to place from the best ones, and give all sets their probabilities."""
+        final = self._rescore(settled)
         residuals = {f.regulators.key: r for f, r in zip(final.fits, final.residuals, strict=True)}
-        luck = self._random.gumbel(size=len(final.fits))
-        placed, knots = (
-            final.fits[int(np.argmax(luck + [fit.score for fit in final.fits]))],
-            len(self._context.timeline.knots),
-        )
-        needed = settings.drift_gain * knots
-        if (
-            knots
-            and not placed.regulators.drifts
-            and self._particles.excess(self._target, residuals[placed.regulators.key]) > needed
-        ):
-            pair = self._calibrate(
-                [placed.regulators, self._drifting(placed.regulators)], 2 * settings.margin
-            )
-            self._record(pair.fits)
-            plain, freer = pair.fits
-            residuals[freer.regulators.key] = residuals[plain.regulators.key]
-            # Its targets should see the course that the gene really takes, whatever causes it.
-            if freer.loglik > plain.loglik + needed:
-                placed = freer
-        # Siblings vouch for their regulator only as far as they would not all leave it together.
+        noisy = self._random.gumbel(size=len(final.fits)) + [fit.score for fit in final.fits]
+        placed = self._with_any_drift(final.fits[int(np.argmax(noisy))], residuals)
+        # A gene's regulator is no surer than that its siblings would not all leave it together.
         for fit in with_siblings if settled else ():
             score = self.tried[settled[0].key].score + min(fit.score, -1e-6)
             alone = self.tried.get(fit.regulators.key)
@@ -175,11 +148,34 @@ class LocalSearch:
         chances = bagged_probabilities(
             np.array([fit.score for fit in ranked]),
             [residuals.get(fit.regulators.key) for fit in ranked],
-            settings,
+            self._settings,
             self._random,
         )
         weighed = [f._replace(probability=p) for f, p in zip(ranked, chances.tolist(), strict=True)]
         return Choice(placed, weighed)
+
+    def _rescore(self, settled: list[RegulatorSet]) -> Calibration:
+        """The best sets and the `settled` one, on the same partners."""
+        ranked, margin = self.ranked, self._settings.margin
+        close = [fit for fit in ranked[:_FINALISTS] if fit.score > ranked[0].score - 1.5 * margin]
+        finalists = {fit.regulators.key: fit.regulators for fit in close}
+        for each in settled:
+            finalists.setdefault(each.key, each)
+        if not finalists.keys() <= {fit.regulators.key for fit in self._last.fits}:
+            self._record(self._calibrate(list(finalists.values()), 2 * margin).fits)
+        return self._last
+
+    def _with_any_drift(self, fit: Fit, residuals: dict[Key, Floats]) -> Fit:
+        """The gene's targets should see the course that it really takes, whatever causes it."""
+        regulators, knots = fit.regulators, len(self._context.timeline.knots)
+        needed, own = self._settings.drift_gain * knots, residuals[regulators.key]
+        if not knots or regulators.drifts or self._particles.excess(self._target, own) <= needed:
+            return fit
+        pair = self._calibrate([regulators, self._drifting(regulators)], 2 * self._settings.margin)
+        self._record(pair.fits)
+        plain, freer = pair.fits
+        residuals[freer.regulators.key] = own
+        return freer if freer.loglik > plain.loglik + needed else fit
 
     def _drifting(self, base: RegulatorSet) -> RegulatorSet:
         """What its regulators leave of an early response is the stimulus' doing."""

@@ -16,7 +16,7 @@ _BY_CORRELATION, _CLEAR_Z = 2, 2.5  # so many more are picked if their z-score i
 
 
 class Gains(NamedTuple):
-    """By cause: a rough gain in log-likelihood with the edge's sign, and the correlation's z."""
+    """By cause: a rough gain in log-likelihood, signed as the edge, and a correlation's z."""
 
     gain: Array
     z: Array

@@ -1,0 +1,89 @@
+"""The cells' statistics and their random effects, as the kernel takes them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from wasabi._kernels import likelihood as at
+from wasabi.arrays import Array, Floats
+from wasabi.estimation.samples import group_totals
+from wasabi.inference.joint.classes import HALF_LEVEL, NARROWING
+from wasabi.inference.joint.context import Context
+from wasabi.inference.joint.hyperpriors import Hyperparameters
+
+
+def kernel_statistics(
+    context: Context, hyper: Hyperparameters, d0: Array, signals: Floats
+) -> tuple[at.Statistics, Array]:
+    """The kernel's view of the cells, and the libraries' log-determinant (genes,)."""
+    observed, settings = context.observed, context.settings
+    samples = observed.samples
+    # An effect b with the covariance I + b b' is whitened by I - u u', for this multiple u of b.
+    particles = np.diff(context.first_particle)[samples.arm]
+    # Stratified draws leave a sample's mean about a quarter of the particles' noise.
+    variances = settings.sample_sd**2 + settings.particle_noise / 4 / particles
+    own = np.sqrt(variances)[:, None] * observed.by_rate
+    own *= _whitening((own**2).sum(axis=-1, keepdims=True))
+    library = observed.by_scale * (hyper.library_sd / samples.batches[samples.library, None] ** 0.5)
+    library -= own * (own * library).sum(axis=-1, keepdims=True)
+    squares = group_totals((library**2).sum(axis=-1), samples.library)
+    library *= _whitening(squares)[:, samples.library, None]
+    shape = settings.shape_sd * np.sqrt(observed.counts, dtype=float)
+    shape *= _whitening((shape**2).sum(axis=1, keepdims=True))
+    statistics = at.Statistics(
+        counts=observed.counts,
+        class_scores=observed.class_scores,
+        sample_error=own.astype(np.float32),
+        library_error=library.astype(np.float32),
+        shape_error=shape.astype(np.float32),
+        curves=_curves(context, d0),
+        resizing=observed.resizing,
+        half_level=(HALF_LEVEL * observed.bursts).astype(np.float32),
+        scores=observed.scores,
+        exposure=observed.exposure,
+        signals=signals,
+        skew=observed.skew,
+        spread=observed.spread,
+        sample_of=context.sample_of,
+        first_cell=observed.first_cell,
+        cells=samples.cells.astype(np.int32),
+        library=samples.library.astype(np.int32),
+        first_particle=context.first_particle,
+        arm=samples.arm.astype(np.int32),
+        time=samples.time.astype(np.int32),
+        freedom=observed.freedom,
+        dispersion=hyper.dispersion,
+        tail=settings.tail,
+        persistence=settings.persistence,
+        particle_noise=settings.particle_noise,
+    )
+    return statistics, np.log1p(squares).sum(axis=1)
+
+
+def _whitening(squares: Array) -> Array:
+    root = np.sqrt(1 + squares)
+    return np.asarray((root * (root + 1)) ** -0.5)
+
+
+def _curves(context: Context, d0: Array) -> Floats:
+    """Each class's polynomial in each sample, as (genes, samples, classes, terms).
+
+    The mRNA's variance follows transcription twice as fast as its mean does. So the observed
+    means say how far its distribution is from the steady one, toward that of a fall or a rise.
+    """
+    observed, line = context.observed, context.timeline
+    mean = context.mrna[..., line.time_of_point >= 0]
+    variance, d0 = mean.copy(), d0[:, None]
+    for time, gap in enumerate(np.diff(line.times), 1):
+        kept, change = np.exp(-d0 * gap - 1e-9), mean[..., time] - mean[..., time - 1]
+        bursts = np.maximum(mean[..., time - 1] + change / (1 - kept), 0)
+        stepwise = kept**2 * variance[..., time - 1] + (1 - kept**2) * bursts
+        gradual = mean[..., time] + change / (2 * d0 * gap + 1e-9)
+        variance[..., time] = np.where(kept < 0.3, (stepwise + gradual) / 2, stepwise)
+    mean, variance = (x[:, observed.samples.arm, observed.samples.time] for x in (mean, variance))
+    high = observed.bursts[:, None]
+    moving = np.maximum(mean - 0.8 * observed.lowest[:, None], 0.02 * high)
+    full = NARROWING * moving * np.maximum(1 - mean / high, 0.25)
+    share = np.clip((variance - mean) / full, -1, 1).astype(np.float32)[..., None, None]
+    steady, falling, rising = np.moveaxis(observed.curves, 2, 0)
+    return np.asarray(steady + np.abs(share) * (np.where(share < 0, falling, rising) - steady))
