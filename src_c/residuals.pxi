@@ -25,7 +25,7 @@ cdef class Statistics:
     cdef const int32_t[:, ::1] sample_of
     cdef const int32_t[::1] first_cell, cells, library, first_particle, arm, time
     cdef const double[::1] freedom
-    cdef double dispersion, tail, persistence, particle_noise
+    cdef double dispersion, inflation, tail, persistence, particle_noise
     cdef int partners
     cdef int32_t[PARTNERS] partner
     cdef Partners* samples
@@ -43,11 +43,11 @@ cdef class Statistics:
     def __init__(
         self, *, counts, class_scores, sample_error, library_error, curves, resizing, half_level,
         scores, exposure, signals, sample_of, first_cell, cells, library, first_particle, arm, time,
-        shape_error, skew, spread, freedom, dispersion, tail, persistence, particle_noise,
+        shape_error, skew, spread, freedom, dispersion, inflation, tail, persistence, particle_noise,
     ):
         self.counts, self.class_scores, self.curves = counts, class_scores, curves
         self.sample_error, self.library_error = sample_error, library_error
-        self.shape_error = shape_error
+        self.shape_error, self.inflation = shape_error, inflation
         self.resizing, self.half_level, self.freedom = resizing, half_level, freedom
         self.scores, self.exposure, self.signals = scores, exposure, signals
         self.sample_of, self.arm, self.time, self.library = sample_of, arm, time, library
@@ -94,8 +94,7 @@ cdef void observe_partners(
     cdef double cells = stats.cells[s], variance, among, rest
     cdef double shrinkage = cells / (cells + 2 * count)  # there may be fewer cells than partners
     cdef double[PARTNERS] r
-    # Where the genes' own distributions fit badly, so will their predicted correlations.
-    cdef double sampling = (1 / cells + stats.particle_noise / n) * max(1, stats.dispersion / 2)
+    cdef double sampling = (1 / cells + stats.particle_noise / n) * stats.inflation
     cdef float[PARTNERS] scale
     cdef float slope
     sample.noise = 0

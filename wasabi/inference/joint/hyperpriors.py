@@ -48,7 +48,7 @@ _HYPERPRIORS = {
 _OF_GENES = {"d0": at.D0, "size": at.SIZE, "small_bursts": at.SMALL_BURSTS}
 _OF_EDGES = {"gamma": at.GAMMA, "d1": at.D1, "start": at.START}
 _LEAST_STIMULATED = 0.25
-_CONCENTRATIONS = np.geomspace(0.1, 30, 16)
+_CONCENTRATIONS = np.geomspace(0.3, 30, 13)
 
 
 @dataclass(frozen=True, eq=False)

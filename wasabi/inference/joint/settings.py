@@ -16,6 +16,11 @@ class Settings:
     """A particle's sampling variance over a cell's, since a target's own bursts are not drawn."""
     correlation_error: float = 0.15
     """A predicted correlation is off by this share, through the partner's own misfit."""
+    hidden_inflation: float = 25.0
+    """Once factors have over 4% of the variance, a correlation's error grows with their share.
+
+    Strong hidden causes also act in ways that no few factors describe.
+    """
     persistence: float = 0.7
     """The share of a hidden correlation's variance that all samples have in common."""
     sample_sd: float = 0.04
@@ -45,7 +50,7 @@ class Settings:
 
     It is due again for each arm whose effect could reach the gene only through the gene itself.
     """
-    hub_size: int = 5
+    hub_size: int = 4
     """More targets raise a regulator's prior no further, or one hub could take over on it alone."""
     relay_size: int = 4
     """A relay with fewer targets could stand for any misfit, and is no sign that there are more."""

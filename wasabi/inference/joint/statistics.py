@@ -30,6 +30,8 @@ def kernel_statistics(
     library *= _whitening(squares)[:, samples.library, None]
     shape = settings.shape_sd * np.sqrt(observed.counts, dtype=float)
     shape *= _whitening((shape**2).sum(axis=1, keepdims=True))
+    # Correlations are less sure where the genes fit badly, or where hidden causes are strong.
+    hidden = settings.hidden_inflation * float((hyper.loadings**2).sum()) / context.genes
     statistics = at.Statistics(
         counts=observed.counts,
         class_scores=observed.class_scores,
@@ -53,6 +55,7 @@ def kernel_statistics(
         time=samples.time.astype(np.int32),
         freedom=observed.freedom,
         dispersion=hyper.dispersion,
+        inflation=max(1.0, hyper.dispersion / 2, hidden),
         tail=settings.tail,
         persistence=settings.persistence,
         particle_noise=settings.particle_noise,

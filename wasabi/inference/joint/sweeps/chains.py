@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.hyperpriors import Hyperparameters
@@ -38,20 +39,40 @@ def run_chains(
     chains = [Chain.start(context, number) for number in range(count)]
     run.expect(expected_seconds(context, hyper, count))
     if context.stimulated:
-        # In a first sweep each gene has only earlier ones as partners, so by the chain rule its
-        # scores add up to the evidence for the whole network, with a delay or without.
-        rivals = [replace(hyper, delay=d) for d in (0, context.settings.trial_delay)]
-        trials = [Chain.start(context, 0) for _ in rivals]
-        _sweep_all(context, trials, rivals, run)
-        best = np.argmax([sum(ranked[0].score for ranked in t.rankings[0]) for t in trials])
-        hyper, chains[0] = replace(hyper, delay=rivals[best].delay), trials[best]
+        hyper = _weigh_delay(context, hyper, chains, run)
     if waiting := [chain for chain in chains if not chain.rankings]:
-        _sweep_all(context, waiting, [hyper] * len(waiting), run)
+        _sweep_all(context, waiting, hyper, run)
     while len(chains[0].rankings) < sweep_count(context, hyper):
         run.expect(expected_seconds(context, hyper, count))
         hyper = learn(context, hyper, chains, run)
-        _sweep_all(context, chains, [hyper] * count, run)
-    return chains, hyper
+        _sweep_all(context, chains, hyper, run)
+    return chains, chains[0].own(hyper)
+
+
+def _weigh_delay(
+    context: Context, hyper: Hyperparameters, chains: list[Chain], run: Run
+) -> Hyperparameters:
+    """Give a delay to a share of the chains that is its probability; chain 0 takes the likelier.
+
+    In a first sweep each gene has only earlier ones as partners, so by the chain rule the scores
+    add up to the evidence for the whole network. The genes' disagreement gives that sum's error.
+    """
+    delayed = replace(hyper, delay=context.settings.trial_delay)
+    trials = [Chain.start(context, 0), replace(Chain.start(context, 0), synchronous=True)]
+    _sweep_all(context, trials, delayed, run)
+    gains = np.subtract(*([ranked[0].score for ranked in trial.rankings[0]] for trial in trials))
+    probability = ndtr(gains.sum() / np.sqrt(2 * len(gains) * gains.var() + 1))
+    likelier, doubt = int(probability <= 0.5), min(probability, 1 - probability)
+    chains[0] = trials[likelier]
+    for chain in chains[1:]:
+        chain.synchronous = bool(likelier) != (
+            len(chains) - chain.number - 0.5 < doubt * len(chains)
+        )
+    if not all(chain.synchronous for chain in chains):
+        return delayed
+    for chain in chains:
+        chain.synchronous = False  # A shorter delay may yet be found for all.
+    return hyper
 
 
 def sweep_count(context: Context, hyper: Hyperparameters) -> int:
@@ -64,9 +85,7 @@ def expected_seconds(context: Context, hyper: Hyperparameters, chains: int) -> f
     return sweep_seconds(context, chains * sweep_count(context, hyper) + 2)
 
 
-def _sweep_all(
-    context: Context, chains: list[Chain], hypers: list[Hyperparameters], run: Run
-) -> None:
+def _sweep_all(context: Context, chains: list[Chain], hyper: Hyperparameters, run: Run) -> None:
     parts = np.array_split(np.arange(context.genes), -(-context.genes // _GENES_PER_TASK))
     sweep, margin = len(chains[0].rankings), context.settings.margin
     for chain in chains:
@@ -74,16 +93,18 @@ def _sweep_all(
         chain.rankings.append([[] for _ in chain.order])
     for part in parts:
         tasks = []
-        for chain, hyper in zip(chains, hypers, strict=True):
+        for chain in chains:
             genes = [chain.order[rank] for rank in part]
             earlier = [chain.rankings[-2][gene][:_RETRIED] if sweep else [] for gene in genes]
             close = [[f for f in fits if f.score > fits[0].score - margin] for fits in earlier]
-            tasks.append(_Task((chain.number, sweep), hyper, chain.packed(), genes, pack(close)))
+            tasks.append(
+                _Task((chain.number, sweep), chain.own(hyper), chain.packed(), genes, pack(close))
+            )
         found = run.map(
             _sweep,
             context,
             tasks,
-            label=f"sweep {sweep + 1} of {sweep_count(context, hypers[0])}",
+            label=f"sweep {sweep + 1} of {sweep_count(context, hyper)}",
             seconds=sweep_seconds(context, len(chains)) / len(parts),
             threads=True,
         )

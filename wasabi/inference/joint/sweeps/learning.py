@@ -20,6 +20,7 @@ from wasabi.parallel.run import Run
 
 _FOLD = 1.5  # between the trial values of the delay, and of the libraries' error
 _SHORTEST_DELAY = 0.05  # of the timeline's unit: about one of its steps
+_LONGEST_DELAY = 0.3  # beyond it many cells would never respond, which is another population
 _PROFILED_SWEEPS = 3  # Newton's steps have converged by then
 _EARNED = 5.0  # nats that a delay must gain over none
 
@@ -45,8 +46,9 @@ def learn(
             hyper, trust=context.prior.learn_trust(probability, activation, hyper.trust)
         )
     if (sweeps := len(chains[0].rankings)) <= _PROFILED_SWEEPS:
-        hyper = _profile(context, hyper, chains[sweeps % len(chains)], run)
-    tasks = [(hyper, chain.packed(), chain.number) for chain in chains]
+        delayed = [chain for chain in chains if not chain.synchronous]
+        hyper = _profile(context, hyper, delayed[sweeps % len(delayed)], run)
+    tasks = [(chain.own(hyper), chain.packed(), chain.number) for chain in chains]
     seconds = 0.02 * sweep_seconds(context, len(tasks))
     found = run.map(_predict, context, tasks, label="hidden factors", seconds=seconds, threads=True)
     return learn_factors(hyper, context, [Correlations(*each) for each in found])
@@ -92,7 +94,7 @@ def _profile(context: Context, hyper: Hyperparameters, chain: Chain, run: Run) -
     return replace(
         hyper,
         library_sd=library_sd,
-        delay=delay * (delay > _SHORTEST_DELAY / 2),
+        delay=min(delay, _LONGEST_DELAY) * (delay > _SHORTEST_DELAY / 2),
         efficiency=centre,
         dispersion=max(1.0, middle.dispersion),
     )
