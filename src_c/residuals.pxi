@@ -43,7 +43,8 @@ cdef class Statistics:
     def __init__(
         self, *, counts, class_scores, sample_error, library_error, curves, resizing, half_level,
         scores, exposure, signals, sample_of, first_cell, cells, library, first_particle, arm, time,
-        shape_error, skew, spread, freedom, dispersion, inflation, tail, persistence, particle_noise,
+        shape_error, skew, spread, freedom, dispersion, inflation, tail, persistence,
+        particle_noise,
     ):
         self.counts, self.class_scores, self.curves = counts, class_scores, curves
         self.sample_error, self.library_error = sample_error, library_error

@@ -55,6 +55,7 @@ class Particles:
         fits: Sequence[Fit | None],
         stream: object,
         proteins: Proteins | None = None,
+        chain: int | None = None,
     ) -> None:
         self.context, self.hyper = context, hyper
         self.priors = ParameterPriors(context, hyper, proteins)
@@ -94,7 +95,7 @@ class Particles:
         )
         d0 = [0 if fit is None else fit.regulators.value[at.D0] for fit in fits]
         self._statistics, self.log_determinants = kernel_statistics(
-            context, hyper, line.d0[:, 0] * np.exp(d0), self.signals
+            context, hyper, line.d0[:, 0] * np.exp(d0), self.signals, chain
         )
         for gene in context.perturbations:
             self._perturb(gene)

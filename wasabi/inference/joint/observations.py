@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -77,6 +77,18 @@ class Observations:
         """Those of one sample's cells, as (genes, cells)."""
         first = self.first_cell[sample]
         return self.scores[:, first : first + self.samples.cells[sample]]
+
+    def reweighted(self, weights: Array) -> Observations:
+        """The counts and correlations if each cell had this weight, of mean 1 in its sample."""
+        scores, counts = np.zeros_like(self.scores), np.zeros_like(self.counts)
+        for sample, members in enumerate(self.samples.members):
+            weight, own, first = weights[members], self.scores_of(sample), self.first_cell[sample]
+            own = (own - (own @ weight / len(members))[:, None]) * np.sqrt(weight)
+            scale = np.sqrt(self.spread[:, sample] / ((own**2).mean(axis=1) + 1e-6))
+            scores[:, first : first + len(members)] = own * scale[:, None]
+            for number in range(at.CLASSES):
+                counts[:, sample, number] = (self.class_of_cell[:, members] == number) @ weight
+        return replace(self, scores=scores, counts=counts * self.usable[..., None])
 
     def log_loadings(self, loadings: Array) -> Array:
         """A factor's loadings on the scores (genes, factors), as log fold changes."""

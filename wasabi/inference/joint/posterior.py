@@ -35,7 +35,8 @@ def bagged_probabilities(
     scored = np.flatnonzero([each is not None for each in residuals])
     rows = np.array([each.ravel() for each in residuals if each is not None], float)
     rows -= rows[0]
-    root = np.linalg.cholesky(rows @ rows.T + 1e-6 * np.eye(len(rows)))
+    gram = rows @ rows.T
+    root = np.linalg.cholesky(gram + np.diag(1e-6 + 1e-12 * gram.diagonal()))
     errors = root @ random.normal(size=(len(rows), settings.resamples // 2))
     bagged = softmax(scores[scored, None] + np.hstack([errors, -errors]), axis=0).mean(axis=1)
     chances = settings.doubt * softmax(scores / settings.tempering)

@@ -16,8 +16,8 @@ class Settings:
     """A particle's sampling variance over a cell's, since a target's own bursts are not drawn."""
     correlation_error: float = 0.15
     """A predicted correlation is off by this share, through the partner's own misfit."""
-    hidden_inflation: float = 25.0
-    """Once factors have over 4% of the variance, a correlation's error grows with their share.
+    strong_factors: float = 0.04
+    """The factors' share of the variance beyond which a correlation's error grows with it.
 
     Strong hidden causes also act in ways that no few factors describe.
     """

@@ -6,6 +6,7 @@ import numpy as np
 
 from wasabi._kernels import likelihood as at
 from wasabi.arrays import Array, Floats
+from wasabi.estimation.resampling import bootstrap_weights
 from wasabi.estimation.samples import group_totals
 from wasabi.inference.joint.classes import HALF_LEVEL, NARROWING
 from wasabi.inference.joint.context import Context
@@ -13,11 +14,19 @@ from wasabi.inference.joint.hyperpriors import Hyperparameters
 
 
 def kernel_statistics(
-    context: Context, hyper: Hyperparameters, d0: Array, signals: Floats
+    context: Context, hyper: Hyperparameters, d0: Array, signals: Floats, chain: int | None
 ) -> tuple[at.Statistics, Array]:
-    """The kernel's view of the cells, and the libraries' log-determinant (genes,)."""
+    """The kernel's view of the cells, and the libraries' log-determinant (genes,).
+
+    Where hidden causes are strong, each `chain` sees its own bootstrap of the cells. Which gene
+    stands in for them turns on sampling noise, and that choice carries many edges with it.
+    """
     observed, settings = context.observed, context.settings
     samples = observed.samples
+    hidden = float((hyper.loadings**2).sum()) / context.genes / settings.strong_factors
+    if hidden > 1 and chain is not None:
+        weights = bootstrap_weights(samples.of_cell, context.seed, "chain", chain)
+        observed = observed.reweighted(weights)
     # An effect b with the covariance I + b b' is whitened by I - u u', for this multiple u of b.
     particles = np.diff(context.first_particle)[samples.arm]
     # Stratified draws leave a sample's mean about a quarter of the particles' noise.
@@ -30,8 +39,6 @@ def kernel_statistics(
     library *= _whitening(squares)[:, samples.library, None]
     shape = settings.shape_sd * np.sqrt(observed.counts, dtype=float)
     shape *= _whitening((shape**2).sum(axis=1, keepdims=True))
-    # Correlations are less sure where the genes fit badly, or where hidden causes are strong.
-    hidden = settings.hidden_inflation * float((hyper.loadings**2).sum()) / context.genes
     statistics = at.Statistics(
         counts=observed.counts,
         class_scores=observed.class_scores,
