@@ -115,3 +115,18 @@ def test_agreement_is_a_ratio_of_normal_densities():
     together = stats.multivariate_normal([0.2] * 3, np.diag(error + 0.05) + 0.2).logpdf(own)
     apart = stats.norm(0.2, np.sqrt(error + 0.25)).logpdf(own).sum()
     assert agreement(moments, prior) == pytest.approx(together - apart)
+
+
+def test_reweighted_cells_give_weighted_counts_and_correlations(toys, twins):
+    observed = toys.particles(twins).context.observed
+    members = observed.samples.members[4]
+    weights = np.ones(len(twins.times))
+    weights[members] = np.resize([2.0, 0.0], len(members))
+    found, kept = observed.reweighted(weights), members[::2]
+    classes = np.bincount(observed.class_of_cell[B, kept], minlength=at.CLASSES)
+    assert found.counts[B, 4] == pytest.approx(2 * classes)
+    first, second = found.scores_of(4)[[B, D]]
+    correlation = first @ second / np.sqrt((first @ first) * (second @ second))
+    own = observed.scores_of(4)[[B, D]]
+    assert correlation == pytest.approx(np.corrcoef(own[:, ::2])[0, 1], abs=1e-4)
+    assert correlation != pytest.approx(np.corrcoef(own)[0, 1], abs=0.01)

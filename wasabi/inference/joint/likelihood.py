@@ -36,7 +36,8 @@ class Particles:
     """The paths of a network that is being built, gene by gene.
 
     The edges that are not feedback have no cycle, and say which genes lie downstream. A gene that
-    is not yet placed follows its observed mean. `stream` names the random numbers.
+    is not yet placed follows its observed mean. `stream` names the random numbers. With `resample`,
+    genes may be compared with a bootstrap of the cells.
 
     Attributes
     ----------
@@ -55,7 +56,7 @@ class Particles:
         fits: Sequence[Fit | None],
         stream: object,
         proteins: Proteins | None = None,
-        chain: int | None = None,
+        resample: bool = False,
     ) -> None:
         self.context, self.hyper = context, hyper
         self.priors = ParameterPriors(context, hyper, proteins)
@@ -95,7 +96,7 @@ class Particles:
         )
         d0 = [0 if fit is None else fit.regulators.value[at.D0] for fit in fits]
         self._statistics, self.log_determinants = kernel_statistics(
-            context, hyper, line.d0[:, 0] * np.exp(d0), self.signals, chain
+            context, hyper, line.d0[:, 0] * np.exp(d0), self.signals, stream if resample else None
         )
         for gene in context.perturbations:
             self._perturb(gene)

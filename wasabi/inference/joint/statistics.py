@@ -14,18 +14,18 @@ from wasabi.inference.joint.hyperpriors import Hyperparameters
 
 
 def kernel_statistics(
-    context: Context, hyper: Hyperparameters, d0: Array, signals: Floats, chain: int | None
+    context: Context, hyper: Hyperparameters, d0: Array, signals: Floats, stream: object
 ) -> tuple[at.Statistics, Array]:
     """The kernel's view of the cells, and the libraries' log-determinant (genes,).
 
-    Where hidden causes are strong, each `chain` sees its own bootstrap of the cells. Which gene
+    Where hidden causes are strong, each `stream` has its own bootstrap of the cells. Which gene
     stands in for them turns on sampling noise, and that choice carries many edges with it.
     """
     observed, settings = context.observed, context.settings
     samples = observed.samples
     hidden = float((hyper.loadings**2).sum()) / context.genes / settings.strong_factors
-    if hidden > 1 and chain is not None:
-        weights = bootstrap_weights(samples.of_cell, context.seed, "chain", chain)
+    if hidden > 1 and stream is not None:
+        weights = bootstrap_weights(samples.of_cell, context.seed, "chain", stream)
         observed = observed.reweighted(weights)
     # An effect b with the covariance I + b b' is whitened by I - u u', for this multiple u of b.
     particles = np.diff(context.first_particle)[samples.arm]
