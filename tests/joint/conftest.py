@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 import wasabi
@@ -43,10 +45,10 @@ class Toys:
         return result.edges.set_index(["regulator", "target"]).score.sort_index()
 
     @staticmethod
-    def particles(data, *edges):
+    def particles(data, *edges, **settings):
         """With the genes of `edges` calibrated and placed, in that order."""
         problem = Problem(data, KnownRates(), EdgePrior.flat(data.genes))
-        context, hyper = prepare(problem, estimate_depth(data), SETTINGS)
+        context, hyper = prepare(problem, estimate_depth(data), replace(SETTINGS, **settings))
         particles = Particles(context, hyper, [None] * context.genes, 0)
         number = {name: index for index, name in enumerate((*data.genes, "stimulus"))}
         for regulator, gene, theta in edges:

@@ -91,7 +91,7 @@ def test_the_gradient_agrees_with_differences(toys, twins, regulators):
 def test_a_steady_gene_is_negative_binomial(toys):
     counts = stats.nbinom(2, 1 / 11).rvs(6000, random_state=np.random.default_rng(0)) * 1.0
     particles = toys.particles(
-        wasabi.TimeCourse(counts[:, None], ("X",), np.arange(6000) // 2000.0)
+        wasabi.TimeCourse(counts[:, None], ("X",), np.arange(6000) // 2000.0), shape_sd=0.0
     )
     found = particles.calibrate(0, [RegulatorSet()], {0: 1}, [])
     regulators, size = found.fits[0].regulators, particles.context.observed.size[0]

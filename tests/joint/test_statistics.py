@@ -76,14 +76,14 @@ def test_shifts_are_least_squares_where_clear_and_zero_where_not():
 
 
 @pytest.mark.parametrize("related", [True, False])
-def test_an_unseen_knockout_is_foretold_only_if_the_arms_follow_the_cells(related):
+def test_an_unseen_knockout_is_predicted_only_if_the_arms_follow_the_cells(related):
     random = np.random.default_rng(0)
     loadings = random.normal(0, 0.3, (40, 2))
     moves = -2 * (loadings if related else random.normal(0, 0.3, (40, 2)))
     lowered = {gene: (gene, 1.0) for gene in range(30)}
-    foretold, error = shifts._foretell(moves[:30], loadings, loadings, lowered)
+    predicted, error = shifts._predict_knockouts(moves[:30], loadings, loadings, lowered)
     if related:
-        assert foretold[30:] == pytest.approx(moves[30:], abs=1e-6)
+        assert predicted[30:] == pytest.approx(moves[30:], abs=1e-6)
         assert error.max() < 1e-6
     else:
-        assert np.abs(foretold).mean() < 0.3 * np.abs(moves).mean()
+        assert np.abs(predicted).mean() < 0.3 * np.abs(moves).mean()

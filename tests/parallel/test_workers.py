@@ -82,7 +82,8 @@ def test_one_job_means_one_core_and_leaves_no_limit_behind():
     before = state()
     with start(jobs=1) as run:
         assert threads() == 1
-        assert {library["num_threads"] for library in threadpool_info()} == {1}
+        # A build of OpenMP or BLAS without threads reports none.
+        assert max(library["num_threads"] for library in threadpool_info()) == 1
         seen = run.map(toy_tasks.whereabouts, None, range(4), label="x", seconds=LONG, threads=True)
     assert seen == [{"process": os.getpid(), "kernel": 1, "blas": 1}] * 4
     assert state() == before

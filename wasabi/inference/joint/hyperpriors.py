@@ -73,6 +73,8 @@ class Hyperparameters:
         The classes' chi-squared per degree of freedom, in a typical gene.
     library_sd
         Of the log factor by which one batch misreads one gene at one time.
+    shape_sd
+        Of the log factor by which one of a gene's classes is off in all samples.
     delay
         The mean time until a cell hears the stimulus, in the timeline's unit.
     efficiency : (arms,)
@@ -84,6 +86,7 @@ class Hyperparameters:
     """
 
     library_sd: float
+    shape_sd: float
     efficiency: Array
     loadings: Array
     priors: dict[str, Normal] = field(

@@ -124,7 +124,7 @@ def prepare(problem: Problem, depth: Depth, settings: Settings) -> tuple[Context
         settings=settings,
     )
     efficiency = np.full(len(conditions), settings.efficiency[0])
-    return context, Hyperparameters(library_sd, efficiency, np.zeros((len(genes), 0)))
+    return context, Hyperparameters(library_sd, settings.shape_sd, efficiency, np.zeros((len(genes), 0)))
 
 
 def _explore(
@@ -141,7 +141,9 @@ def _explore(
     draws = draw_networks(options, context.source, chains[0].order, wanted, problem.seed)
     # With one library a time, its error may as well be a response that no edge explains.
     confounded = context.stimulated and context.most_library_sd
-    exact = replace(hyper, library_sd=settings.library_sd) if confounded else hyper
+    library_sd = settings.library_sd if confounded else hyper.library_sd
+    # A candidate must also have each gene's overall level, which a misfit of shape would hide.
+    exact = replace(hyper, library_sd=library_sd, shape_sd=0.0)
     networks = [draw.fits for draw in draws]
     candidates = calibrate_candidates(context, exact, networks, chains[0].order, run)
     particles = Particles(context, hyper, candidates[0].fits, "best", candidates[0].proteins)

@@ -83,9 +83,9 @@ class Observations:
         scores, counts = np.zeros_like(self.scores), np.zeros_like(self.counts)
         for sample, members in enumerate(self.samples.members):
             weight, own, first = weights[members], self.scores_of(sample), self.first_cell[sample]
-            own = (own - (own @ weight / len(members))[:, None]) * np.sqrt(weight)
-            scale = np.sqrt(self.spread[:, sample] / ((own**2).mean(axis=1) + 1e-6))
-            scores[:, first : first + len(members)] = own * scale[:, None]
+            centred = (own - (own @ weight / len(members))[:, None]) * np.sqrt(weight)
+            scale = np.sqrt(self.spread[:, sample] / ((centred**2).mean(axis=1) + 1e-6))
+            scores[:, first : first + len(members)] = centred * scale[:, None]
             for number in range(at.CLASSES):
                 counts[:, sample, number] = (self.class_of_cell[:, members] == number) @ weight
         return replace(self, scores=scores, counts=counts * self.usable[..., None])

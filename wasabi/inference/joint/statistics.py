@@ -37,7 +37,7 @@ def kernel_statistics(
     library -= own * (own * library).sum(axis=-1, keepdims=True)
     squares = group_totals((library**2).sum(axis=-1), samples.library)
     library *= _whitening(squares)[:, samples.library, None]
-    shape = settings.shape_sd * np.sqrt(observed.counts, dtype=float)
+    shape = hyper.shape_sd * np.sqrt(observed.counts, dtype=float)
     shape *= _whitening((shape**2).sum(axis=1, keepdims=True))
     statistics = at.Statistics(
         counts=observed.counts,

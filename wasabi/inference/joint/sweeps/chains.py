@@ -60,7 +60,8 @@ def _weigh_delay(
     delayed = replace(hyper, delay=context.settings.trial_delay)
     trials = [Chain.start(context, 0), replace(Chain.start(context, 0), synchronous=True)]
     _sweep_all(context, trials, delayed, run)
-    gains = np.subtract(*([ranked[0].score for ranked in trial.rankings[0]] for trial in trials))
+    late, prompt = (np.array([fits[0].score for fits in trial.rankings[0]]) for trial in trials)
+    gains = late - prompt
     probability = ndtr(gains.sum() / np.sqrt(2 * len(gains) * gains.var() + 1))
     likelier, doubt = int(probability <= 0.5), min(probability, 1 - probability)
     chains[0] = trials[likelier]
