@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr, expit
+from scipy.special import bdtr, chdtrc, expit, logit
 
 from wasabi.arrays import Array, Indices, Mask
 from wasabi.data.cells import TimeCourse
@@ -21,7 +21,8 @@ _COMPONENTS = 12
 _CLUSTERS = 10  # tried as starting points
 _ROUNDS = 10  # of k-means, and of EM
 _FEWEST_GENES, _FEWEST_CELLS = 5, 8  # with fewer, one gene's off state would pass for a type
-_ALIKE, _APART = 2.0, 4.0  # standard deviations; at 4, one cell in forty is misassigned
+_MANY_GENES = 15  # with fewer, one slow promoter can hold a steady share of the cells apart
+_ALIKE, _APART = 2.0, 3.5  # standard deviations; at 3.5, one cell in 25 is misassigned
 _GAP_Z = 3.0
 _LEAST_VARIANCE = 0.2  # of a gene's usual; else a component could shrink onto counts of zero
 _ABSENT = 0.01  # the p-value at which some times have under half of the usual share
@@ -81,16 +82,24 @@ def find_populations(data: TimeCourse, samples: Samples, seed: int) -> Populatio
         if start.sum() < _FEWEST_CELLS or not start[first[main]].any():
             continue
         chance, distance, position = _mixture(points[main], time[main], start)
+        is_resting, apart = distance[times[0]] < _ALIKE, distance[time[main]] > _APART
+        if apart.sum() < _FEWEST_CELLS:
+            continue
+        if is_resting:
+            chance = _at_share(chance, time[main], apart)
         shares = np.bincount(time[main], chance) / np.bincount(time[main])
-        is_resting = distance[times[0]] < _ALIKE
         # It is there from the start, and either apart then, or still there and apart later.
         lasts = all(_present(chance, each[main]) for each in thirds)
-        apart = distance[time[main]] > _APART
+        halfway, far = _halfway_and_far(position[(first[main] | lasts) & apart])
+        gap = far - halfway > _GAP_Z * np.sqrt(far + halfway)
+        # A tail of the main population would thin out, and would not keep its share as that moves.
+        plateau = varying.sum() >= _MANY_GENES and far > 0.8 * halfway
+        plateau = plateau and _steady(chance[apart], time[main][apart])
         if (
             shares.max() < 0.5
             and _present(chance, first[main])
             and _in_every_arm(chance, samples.arm[samples.of_cell[main]])
-            and (_has_gap(position[(first[main] | lasts) & apart]))
+            and (gap or (lasts and apart[thirds[-1][main]].any() and plateau))
         ):
             resting.append(bool(is_resting))
             drawn = (luck[main] < chance) & ~(is_resting & (data.times[main] <= 0))
@@ -165,10 +174,25 @@ def _mixture(points: Array, time: Indices, start: Mask) -> tuple[Array, Array, A
     return chance, np.sqrt(squares), position
 
 
-def _has_gap(position: Array) -> bool:
-    """Whether fewer cells lie halfway than at the far end, which no mere tail would give."""
-    halfway, far = ((np.abs(position - centre) < 0.2).sum() for centre in (0.55, 1.0))
-    return bool(far - halfway > _GAP_Z * np.sqrt(far + halfway))
+def _at_share(chance: Array, time: Indices, apart: Mask) -> Array:
+    """Where the two overlap the share is not identified, and is taken to be as where they part."""
+    shares = (np.bincount(time, chance) / np.bincount(time)).clip(1e-6, 1 - 1e-6)
+    shift = logit(np.clip(chance[apart].mean(), 1e-6, 1 - 1e-6)) - logit(shares)[time]
+    return np.where(apart, chance, expit(logit(chance.clip(1e-12, 1 - 1e-12)) + shift))
+
+
+def _halfway_and_far(position: Array) -> tuple[int, int]:
+    """How many cells lie between the two components, and in as wide a band at the steady one."""
+    halfway, far = (int((np.abs(position - centre) < 0.2).sum()) for centre in (0.55, 1.0))
+    return halfway, far
+
+
+def _steady(chance: Array, time: Indices) -> bool:
+    """Whether three times or more have the same, notable share, by a chi-squared test."""
+    _, time, cells = np.unique(time, return_inverse=True, return_counts=True)
+    expected = cells * chance.mean()
+    misfit = ((np.bincount(time, chance) - expected) ** 2 / (expected + 1e-9)).sum()
+    return bool(len(cells) >= 3 and chance.mean() > 0.03 and chdtrc(len(cells) - 1, misfit) > 0.05)
 
 
 def _present(chance: Array, cells: Mask) -> bool:

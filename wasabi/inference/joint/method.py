@@ -124,7 +124,9 @@ def prepare(problem: Problem, depth: Depth, settings: Settings) -> tuple[Context
         settings=settings,
     )
     efficiency = np.full(len(conditions), settings.efficiency[0])
-    return context, Hyperparameters(library_sd, settings.shape_sd, efficiency, np.zeros((len(genes), 0)))
+    return context, Hyperparameters(
+        library_sd, settings.shape_sd, efficiency, np.zeros((len(genes), 0))
+    )
 
 
 def _explore(
