@@ -21,13 +21,13 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pandas as pd
-from wasabi.inference.marginal.genes import unregulated_network
-from wasabi.inference.marginal.lifetimes import lifetimes
 
 import wasabi
 from wasabi import snapshot
 from wasabi.estimation import known_rates
 from wasabi.estimation.depth import estimate_depth
+from wasabi.inference.marginal.rates import gene_rates
+from wasabi.inference.marginal.unregulated import unregulated_network
 from wasabi.snapshot.tasks import HERE
 from wasabi.waves import find_waves
 
@@ -132,7 +132,7 @@ def estimation(table, large):
     known = table.python("mRNA decay", known_rates, course, decay=decay)
     table.python("protein rates", known_rates, course, proteins=proteins)
     depth = table.python("depth", estimate_depth, course)
-    rates = table.python("lifetimes", lifetimes, course, known, None)
+    rates = table.python("lifetimes", gene_rates, course, known, None)
     table.python("promoter rates, on one core", unregulated_network, course, rates, depth, 0, HERE)
 
 
