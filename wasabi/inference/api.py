@@ -18,7 +18,6 @@ from wasabi.inference.problem import Problem, Search
 from wasabi.inference.result import TimeCourseResult
 from wasabi.io.reading import read
 from wasabi.model.edge_prior import read_prior
-from wasabi.model.gains import fit_gains
 from wasabi.model.keywords import Stimulus
 from wasabi.parallel.run import Run
 from wasabi.results.provenance import checked_seed
@@ -139,8 +138,6 @@ def solve(problem: Problem, method: str, **running: Any) -> TimeCourseResult:
         if (saved := run.saved(TimeCourseResult)) is not None:
             return saved
         search = import_module(f"wasabi.inference.{method}").search(problem, run)
-        if method == "joint":
-            fit_gains(search.candidates, problem.data, problem.seed)
         return run.finish(_result(problem, search, method))
 
 

@@ -38,6 +38,7 @@ from wasabi.inference.other_cells import population_attributes
 from wasabi.inference.problem import Problem, Search
 from wasabi.model.condition import Condition
 from wasabi.model.distance import Marginals
+from wasabi.model.gains import fit_gains
 from wasabi.parallel.run import Run
 from wasabi.results.edges import candidate_columns, edge_table
 from wasabi.waves import Waves, find_waves
@@ -87,6 +88,8 @@ def search(problem: Problem, run: Run, settings: Settings = SETTINGS) -> Search:
         *gene_notes(everyone, best, genes),
     ]
     cells = findings.cell_table(everyone, populations, found.particles)
+    # Last, so that the fit distances and notes judge the networks without their gains.
+    fit_gains(found.candidates, everyone, problem.seed)
     return Search(found.candidates, found.edges, genes, waves.table, lines, cells, found.arms)
 
 
