@@ -225,3 +225,19 @@ def test_excel_with_hidden_sheets_and_durations(counts, tmp_path):
 def test_genes_turned_into_dates_are_named(name, counts):
     notes = wasabi.read(counts.rename(columns={"T": name, "NA": "Sept2"})).notes
     assert any(note.startswith(f"{name!r} are not") and "dates" in note for note in notes)
+
+
+@pytest.mark.parametrize("form", ["{:.2f}", "{:.10f}", "{:.13f}", "{:.17f}", "{:.6e}", "{:.3E}"])
+def test_numbers_are_read_to_the_last_bit(form, saved):
+    values = np.random.default_rng(0).uniform(0, 9000, (500, 2))
+    values *= 1e-30 if form[-2] in "eE" else 1
+    rows = [[form.format(value) for value in row] for row in values]
+    path = saved("\n".join(map(",".join, [["A", "B"], *rows])))
+    (piece,) = delimited.DelimitedFile(path).pieces(())
+    assert piece.to_numpy().tolist() == [list(map(float, row)) for row in rows]
+
+
+def test_labels_keep_their_spelling_far_above_the_first_word(saved):
+    lines = [",".join(["007"] * 2000)] * 600 + [",".join(["D1"] * 2000)]
+    (piece,) = delimited.DelimitedFile(saved("\n".join(lines))).pieces(())
+    assert set(piece.iloc[:, 0]) == {"007", "D1"}

@@ -5,10 +5,13 @@ from __future__ import annotations
 import csv
 import io
 import re
+import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
@@ -66,17 +69,8 @@ class DelimitedFile:
             content = "\n".join(map(self._checked, lines))
             mark = mark or decimal_mark(content, self._delimiter)
             with paths.explained(self.path, ValueError):
-                piece = pd.read_csv(
-                    io.StringIO(content),
-                    sep=self._delimiter,
-                    decimal=mark or ".",
-                    header=None,
-                    dtype=dict.fromkeys(text, object) or None,
-                    na_filter=False,
-                    skipinitialspace=True,
-                    float_precision="round_trip",
-                    low_memory=False,
-                ).reindex(columns=columns, fill_value="")
+                piece = _parsed(content.encode(), self._delimiter, mark or ".", text)
+            piece = piece.reindex(columns=columns, fill_value="")
             for at in piece.select_dtypes(exclude="number"):
                 piece[at] = piece[at].map({x: plain(str(x), mark) for x in piece[at].unique()})
             yield piece.set_axis(self.header, axis=1)
@@ -90,7 +84,8 @@ class DelimitedFile:
         """A line with the header's number of fields: pandas would fill a short one in silence."""
         (number, line), width = numbered, len(self.header)
         bare = _QUOTED.sub("_", line) if '"' in line else line
-        if bare.count(self._delimiter) == width - 1 and "  " not in bare and bare[0] != " ":
+        padded = " " in bare and ("  " in bare or bare[0] == " ")
+        if bare.count(self._delimiter) == width - 1 and not padded:
             return line.rstrip("\n")
         fields = self._split(line)
         if any(fields[width:]) or any(self.header[len(fields) :]):
@@ -123,6 +118,32 @@ class DelimitedFile:
                     raise InputError(f"Line {number} of {self.path.name} lacks a closing quote.")
             if line.lstrip(_FILLER):
                 yield number, line
+
+
+def _parsed(content: bytes, delimiter: str, mark: str, text: Collection[int]) -> pd.DataFrame:
+    parse = partial(
+        pd.read_csv,
+        sep=delimiter,
+        decimal=mark,
+        header=None,
+        converters=dict.fromkeys(text, str),  # `dtype` would slow every column
+        na_filter=False,
+        skipinitialspace=True,
+        float_precision=_precision(content, delimiter),
+    )
+    try:
+        with warnings.catch_warnings(action="error", category=pd.errors.DtypeWarning):
+            return parse(io.BytesIO(content))
+    except pd.errors.DtypeWarning:  # pandas took the labels in some of its blocks for numbers
+        return parse(io.BytesIO(content), low_memory=False)
+
+
+def _precision(content: bytes, delimiter: str) -> Literal["high", "round_trip"]:
+    """pandas' fast parser is exact too, on numbers of up to 15 digits without an exponent."""
+    numerals = b"0123456789.,".replace(delimiter.encode(), b"")
+    shapes = content.translate(bytes.maketrans(numerals + b"E", b"0" * len(numerals) + b"e"))
+    exponents = b"e" in shapes and b"0e" in shapes  # one letter is found much faster
+    return "round_trip" if exponents or b"0" * 16 in shapes else "high"
 
 
 def _batches(lines: Iterable[Line], characters: int) -> Iterator[list[Line]]:
