@@ -178,13 +178,16 @@ def test_the_background_finds_a_hidden_state():
     np.testing.assert_array_equal(shuffled.background, course.background)
 
 
-def test_tiles_that_do_not_fit_in_memory_are_read_again(transcriptome, monkeypatch):
+def test_tiles_that_are_not_kept_in_memory_are_read_again(transcriptome, monkeypatch, tmp_path):
     expected = wasabi.read(transcriptome, top=20, where="time=0,24").digest()
     monkeypatch.setattr(matrix, "_TILE_VALUES", 2000)
     monkeypatch.setattr(sums, "_KEPT_BYTES", 60_000)
     by_gene = anndata.AnnData(transcriptome.X.tocsc(), transcriptome.obs, transcriptome.var)
     for source in (transcriptome, by_gene):
         assert wasabi.read(source, top=20, where="time=0,24").digest() == expected
+        for compression in (None, "gzip"):
+            source.write_h5ad(path := tmp_path / "cells.h5ad", compression=compression)
+            assert wasabi.read(path, top=20, where="time=0,24").digest() == expected
 
 
 def test_cells_go_back_into_obs_by_name(transcriptome, tmp_path):

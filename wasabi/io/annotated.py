@@ -22,7 +22,7 @@ from wasabi.errors import InputError
 from wasabi.io import paths
 from wasabi.io.headings import heading
 from wasabi.io.limits import check_stored
-from wasabi.io.matrix import Deferred, Joined, Matrix, as_text, stacked
+from wasabi.io.matrix import Deferred, Joined, Matrix, Uncompressed, as_text, stacked
 from wasabi.io.options import Options
 from wasabi.io.scales import are_counts
 
@@ -90,7 +90,7 @@ def from_group(root: Any, path: Path, options: Options) -> Matrix:
             check_stored(cells, genes, options, marked=marked)
 
         import anndata
-        from anndata.io import read_elem, sparse_dataset
+        from anndata.io import read_elem
 
         if "encoding-type" not in root["obs"].attrs:  # written before anndata 0.7
             read = anndata.read_zarr if paths.suffix(path) == ".zarr" else anndata.read_h5ad
@@ -101,14 +101,21 @@ def from_group(root: Any, path: Path, options: Options) -> Matrix:
             nodes["X"] = root["X"], var
         if "raw/X" in root and "raw" not in nodes:
             nodes["raw"] = root["raw/X"], _frame(root["raw/var"])
-        stores = {
-            name: (node if hasattr(node, "shape") else sparse_dataset(node), genes)
-            for name, (node, genes) in nodes.items()
-        }
+        stores = {name: (_store(node), genes) for name, (node, genes) in nodes.items()}
         uns = {
             key: read_elem(root["uns"][key]) for key in ("iroot", "log1p") if f"uns/{key}" in root
         }
         return from_stores(stores, _frame(root["obs"]), root.get("obsm", {}), uns, options)
+
+
+def _store(node: Any) -> Any:
+    from anndata.io import sparse_dataset
+
+    if hasattr(node, "shape"):
+        return node
+    store = sparse_dataset(node)
+    plain = store.backend == "hdf5" and not node["data"].id.get_create_plist().get_nfilters()
+    return Uncompressed(node, store.shape, store.format) if plain else store
 
 
 def _frame(group: Any) -> pd.DataFrame:

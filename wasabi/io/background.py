@@ -11,7 +11,8 @@ from wasabi.io.sums import LOG_STEPS, GeneSums
 
 COMPONENTS = 20
 FEWEST_GENES, MOST_GENES = 30, 500
-_EXACT_ROWS = 256  # sums of this many products of two bytes are exact in single precision
+_EXACT = 2**24  # whole numbers up to this are exact in single precision
+_BLOCK_ROWS = 2048
 
 
 def background_genes(genes: list[str], outside: Mask, sums: GeneSums) -> Indices:
@@ -30,7 +31,8 @@ def principal_components(levels: NDArray[np.uint8]) -> Array:
     from threadpoolctl import threadpool_limits
 
     cells, genes = levels.shape
-    blocks = np.array_split(levels, -(-cells // _EXACT_ROWS))
+    height = min(_BLOCK_ROWS, _EXACT // max(int(levels.max()), 1) ** 2)
+    blocks = np.array_split(levels, -(-cells // height))
     products = np.zeros((genes, genes))
     for block in blocks:
         rows = block.astype(np.float32)

@@ -128,16 +128,19 @@ def _order(*keys: Any) -> NDArray[np.intp]:
     """The order of the cells by the first key, then the next; a key may have many columns."""
     arrays = [np.asarray(key) for key in keys if key is not None]
     arrays = [array.astype(str) if array.dtype == object else array for array in arrays]
-    # As strings of big-endian bytes, rows need one sort, however many the genes.
     columns = [
-        np.ascontiguousarray(key, ">f8").view(f"S{8 * key.shape[1]}")[:, 0] if key.ndim > 1 else key
+        _as_strings(key.astype(float, copy=False)) if key.ndim > 1 else key
         for key in arrays
         if key.size
     ]
-    order = np.arange(len(columns[0]))
-    for column in reversed(columns):
-        order = order[np.argsort(column[order], kind="stable")]
-    return order
+    return np.lexsort(columns[::-1])
+
+
+def _as_strings(rows: Array) -> NDArray[np.bytes_]:
+    """Rows as big-endian bytes, which need one sort however many the genes; short for counts."""
+    small = not np.signbit(rows).any() and rows.max() < 2**16
+    packed = np.ascontiguousarray(rows, ">u2" if small and are_counts(rows) else ">f8")
+    return packed.view(f"S{packed.itemsize * rows.shape[1]}")[:, 0]
 
 
 def _flat_gene_notes(genes: Sequence[str], values: Array) -> list[str]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from wasabi._kernels import tiles
 from wasabi.arrays import Array, Indices, Mask
 from wasabi.errors import InputError
-from wasabi.io.matrix import Matrix, dense, is_sparse
+from wasabi.io.matrix import Matrix, Uncompressed, dense, is_sparse
 from wasabi.io.scales import Conversion
 
 LOG_STEPS = 12  # per unit of logarithm: well below counting noise, and a byte reaches e^21
@@ -116,10 +116,14 @@ class Linear:
     def _pieces(self) -> Iterator[_Piece]:
         """Those that there was room to keep, and then the rest from the source again."""
         yield from self._kept
+        # Reading plain counts again costs less than finding the memory to keep them in.
+        worth_keeping = not (
+            isinstance(self._matrix.store, Uncompressed) and self._convert.is_identity
+        )
         for cells, genes, tile in self._matrix.tiles(skip=len(self._kept)):
             piece = self._piece(cells, genes, tile)
             size = piece.data.nbytes + piece.indices.nbytes + 16
-            if piece.first == 0:
+            if piece.first == 0 and worth_keeping:
                 # One block goes back to the system when it is freed, as many small ones do not.
                 lines = len(self._matrix.genes if piece.by_gene else self._matrix)
                 expected = 2 * size * lines // (len(piece.starts) - 1)
