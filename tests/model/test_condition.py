@@ -1,8 +1,5 @@
 import json
 
-import pytest
-
-from wasabi import InputError
 from wasabi.model.condition import BEFORE, Change, Condition
 
 
@@ -18,12 +15,3 @@ def test_a_condition_survives_json():
     text = json.dumps(condition.to_json(), allow_nan=False)
     assert Condition.from_json(json.loads(text)) == condition != Condition()
     assert Condition.from_json({}) == Condition()
-
-
-def test_conditions_add_up():
-    arm = Condition(knockdown={"A": 0.0, "B": 0.2}, stimulus={}, start=BEFORE)
-    rescued = arm + Condition(overexpress={"A": 2.0}, start=BEFORE)
-    assert rescued == Condition({"B": 0.2}, {"A": 2.0}, stimulus={}, start=BEFORE)
-    assert arm + Condition() == arm == Condition() + arm
-    with pytest.raises(InputError, match="--start"):
-        arm + Condition(knockdown={"C": 0.0})

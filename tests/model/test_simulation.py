@@ -3,8 +3,9 @@ import pytest
 
 import wasabi
 from wasabi.model.clock import Clock
+from wasabi.model.condition import Condition
 from wasabi.model.network import interaction
-from wasabi.model.simulation import follow
+from wasabi.model.simulator import Simulator
 
 
 @pytest.fixture
@@ -23,7 +24,8 @@ def test_cells_are_counts_and_independent_between_times(circuit):
     assert list(frame) == ["time", "A", "B", "C"]
     assert (frame[["A", "B", "C"]] % 1 == 0).all(axis=None)
     assert abs(np.corrcoef(frame.A[:2000], frame.A[2000:])[0, 1]) < 0.07
-    assert np.corrcoef(follow(circuit, [10, 10.5], 2000, 1)[0])[0, 1] > 0.8
+    simulator = Simulator([circuit], [Condition()], np.array([10, 10.5]))
+    assert np.corrcoef(simulator.measured(circuit, Condition(), 2000, 1)[0])[0, 1] > 0.8
 
 
 def test_the_seed_decides_and_global_state_is_untouched(circuit):

@@ -72,7 +72,7 @@ def test_the_network_likelihood_is_a_mixture_over_times_and_branches(parts):
     _, sample, priors = parts
     posterior = network_posterior(STRUCTURE, sample, priors)
     x = somewhere(posterior)
-    logs = posterior.named(x[posterior.slots])
+    logs = dict(zip(posterior.keys, x[posterior.slots], strict=True))
     noise = np.exp([logs[ParameterName("noise", g)] for g in range(6)])[:, None, None]
     curves = posterior.kernel.curves(x)
     sd = noise * np.sqrt(sample.variance.reshape(curves.shape))

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from functools import cached_property
 from statistics import NormalDist
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from wasabi.arrays import Array
 from wasabi.estimation.moments import sample_means
-
-if TYPE_CHECKING:
-    from wasabi.inference.result import TimeCourseResult
+from wasabi.inference.result import TimeCourseResult
 
 _FALSE_ALARMS = 0.02  # the chance that an arm without effect has a clear response in any gene
 _CLEAR = 3.0  # standard errors, from which a difference is more than sampling

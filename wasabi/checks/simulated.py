@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,12 +10,10 @@ import pandas as pd
 from wasabi.arrays import Array, Indices
 from wasabi.checks.observed import Observed
 from wasabi.checks.projection import GENES_FOR_DEPTH
+from wasabi.inference.result import TimeCourseResult
 from wasabi.model.arms import baseline
 from wasabi.model.clock import network_step
 from wasabi.model.simulator import Simulator
-
-if TYPE_CHECKING:
-    from wasabi.inference.result import TimeCourseResult
 
 _GENE_CELL_STEPS = 1e8  # for each arm: about a fifth of a second
 _CORRELATED_GENES = 200

@@ -44,5 +44,5 @@ def add_method(parser: ArgumentParser) -> None:
 
 
 def run(*, data: list[str], quiet: bool, **options: Any) -> None:
-    result = wasabi.infer(data[0] if len(data) == 1 else data, progress=not quiet, **options)
+    result = wasabi.infer(data, progress=not quiet, **options)
     conclude(result, options["out"], quiet=quiet)

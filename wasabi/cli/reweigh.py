@@ -35,8 +35,7 @@ def run(
     with Folder(out) as destination:
         if not overwrite:
             destination.refuse_any_run()
-    source = data[0] if len(data) == 1 else data
-    result = wasabi.reweigh(folder, source, progress=not quiet, **options)
+    result = wasabi.reweigh(folder, data, progress=not quiet, **options)
     result.save(out, overwrite)
     conclude(result, out, quiet=quiet, findings=_changes(result))
 

@@ -53,8 +53,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(*, data: list[str], quiet: bool, **options: Any) -> None:
-    source = data[0] if len(data) == 1 else data
-    result = wasabi.infer_snapshot(source, progress=not quiet, **options)
+    result = wasabi.infer_snapshot(data, progress=not quiet, **options)
     findings = f"{top_edges(result)}\n\n{_best_logic(result.models)}"
     if result.cells["pseudotime"].isna().all():  # the notes say why
         findings = "No trajectory, so no network."

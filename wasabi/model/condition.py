@@ -7,8 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from wasabi.errors import InputError
-
 Edge = tuple[str, str]
 Schedule = Mapping[float, float]
 """{time: dose from then on}. The dose is 0 before the first time; 1 is that of the experiment."""
@@ -62,28 +60,6 @@ class Condition:
         """The genes that are acted on directly, also through an edge or a parameter."""
         places = [*self.genes, *self.removed, *(change.place for change in self.changes)]
         return {place if isinstance(place, str) else place[1] for place in places}
-
-    @property
-    def restimulates(self) -> bool:
-        return self.stimulus != STEP_UP
-
-    def __add__(self, other: Condition) -> Condition:
-        """Both at once. `other` prevails on a gene, and on the stimulus if it has its own."""
-        if self.forced and other.forced and self.start != other.start:
-            raise InputError(f"One condition cannot hold both {self} and {other}: align --start.")
-        lowered, raised = (
-            {gene: level for gene, level in levels.items() if gene not in other.genes}
-            for levels in (self.knockdown, self.overexpress)
-        )
-        return Condition(
-            knockdown=dict(sorted((lowered | other.knockdown).items())),
-            overexpress=dict(sorted((raised | other.overexpress).items())),
-            removed=tuple(sorted({*self.removed, *other.removed})),
-            changes=self.changes + other.changes,
-            stimulus=other.stimulus if other.restimulates else self.stimulus,
-            start=other.start if other.forced else self.start,
-            arm=other.arm or self.arm,
-        )
 
     def to_json(self) -> dict[str, Any]:
         """As plain values, which `from_json` reads."""

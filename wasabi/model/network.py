@@ -166,7 +166,7 @@ def stimulus_effect(theta: ArrayLike) -> NDArray[np.float64]:
     )
 
 
-def basal(initial: float, low: float, high: float, factor: float = 1.0) -> float:
-    """The beta that puts a rate of equation 2 at `initial`, given the regulators' Hill product."""
+def basal(initial: float, low: float, high: float) -> float:
+    """The beta that puts a rate of equation 2 at `initial`, without regulators."""
     share = min(max((initial - low) / (high - low), 1e-6), 1 - 1e-6) if high > low else 0.5
-    return share / (1 - share) / factor
+    return share / (1 - share)

@@ -9,7 +9,6 @@ import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wasabi.arrays import Floats
 from wasabi.data.cells import STIMULUS, TimeCourse
 from wasabi.errors import InputError, names_keywords
 from wasabi.model.arms import baseline, perturbable
@@ -68,15 +67,6 @@ def simulate(
         condition = replace(condition, stimulus=read_schedule(stimulus))
     simulator = Simulator(networks, [condition], stops, changes)
     return simulator.sample(network, condition, cells, seed, changes)
-
-
-def follow(
-    network: nx.DiGraph, times: ArrayLike, cells: int, seed: int, arm: str | None = None
-) -> Floats:
-    """Measured values (genes, times, cells) of one set of cells, read at each sorted time."""
-    condition = baseline(network, arm)
-    simulator = Simulator([network], [condition], np.asarray(times, float))
-    return simulator.measured(network, condition, cells, seed)
 
 
 def check_sampling(cells: int, values_per_cell: int) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,12 +12,10 @@ from matplotlib.figure import Figure
 from wasabi.checks.projection import Projection
 from wasabi.checks.simulated import FitCheck
 from wasabi.data.names import match_name
+from wasabi.inference.result import TimeCourseResult
 from wasabi.plot import clouds, style
 from wasabi.plot.genes import require
 from wasabi.plot.panels import WIDTH, GivenAxes, colour_bar, key, message, panels, title
-
-if TYPE_CHECKING:
-    from wasabi.inference.result import TimeCourseResult
 
 MOST_ARMS = 12
 _MOST_CELLS, _MOST_PAIRS = 2500, 20_000

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,11 +11,9 @@ from wasabi.data import LIKELY
 from wasabi.data.cells import STIMULUS
 from wasabi.data.names import match_name
 from wasabi.errors import InputError
+from wasabi.inference.result import TimeCourseResult
 from wasabi.loading import AnyResult
 from wasabi.results.result import Result
-
-if TYPE_CHECKING:
-    from wasabi.inference.result import TimeCourseResult
 
 Genes = str | Iterable[str] | None
 

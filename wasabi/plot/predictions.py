@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,13 +15,11 @@ from wasabi.checks.predicted import real_means, real_shares
 from wasabi.checks.projection import Projection
 from wasabi.data.names import match_name
 from wasabi.errors import InputError
+from wasabi.loading import AnyResult
 from wasabi.plot import clouds, style
 from wasabi.plot.genes import Genes
 from wasabi.plot.panels import WIDTH, GivenAxes, key, message, panels, title
 from wasabi.prediction.effects import Prediction
-
-if TYPE_CHECKING:
-    from wasabi.loading import AnyResult
 
 MOST_PANELS = 12
 _BINS, _FEWEST_CELLS = 14, 15  # along each side of the map, and behind one arrow

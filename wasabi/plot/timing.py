@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from wasabi.checks.observed import Observed
+from wasabi.inference.result import TimeCourseResult
 from wasabi.plot import style
 from wasabi.plot.genes import Genes, by_confidence, choose, require
 from wasabi.plot.panels import WIDTH, key, margin, message, name_rows, panels
-
-if TYPE_CHECKING:
-    from wasabi.inference.result import TimeCourseResult
 
 MOST_GENES = 150
 _ROW, _TICKS = 11.0, 10

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from wasabi.arrays import Array
 from wasabi.data.cells import STIMULUS
-from wasabi.model.condition import Condition
+from wasabi.model.condition import STEP_UP, Condition
 from wasabi.prediction.ensemble import Ensemble
 from wasabi.prediction.evidence import log_likelihood
 from wasabi.prediction.experiment import Experiment
@@ -72,7 +72,7 @@ def _drives(experiment: Experiment, perturbation: Condition, length: float) -> A
     clear = np.abs(e.observed) > _MOVED * e.level + 2 * np.sqrt(e.sampling)
     shares = e.observed / np.maximum(e.level, 1e-12) * clear.any(axis=1, keepdims=True)
     shares = np.vstack([shares, _doses(perturbation.stimulus.items(), e.times) - (e.times > 0)])
-    onset = min(perturbation.start, 0.0) if perturbation.restimulates else perturbation.start
+    onset = perturbation.start if perturbation.stimulus == STEP_UP else min(perturbation.start, 0.0)
     knots = np.r_[min(max(onset, -length), e.times[0] - 1e-9 * length), e.times]
     delays = [
         [np.interp(e.times - lag * length, knots, unit) for unit in np.eye(len(knots))[1:]]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -14,13 +14,11 @@ from wasabi import plot
 from wasabi.checks.edges import against_trend, arm_tests
 from wasabi.checks.simulated import FitCheck
 from wasabi.data.cells import STIMULUS
+from wasabi.inference.result import TimeCourseResult
 from wasabi.plot import agreement, distributions, ensemble, style
 from wasabi.plot.genes import by_confidence, response_times, stimulated
 from wasabi.report import findings
 from wasabi.report.inline import rounded
-
-if TYPE_CHECKING:
-    from wasabi.inference.result import TimeCourseResult
 
 _CANDIDATES_LISTED, _FITS_DRAWN, _ARMS_PER_GENE = 10, 12, 5
 _ROWS_DRAWN = 60  # genes

@@ -52,10 +52,6 @@ class Posterior:
             logs = np.array([logs.get(key, default) for key, default in defaults])
         return np.bincount(self.slots, logs) / np.bincount(self.slots)
 
-    def named(self, logs: Array) -> dict[ParameterName, float]:
-        """Values in the order of the keys, by key."""
-        return dict(zip(self.keys, logs.tolist(), strict=True))
-
     def fit(
         self, starts: Sequence[Array] | Array, iterations: int = 60, scout: int = 8
     ) -> PosteriorMode:
