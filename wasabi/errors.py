@@ -2,7 +2,9 @@
 
 import difflib
 import functools
+import math
 from collections.abc import Callable
+from numbers import Integral
 from typing import Any, ParamSpec, TypeVar
 
 Arguments = ParamSpec("Arguments")
@@ -15,6 +17,14 @@ class InputError(ValueError):
 
 class KeywordError(InputError, TypeError):
     """A function was given a keyword that it does not take."""
+
+
+def checked_count(name: str, value: object, most: float = math.inf) -> int:
+    """A whole number from 1 to `most`, which the user knows as `name`."""
+    if not (isinstance(value, Integral) and 1 <= int(value) <= most):
+        allowed = "of at least 1" if most == math.inf else f"from 1 to {most:,}"
+        raise InputError(f"{name} must be a whole number {allowed}, not {value!r}.")
+    return int(value)
 
 
 def names_keywords(

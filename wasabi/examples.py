@@ -1,7 +1,6 @@
 """Networks with known edges, to simulate and then infer. Rates are per hour."""
 
 from collections.abc import Mapping
-from numbers import Integral
 from typing import Any
 
 import networkx as nx
@@ -9,7 +8,7 @@ import numpy as np
 
 from wasabi.arrays import Floats
 from wasabi.data.cells import STIMULUS
-from wasabi.errors import InputError
+from wasabi.errors import checked_count
 from wasabi.estimation.protein import threshold
 from wasabi.model.clock import Clock
 from wasabi.model.network import basal, hill, interaction, new_network
@@ -51,11 +50,10 @@ def negative_feedback() -> nx.DiGraph:
 
 def tree(genes: int, seed: int = 0) -> nx.DiGraph:
     """A random tree of at most four levels below the stimulus, with rising and falling genes."""
-    if not isinstance(genes, Integral) or genes < 1:
-        raise InputError(f"genes must be a whole number of at least 1, not {genes!r}.")
+    checked_count("genes", genes)
     random = np.random.default_rng(seed)
     names = [f"G{number:0{len(str(genes))}}" for number in random.permutation(genes) + 1]
-    above, design = [STIMULUS], {}
+    above, design = [STIMULUS], dict[str, Any]()
     for level in np.array_split(names, min(_LEVELS, (genes + 1) // 2)):
         for gene in level.tolist():
             theta = random.uniform(5.0, 7.0) * (1 if random.random() < 0.65 else -1)

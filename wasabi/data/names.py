@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from wasabi.errors import InputError
 
@@ -44,6 +45,13 @@ def made_unique(names: Iterable[str]) -> list[str]:
             taken.add(candidate)
         seen[name] += 1
     return names
+
+
+def several(given: Any) -> list[Any]:
+    """None, one thing or many, as a list."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(given)
+    return [] if given is None else [given]
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

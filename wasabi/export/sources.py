@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import TypeAlias
 
 import networkx as nx
 
-from wasabi.errors import InputError
+from wasabi.errors import InputError, checked_count
 from wasabi.loading import AnyResult
 from wasabi.results.result import Result
 
@@ -23,6 +22,4 @@ def whole_network(source: Source, candidate: int | None) -> nx.DiGraph:
     networks = source.candidates if isinstance(source, Result) else [source]
     if candidate is None:
         return networks[0]
-    if not (isinstance(candidate, Integral) and 1 <= candidate <= len(networks)):
-        raise InputError(f"The candidate must be from 1 to {len(networks)}, not {candidate!r}.")
-    return networks[candidate - 1]
+    return networks[checked_count("The candidate", candidate, len(networks)) - 1]

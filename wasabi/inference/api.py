@@ -6,12 +6,11 @@ import hashlib
 import json
 import os
 from importlib import import_module
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from wasabi.errors import InputError, names_keywords
+from wasabi.errors import InputError, checked_count, names_keywords
 from wasabi.estimation import KnownRates, known_rates
 from wasabi.inference.arms import arm_settings, read_arms, refuse_arms
 from wasabi.inference.problem import Problem, Search
@@ -92,8 +91,10 @@ def infer(
         A folder for the result, in which an interrupted run resumes; whether to replace another's.
     """
     _check_method(method, chains)
-    candidates = _count("candidates", candidates, MAX_CANDIDATES)
-    chains, seed = _count("chains", chains, MAX_CHAINS), checked_seed(seed)
+    if candidates is not None:
+        candidates = checked_count("--candidates", candidates, MAX_CANDIDATES)
+    chains = None if chains is None else checked_count("--chains", chains, MAX_CHAINS)
+    seed = checked_seed(seed)
     cells = read(data, regulators=regulators, design=design, **reading)
     cells, conditions = read_arms(cells, design, stimulus, start)
     if method == "marginal":
@@ -146,14 +147,6 @@ def _check_method(method: str, chains: int | None) -> None:
         raise InputError(f"There is no method {method!r}; choose {' or '.join(METHODS)}.")
     if chains is not None and method != "joint":
         raise InputError("Only the joint method has chains: leave out --chains.")
-
-
-def _count(name: str, value: int | None, most: int) -> int | None:
-    if value is None:
-        return None
-    if not (isinstance(value, Integral) and 1 <= value <= most):
-        raise InputError(f"--{name} must be a whole number from 1 to {most:,}, not {value!r}.")
-    return int(value)
 
 
 def _digest(known: KnownRates) -> str:

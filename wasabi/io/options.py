@@ -6,12 +6,12 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
-from wasabi.data.names import listed
+from wasabi.data.names import listed, several
 from wasabi.data.units import SCALES
-from wasabi.errors import InputError
+from wasabi.errors import InputError, checked_count
 
 Names = Iterable[str] | str
 Where = Mapping[str, Any] | Names
@@ -60,8 +60,8 @@ class Options:
             raise InputError(f"--values must be one of {listed(SCALES)}, not {self.values!r}.")
         if self.genes_in not in (None, "rows", "columns"):
             raise InputError(f"--genes-in must be 'rows' or 'columns', not {self.genes_in!r}.")
-        if self.top is not None and (not isinstance(self.top, Integral) or self.top < 1):
-            raise InputError(f"--top must be a whole number of at least 1, not {self.top!r}.")
+        if self.top is not None:
+            checked_count("--top", self.top)
         limit = self.detection_limit
         if limit is not None and not (isinstance(limit, Real) and math.isfinite(limit)):
             raise InputError(f"--detection-limit must be a number, not {limit!r}.")
@@ -92,9 +92,9 @@ class Options:
 def parse_where(where: Where | None) -> dict[str, list[str]]:
     """The accepted labels by column, from a mapping or from texts such as `line=E14,R1`."""
     if isinstance(where, Mapping):
-        return {str(column): as_list(labels) for column, labels in where.items()}
+        return {str(column): list(map(str, several(labels))) for column, labels in where.items()}
     accepted: dict[str, list[str]] = {}
-    for condition in as_list(where):
+    for condition in map(str, several(where)):
         column, equals, labels = condition.partition("=")
         if not equals:
             raise InputError(f"--where takes COLUMN=VALUE or COLUMN=A,B, not {condition!r}.")
@@ -104,12 +104,6 @@ def parse_where(where: Where | None) -> dict[str, list[str]]:
 
 def parse_names(names: Names | None) -> tuple[str, ...]:
     """Names from a list, or from texts such as `A,B`; the comma in a pattern's `{1,2}` stays."""
-    parts = (part.strip() for text in as_list(names) for part in re.split(r",(?!\d*})", text))
+    texts = map(str, several(names))
+    parts = (part.strip() for text in texts for part in re.split(r",(?!\d*})", text))
     return tuple(filter(None, parts))
-
-
-def as_list(labels: Any) -> list[str]:
-    """None, one label or several, as text."""
-    if isinstance(labels, Iterable) and not isinstance(labels, str):
-        return [str(label) for label in labels]
-    return [] if labels is None else [str(labels)]

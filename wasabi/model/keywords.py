@@ -11,7 +11,7 @@ from typing import Any
 import networkx as nx
 
 from wasabi.data.cells import STIMULUS
-from wasabi.data.names import listed, match_name, match_names, repeated
+from wasabi.data.names import listed, match_name, match_names, repeated, several
 from wasabi.errors import InputError
 from wasabi.model.arms import arms_under, baseline, perturbable
 from wasabi.model.condition import BEFORE, STEP_UP, Change, Condition, Edge, Schedule, named
@@ -85,13 +85,6 @@ def condition_for(
     stimulus = base.stimulus if keywords.get("stimulus") is None else added.stimulus
     start = added.start if networks[0].graph.get("timed", True) else BEFORE
     return replace(added, stimulus=stimulus, start=start, arm=base.arm)
-
-
-def several(given: Any) -> list[Any]:
-    """None, one thing or many, as a list."""
-    if isinstance(given, Iterable) and not isinstance(given, str):
-        return list(given)
-    return [] if given is None else [given]
 
 
 def numbered(given: Numbers | None, genes: Sequence[str] = ()) -> list[tuple[str, object]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import networkx as nx
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wasabi.data.cells import STIMULUS, TimeCourse
-from wasabi.errors import InputError, names_keywords
+from wasabi.errors import InputError, checked_count, names_keywords
 from wasabi.model.arms import baseline, perturbable
 from wasabi.model.condition import Condition
 from wasabi.model.keywords import Stimulus, condition_for, read_schedule
@@ -71,9 +70,7 @@ def simulate(
 
 def check_sampling(cells: int, values_per_cell: int) -> None:
     """Refuse a number of cells that is none, or too many to hold."""
-    if not isinstance(cells, Integral) or cells < 1:
-        raise InputError(f"--cells must be a whole number of at least 1, not {cells!r}.")
-    if cells * values_per_cell > MAX_VALUES:
+    if checked_count("--cells", cells) * values_per_cell > MAX_VALUES:
         raise InputError(f"Cells x times x genes is over {MAX_VALUES:,}; ask for fewer.")
 
 

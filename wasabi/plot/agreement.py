@@ -11,10 +11,9 @@ from matplotlib.figure import Figure
 
 from wasabi.checks.projection import Projection
 from wasabi.checks.simulated import FitCheck
-from wasabi.data.names import match_name
 from wasabi.inference.result import TimeCourseResult
 from wasabi.plot import clouds, style
-from wasabi.plot.genes import require
+from wasabi.plot.genes import named, require
 from wasabi.plot.panels import WIDTH, GivenAxes, colour_bar, key, message, panels, title
 
 MOST_ARMS = 12
@@ -69,10 +68,8 @@ def arms(
     require(result, "time-course")
     check = FitCheck(result)
     known = check.strongest_arms()
-    if arms is None:
-        return draw_arms(check, known[:MOST_ARMS], ax)
-    names = [arms] if isinstance(arms, str) else arms
-    return draw_arms(check, [match_name(name, known, "perturbed arm") for name in names], ax)
+    labels = known[:MOST_ARMS] if arms is None else named(arms, known, "perturbed arm")
+    return draw_arms(check, labels, ax)
 
 
 def draw_arms(check: FitCheck, labels: list[str], ax: GivenAxes = None) -> Figure:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
 
 from wasabi.data import LIKELY
 from wasabi.data.cells import STIMULUS
-from wasabi.data.names import match_name
+from wasabi.data.names import match_name, several
 from wasabi.errors import InputError
 from wasabi.inference.result import TimeCourseResult
 from wasabi.loading import AnyResult
@@ -25,13 +25,16 @@ def require(result: object, kind: str | None = None) -> None:
         raise InputError(f"This plot is of a {kind} result, not of a {result.kind} one.")
 
 
+def named(names: Genes, known: Collection[str], kind: str = "gene") -> list[str]:
+    """The members of `known` that the user named, each once."""
+    return list(dict.fromkeys(match_name(name, known, kind) for name in several(names)))
+
+
 def choose(result: AnyResult, genes: Genes, ranked: Iterable[str], most: int) -> list[str]:
     """All the `genes` that the user named, or else the first `most` of `ranked`."""
     if genes is None:
         return list(ranked)[:most]
-    known = list(result.best)
-    names = [match_name(name, known) for name in ([genes] if isinstance(genes, str) else genes)]
-    if not (names := [name for name in dict.fromkeys(names) if name != STIMULUS]):
+    if not (names := [name for name in named(genes, result.best) if name != STIMULUS]):
         raise InputError("Name at least one gene, or leave genes= out.")
     return names
 

@@ -13,11 +13,10 @@ from matplotlib.ticker import PercentFormatter
 from wasabi.arrays import Array
 from wasabi.checks.predicted import real_means, real_shares
 from wasabi.checks.projection import Projection
-from wasabi.data.names import match_name
 from wasabi.errors import InputError
 from wasabi.loading import AnyResult
 from wasabi.plot import clouds, style
-from wasabi.plot.genes import Genes
+from wasabi.plot.genes import Genes, named
 from wasabi.plot.panels import WIDTH, GivenAxes, key, message, panels, title
 from wasabi.prediction.effects import Prediction
 
@@ -33,7 +32,7 @@ def courses(prediction: Prediction, *, genes: Genes = None, ax: GivenAxes = None
     A panel for each of the `genes` named, or else for the 12 that move most.
     """
     table = _checked(prediction).effects.set_index("gene")
-    shown = _named(genes, table.index.unique(), "gene") or prediction.largest["gene"][:MOST_PANELS]
+    shown = named(genes, table.index.unique(), "gene") or prediction.largest["gene"][:MOST_PANELS]
     if not len(shown):
         return message(ax, "No gene moves by more than 5% of its level.")
     figure, every = _compared(prediction, table, list(shown), real_means(prediction), ax)
@@ -58,7 +57,7 @@ def fates(
     present = table.groupby("group")[["baseline", "perturbed"]].max().max(axis=1) >= 0.01
     sizes = table["effect"].abs().groupby("group").max()[present]
     largest = sizes.sort_values(ascending=False, kind="stable").index[:MOST_PANELS]
-    shown = _named(types, table.index.unique(), "cell type") or list(largest)
+    shown = named(types, table.index.unique(), "cell type") or list(largest)
     figure, every = _compared(prediction, table, shown, real_shares(prediction), ax)
     for axes in every:
         axes.set(ylabel="share of cells", ylim=(0, min(1.02, max(0.1, axes.get_ylim()[1]))))
@@ -149,8 +148,3 @@ def _checked(prediction: Prediction) -> Prediction:
     if not isinstance(prediction, Prediction):
         raise InputError("This plot is of a prediction, as from wasabi.predict.")
     return prediction
-
-
-def _named(names: str | Iterable[str] | None, known: pd.Index, kind: str) -> list[str]:
-    names = [names] if isinstance(names, str) else [] if names is None else names
-    return list(dict.fromkeys(match_name(name, known, kind) for name in names))

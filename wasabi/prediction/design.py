@@ -12,9 +12,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from wasabi.arrays import Array, Indices
+from wasabi.data.names import several
 from wasabi.errors import names_keywords
 from wasabi.model.condition import Condition
-from wasabi.model.keywords import Genes, several
+from wasabi.model.keywords import Genes
 from wasabi.model.network import linked
 from wasabi.model.simulation import check_sampling
 from wasabi.prediction.ensemble import Ensemble, Source

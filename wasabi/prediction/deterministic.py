@@ -99,8 +99,8 @@ class Deterministic:
         variance = np.average((paths - mean) ** 2 + noise, axis=0, weights=shares)
         return np.array([mean.T, variance.T])[:, pd.Index(network).get_indexer(genes)]
 
-    def values(
-        self, network: nx.DiGraph, condition: Condition, genes: list[str], cells: int, seed: int
+    def measured(
+        self, network: nx.DiGraph, condition: Condition, cells: int, seed: int, *, genes: list[str]
     ) -> Array:
         sample = self.sample(part_above(network, genes), condition, cells, seed)
         values = sample.values[:, pd.Index(sample.genes).get_indexer(genes)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -14,18 +13,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from wasabi.arrays import Array, Indices
+from wasabi.arrays import Array, Floats, Indices
 from wasabi.data.cells import ARM_KINDS, TimeCourse
-from wasabi.data.names import listed
+from wasabi.data.names import listed, several
 from wasabi.data.units import Units
 from wasabi.errors import InputError
 from wasabi.loading import AnyResult, load
 from wasabi.model.arms import arms_under, perturbable
 from wasabi.model.condition import Condition
-from wasabi.model.keywords import Genes, condition_for, several
+from wasabi.model.keywords import Genes, condition_for
 from wasabi.model.network import genes_of
 from wasabi.model.simulation import check_network
-from wasabi.prediction.types import CellTypes, cell_types
+from wasabi.model.simulator import Simulator
+from wasabi.prediction.types import CellTypes, group_column
 from wasabi.results.files import StrPath
 from wasabi.results.result import Result
 
@@ -44,9 +44,9 @@ class Solver(Protocol):
     ) -> Array:
         """The mean and variance (2, genes, times) of measured values."""
 
-    def values(
-        self, network: nx.DiGraph, condition: Condition, genes: list[str], cells: int, seed: int
-    ) -> Array:
+    def measured(
+        self, network: nx.DiGraph, condition: Condition, cells: int, seed: int, *, genes: list[str]
+    ) -> Array | Floats:
         """Measured values (genes, times, cells) on a linear scale; a cell may recur in time."""
 
     def sample(
@@ -55,9 +55,29 @@ class Solver(Protocol):
         """`cells` independent cells at each time, on a linear scale."""
 
 
+class Stochastic(Simulator):
+    """The `Solver` of stochastic networks."""
+
+    def __init__(
+        self, ensemble: Ensemble, conditions: Sequence[Condition], times: Array, units: Units
+    ) -> None:
+        super().__init__(ensemble.networks, conditions, times)
+        self._units = units
+
+    def moments(
+        self, network: nx.DiGraph, condition: Condition, genes: list[str], cells: int, seed: int
+    ) -> Array:
+        values = self.measured(network, condition, cells, seed, genes=genes)
+        scaled = self._units.from_linear(values)
+        return np.array([scaled.mean(axis=2), scaled.var(axis=2)])
+
+
 @dataclass(frozen=True, eq=False)
-class Ensemble(ABC):
-    """Networks over the same genes, best first, with `weights` that sum to 1."""
+class Ensemble:
+    """Networks over the same genes, best first, with `weights` that sum to 1.
+
+    They are a time course's; `SnapshotEnsemble` overrides what differs for a snapshot's.
+    """
 
     networks: list[nx.DiGraph]
     weights: Array
@@ -75,25 +95,25 @@ class Ensemble(ABC):
             weights = np.ones(1)
         if not (np.all(weights >= 0) and 0 < weights.sum() < np.inf):
             raise InputError("The networks' weights must be 0 or more, and not all 0.")
-        # Each on demand, so that neither kind pays for the other's libraries.
+        # On demand, so that a time course does not pay for a snapshot's libraries.
         if networks[0].graph.get("model") == "ode":
             from wasabi.prediction.deterministic import SnapshotEnsemble
 
             return SnapshotEnsemble(networks, weights / weights.sum(), result)
-        from wasabi.prediction.stochastic import CourseEnsemble
-
         for network in () if result else networks:
             check_network(network)
-        return CourseEnsemble(networks, weights / weights.sum(), result)
+        return Ensemble(networks, weights / weights.sum(), result)
 
-    @abstractmethod
     def solver(self, conditions: Sequence[Condition], times: Array, units: Units) -> Solver:
         """For all the `conditions` that will be asked of it, with moments in `units`."""
+        return Stochastic(self, conditions, times, units)
 
     @property
-    @abstractmethod
     def sampling_times(self) -> Array:
         """The data's times, or some that span its process."""
+        if self.result is None or not isinstance(self.result.data, TimeCourse):
+            raise InputError("A bare network has no sampling times: give times=[...].")
+        return self.result.data.sampling_times
 
     @property
     def genes(self) -> list[str]:
@@ -145,10 +165,15 @@ class Ensemble(ABC):
         return {(kind, gene): self.condition(**{kind: [gene]}, **shared) for kind, gene in pairs}
 
     def cell_types(self, groups: str | None) -> CellTypes:
-        """Of the cells that were fitted."""
+        """Of the fitted cells: by the column `groups`, or else their own, branches, or clusters."""
         if self.result is None:
             raise InputError("Cell types need real cells: give a result, not a bare network.")
-        return cell_types(self.result.data, groups, self._branches())
+        data = self.result.data
+        if (column := group_column(data, groups)) is not None:
+            return CellTypes(data, column, data.annotations[column].tolist())
+        if (branches := self._branches()) is not None and branches.nunique() > 1:
+            return CellTypes(data, "fate", branches.fillna("").tolist())
+        return CellTypes(data, "cluster", None)
 
     def _branches(self) -> pd.Series | None:
         return None

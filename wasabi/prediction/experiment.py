@@ -10,7 +10,7 @@ from wasabi.arrays import Array, Indices, Mask
 from wasabi.data.cells import TimeCourse
 from wasabi.data.names import match_name, match_names
 from wasabi.errors import InputError
-from wasabi.estimation.moments import winsorised
+from wasabi.estimation.moments import split, winsorised
 from wasabi.io.times import is_time_column, to_hours
 from wasabi.model.condition import Condition
 from wasabi.model.network import rate_at
@@ -138,8 +138,7 @@ def _readings(cells: Cells, ensemble: Ensemble, column: str | None) -> tuple[Arr
 
 def _means(values: Array, index: Indices) -> tuple[Array, Array]:
     """Means (genes, readings) and their sampling variances."""
-    values = winsorised(values)
-    samples = [values[index == reading] for reading in range(index.max() + 1)]
+    samples = split(winsorised(values), index)
     means = np.column_stack([sample.mean(axis=0) for sample in samples])
     return means, np.column_stack([sample.var(axis=0) / len(sample) for sample in samples])
 

@@ -46,11 +46,12 @@ class Twins:
         for number, condition in tracked(tasks, "simulating cells", self.progress):
             network, seed = networks[number], stream_key(self.seed, "cells", number)
             if condition is None:
-                twins = self._solver.values(network, self.baseline, genes, cells, seed).T
+                measured = self._solver.measured(network, self.baseline, cells, seed, genes=genes)
+                twins = measured.astype(float).T
                 found.append(unchanged := readout(twins.swapaxes(0, 1), twins.swapaxes(0, 1), []))
             elif moved := sorted(reached(network, condition, self.baseline).intersection(genes)):
                 values = twins.copy()
-                changed = self._solver.values(network, condition, moved, cells, seed)
+                changed = self._solver.measured(network, condition, cells, seed, genes=moved)
                 values[..., columns.get_indexer(moved)] = changed.T
                 found.append(readout(values.swapaxes(0, 1), twins.swapaxes(0, 1), condition.genes))
             else:

@@ -26,7 +26,6 @@ Ancestry = tuple[str, int]
 """A gene, and the bits of itself and its ancestors, which all genes of a loop have in common."""
 
 CELLS = 500
-_LINEAR = Units()
 _NOT_SIMULATED = dict.fromkeys(("weight", "accepted", "fit_distance", "worst_fit_distance"))
 
 
@@ -46,7 +45,7 @@ class Responses:
         *,
         baseline: Condition | None = None,
         cells: int = CELLS,
-        units: Units = _LINEAR,
+        units: Units,
         seed: int = 0,
         progress: bool | None = False,
     ) -> None:

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 import pandas as pd
 
 from wasabi.arrays import Array
-from wasabi.data.names import listed, match_names
+from wasabi.data.names import listed, match_name, match_names, several
 from wasabi.errors import InputError, names_keywords
-from wasabi.model.keywords import Genes, several
+from wasabi.model.keywords import Genes
 from wasabi.model.simulation import check_sampling
 from wasabi.prediction.ensemble import Ensemble, Source
 from wasabi.prediction.fates import Twins
@@ -72,7 +72,7 @@ def screen(
     baseline = ensemble.condition(condition=condition)
     twins = Twins(ensemble, baseline, list(options.values()), times, checked_seed(seed), progress)
     if types is not None and is_type:
-        names = types.names if target is None else [types.names[types.named(target)]]
+        names = types.names if target is None else [match_name(target, types.names)]
         found = twins.shares(types, cells)[..., 0, [types.names.index(name) for name in names]]
     elif gene is not None:
         names, units = [gene], ensemble.units

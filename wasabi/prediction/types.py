@@ -101,21 +101,8 @@ class CellTypes:
         """The share of each of `names` along the last axis of `types`."""
         return np.stack([(types == k).mean(axis=-1) for k in range(len(self.names))], axis=-1)
 
-    def named(self, name: str) -> int:
-        """The position of a type in `names`."""
-        return self.names.index(match_name(name, self.names, "cell type"))
-
     def _logs(self, values: Array) -> Array:
         return np.log1p(np.maximum(values, 0) / self._unit)
-
-
-def cell_types(data: CellData, groups: str | None, branches: pd.Series | None = None) -> CellTypes:
-    """By the column `groups`, or else by the data's own groups, `branches`, or clusters."""
-    if (column := group_column(data, groups)) is not None:
-        return CellTypes(data, column, data.annotations[column].tolist())
-    if branches is not None and branches.nunique() > 1:
-        return CellTypes(data, "fate", branches.fillna("").tolist())
-    return CellTypes(data, "cluster", None)
 
 
 def group_column(data: CellData, groups: str | None) -> str | None:

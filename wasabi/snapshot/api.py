@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from wasabi.arrays import Array, Indices
+from wasabi.data.names import several
 from wasabi.errors import InputError, names_keywords
 from wasabi.io.reading import read_snapshot
 from wasabi.model.edge_prior import EdgePrior, read_prior
@@ -109,7 +110,7 @@ def infer_snapshot(
     snapshot = read_snapshot(data, groups=groups, regulators=regulators, **reading)
     varying = varying_genes(snapshot)
     _check_genes(varying.values, method)
-    ties = [ties] if isinstance(ties, str) else list(ties)
+    ties = several(ties)
     known = read_prior(
         snapshot.genes,
         regulators=regulators,

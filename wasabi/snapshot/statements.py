@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wasabi.data.names import match_name
+from wasabi.data.names import match_name, several
 from wasabi.errors import InputError
 from wasabi.model.edge_prior import EdgePrior
 from wasabi.snapshot.fit.priors import KINETIC, Tie
@@ -82,7 +82,7 @@ def read_priors(
         pairs: list[tuple[str, object]] = list(priors.items())
     else:
         pairs = [
-            (text.partition("=")[0], text.partition("=")[2].split(",")) for text in _listed(priors)
+            (text.partition("=")[0], text.partition("=")[2].split(",")) for text in several(priors)
         ]
     stated = {}
     for place, given in pairs:
@@ -114,9 +114,9 @@ def read_models(
 ) -> dict[int, tuple[Logic, ...]]:
     """From {"Z": ["X AND NOT Y", "X OR NOT Y"]} or ["Z=X AND NOT Y", "Z=X OR NOT Y"]."""
     if isinstance(models, Mapping):
-        pairs = [(gene, text) for gene, own in models.items() for text in _listed(own)]
+        pairs = [(gene, text) for gene, own in models.items() for text in several(own)]
     else:
-        pairs = [text.partition("=")[::2] for text in _listed(models)]
+        pairs = [text.partition("=")[::2] for text in several(models)]
     found: dict[int, tuple[Logic, ...]] = {}
     for gene, text in pairs:
         target, logic = _index(gene, genes), read_logic(text, genes)
@@ -189,10 +189,6 @@ def read_logic(text: str, genes: Sequence[str]) -> Logic:
     if words[1:] or len(dict(factors)) < len(factors) or masks not in GATES.get(len(factors), ()):
         raise unreadable
     return Logic(tuple(dict(factors)), tuple(dict(factors).values()), masks)
-
-
-def _listed(texts: str | Iterable[str]) -> Iterable[str]:
-    return [texts] if isinstance(texts, str) else texts
 
 
 def _index(name: str, genes: Sequence[str]) -> int:
