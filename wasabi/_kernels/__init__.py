@@ -39,11 +39,12 @@ def _choose_instruction_set() -> str:
 INSTRUCTION_SET = _choose_instruction_set()
 
 if TYPE_CHECKING:
-    from wasabi._kernels import core, likelihood
+    from wasabi._kernels import core, likelihood, ode
 else:
     with cores.variables(cores.UNBOUND):
         core = import_module(f"{__name__}.{INSTRUCTION_SET}.core")
         likelihood = import_module(f"{__name__}.{INSTRUCTION_SET}.likelihood")
+        ode = import_module(f"{__name__}.{INSTRUCTION_SET}.ode")
 
 _local = threading.local()
 _importing_process = os.getpid()

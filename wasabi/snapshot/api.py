@@ -118,7 +118,8 @@ def infer_snapshot(
         forbidden=forbidden,
         edge_prior=edge_prior,
     )
-    about = partial(read_statements, ties, priors or {}, models or {}, known, max_inputs)
+    statements_about = partial(read_statements, ties, priors or {}, models or {}, known, max_inputs)
+    statements = statements_about(varying.genes)
     inputs = {"cells": snapshot.digest(), "prior": known.digest()}
     if pseudotime is not None:
         given = given_pseudotime(snapshot, pseudotime).to_csv()
@@ -132,7 +133,7 @@ def infer_snapshot(
         "method": method,
         "max_inputs": max_inputs,
         "ties": ties,
-        **about(varying.genes).settings(),
+        **statements.settings(),
     }
     with Run(
         SnapshotResult.kind,
@@ -161,7 +162,9 @@ def infer_snapshot(
         ordering, connected = full.take(timed), varying_genes(varying.subset(timed))
         _check_genes(connected.values, method)
         expression = expression.take(timed, np.flatnonzero(np.isin(varying.genes, connected.genes)))
-        tied, stated, offered, known = about(connected.genes)
+        if connected.genes != varying.genes:
+            statements = statements_about(connected.genes)
+        tied, stated, offered, known = statements
         if has_trajectory(connected, expression, clusters=not full.time_given):
             origin = connected.cells.index(full.root)
             cells = OrderedCells(expression, ordering, origin, branches, neighbours)

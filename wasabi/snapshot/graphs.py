@@ -19,8 +19,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from wasabi._kernels import ode
 from wasabi.errors import InputError
-from wasabi.snapshot._kernel import ode
 from wasabi.snapshot.fit.priors import ParameterName
 from wasabi.snapshot.logic import Logic, Structure, wiring
 

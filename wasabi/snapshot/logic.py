@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wasabi.snapshot._kernel import ode
+from wasabi._kernels import ode
 
 # Gates as sums (OR) of products (AND); each term's bits name its inputs.
 GATES: dict[int, list[tuple[int, ...]]] = {

@@ -66,10 +66,8 @@ def find_waves(
     Measured `proteins` replace those computed from the mRNA. `depth` (cells,) divides each cell.
     """
     if len(data.sampling_times) < 2:
-        table, windows = (
-            pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS),
-            Windows.scaled(1.0, np.arange(2.0)),
-        )
+        table = pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
+        windows = Windows.scaled(1.0, np.arange(2.0))
         return Waves(table, _classes(data.genes, table, windows), windows)
     times, fine = data.sampling_times, fine_times(data.sampling_times)
     mrna, decay = time_means(data, depth), _at(d0, times)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import networkx as nx
@@ -156,11 +157,9 @@ class _Trial:
         old = [math.log(abs(theta)) for _, theta in self._old]
         if self._task.like:
             return [[*old, *(math.log(abs(theta)) for theta in self._task.like)]]
-        new: list[list[float]] = [[]]
-        for name, _ in self._task.option:
-            sizes = _LOOP_THETAS if name == self._gene else _THETAS[:: len(self._task.option)]
-            new = [[*guess, math.log(size)] for guess in new for size in sizes]
-        return [[*old, *guess] for guess in new]
+        option = self._task.option
+        sizes = [_LOOP_THETAS if n == self._gene else _THETAS[:: len(option)] for n, _ in option]
+        return [[*old, *map(math.log, new)] for new in product(*sizes)]
 
     def tune(self, point: Array) -> tuple[list[float], float, float]:
         """Set the thetas of a point, with betas that keep the gene at rest; return all three."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from wasabi.arrays import Array
 from wasabi.parallel.cancellation import check_cancelled
 from wasabi.snapshot.fit.emulators import PseudoSeries
 from wasabi.snapshot.fit.likelihoods import Model, PosteriorMode, gene_posterior
-from wasabi.snapshot.fit.priors import ParameterName, Priors, kinetic_keys
+from wasabi.snapshot.fit.priors import Priors
 from wasabi.snapshot.fit.structure_prior import TOGETHER, SignedEdgePrior
 from wasabi.snapshot.logic import Logic, Structure
 from wasabi.snapshot.statements import read_models, read_priors, read_ties
@@ -31,46 +30,32 @@ STARTS = np.array(
 )
 
 
-class GeneFits(NamedTuple):
-    """One gene's fitted models, likeliest first, and the `dispersion` of its best."""
-
-    target: int
-    fits: dict[Logic, PosteriorMode]
-    dispersion: float
-
-    def logs(self, logic: Logic) -> dict[ParameterName, float]:
-        """A model's parameters."""
-        keys = kinetic_keys(((self.target, logic),))
-        return dict(zip(keys, self.fits[logic]["logs"].tolist(), strict=True))
+Screened = list[dict[Logic, Model]]
+"""Each gene's fitted models, likeliest first. They share the dispersion of its best."""
 
 
 def screen_genes(
     series: PseudoSeries, priors: Priors, structure_prior: SignedEdgePrior, run: Runner = HERE
-) -> list[GeneFits]:
+) -> Screened:
     """Each gene's likely models, and its best pair of inputs with a third."""
-    genes = range(len(series.scale))
+    genes, untied = range(len(series.scale)), replace(priors, ties=())
     found = run.map(
         _screen,
-        (series, replace(priors, ties=()), structure_prior),
+        (series, untied, structure_prior),
         genes,
         label="fitting gene models",
         seconds=0.06 * len(genes) * len(series.counts),
         threads=True,
     )
     return [
-        GeneFits(
-            g,
-            {
-                Logic(*map(tuple, logic)): fit
-                for logic, fit in zip(own["logics"], own["fits"], strict=True)
-            },
-            own["dispersion"],
-        )
-        for g, own in enumerate(found)
+        {Logic(*m): Model(((g, Logic(*m)),), series, untied, dispersion, fit) for m, fit in fits}
+        for g, (fits, dispersion) in enumerate(found)
     ]
 
 
-def _screen(shared: tuple[PseudoSeries, Priors, SignedEdgePrior], target: int) -> dict[str, Any]:
+def _screen(
+    shared: tuple[PseudoSeries, Priors, SignedEdgePrior], target: int
+) -> tuple[list[object], float]:
     series, priors, structure_prior = shared
     fits: dict[Logic, PosteriorMode] = {}
 
@@ -97,11 +82,7 @@ def _screen(shared: tuple[PseudoSeries, Priors, SignedEdgePrior], target: int) -
         others = {target, *structure_prior.regulators(target)[:TOGETHER]} - {*pair.inputs}
         ranked = fit_all([logic for g in sorted(others) for logic in pair.extended(g)], dispersion)
     ranked = fit_all(ranked[0].other_gates(), dispersion)
-    return {
-        "logics": [[list(part) for part in logic] for logic in ranked],
-        "fits": [fits[logic] for logic in ranked],
-        "dispersion": float(dispersion),
-    }
+    return [(tuple(logic), fits[logic]) for logic in ranked], float(dispersion)
 
 
 def fit_genes(

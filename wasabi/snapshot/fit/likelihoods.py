@@ -9,8 +9,8 @@ from typing import Any, Self, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
+from wasabi._kernels import ode
 from wasabi.arrays import Array, Indices
-from wasabi.snapshot._kernel import ode
 from wasabi.snapshot.fit.emulators import PseudoSeries
 from wasabi.snapshot.fit.priors import ParameterName, Priors, kinetic_keys
 from wasabi.snapshot.logic import Structure, wiring

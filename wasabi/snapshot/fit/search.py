@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from wasabi.snapshot.fit.genes import GeneFits
+from wasabi.snapshot.fit.genes import Screened
 from wasabi.snapshot.fit.likelihoods import Model
 from wasabi.snapshot.fit.network import NetworkFitter, calibrate, update_dispersion
 from wasabi.snapshot.fit.priors import ParameterName
@@ -24,7 +24,7 @@ LEEWAY = (2.5, 1.5, 1.0)  # times that bound, beyond which each next round is no
 
 def search_networks(
     fitter: NetworkFitter,
-    screened: list[GeneFits],
+    screened: Screened,
     structure_prior: SignedEdgePrior,
     run: Runner,
     insist: bool = False,
@@ -35,7 +35,9 @@ def search_networks(
     in that gene alone. Unless told to `insist`, gives up if the cells stay unexplained.
     """
     # Feedback mends many flaws of an emulator, so only the whole network may bring it in.
-    structure = tuple((g, min(fits, key=lambda m: g in m.inputs)) for g, fits, _ in screened)
+    structure = tuple(
+        (g, min(fits, key=lambda m: g in m.inputs)) for g, fits in enumerate(screened)
+    )
     fitter, best = calibrate(fitter, structure, _screened_logs(structure, screened), run)
     explained = EXPLAINED_IF_VARYING if np.ptp(fitter.free.variance) else EXPLAINED
     seconds = 12 * len(structure) * fitter.seconds  # of a round
@@ -77,7 +79,7 @@ def _try_swaps(
     fitter: NetworkFitter,
     best: Model,
     earlier: list[dict[Logic, Model]],
-    screened: list[GeneFits],
+    screened: Screened,
     structure_prior: SignedEdgePrior,
     run: Runner,
 ) -> list[dict[Logic, Model]]:
@@ -85,7 +87,7 @@ def _try_swaps(
     places = [
         (g, logic)
         for g, current in best.structure
-        for logic in structure_prior.stated.get(g) or _offers(current, screened[g])
+        for logic in structure_prior.stated.get(g) or _offers(g, current, list(screened[g]))
         if logic != current and structure_prior.allows(g, logic)
     ]
     tasks, owners = [], []
@@ -100,10 +102,10 @@ def _try_swaps(
                 tasks.append((structure, [best.logs | own], False))
                 owners.append((g, logic))
                 continue
-        if logic in screened[g].fits:
-            starts.append(([best.logs | screened[g].logs(logic)], fitter.branched))
+        if logic in screened[g]:
+            starts.append(([best.logs | screened[g][logic].logs], fitter.branched))
         # The other genes have adapted to a needless input, so its removal gets a fresh start.
-        if fitter.branched and simpler and logic in list(screened[g].fits)[: 2 * FEW]:
+        if fitter.branched and simpler and logic in list(screened[g])[: 2 * FEW]:
             starts.append(
                 (fitter.fresh_starts(best.logs | _screened_logs(structure, screened)), True)
             )
@@ -116,10 +118,10 @@ def _try_swaps(
     return swaps
 
 
-def _offers(current: Logic, screened: GeneFits) -> list[Logic]:
+def _offers(target: int, current: Logic, screened: list[Logic]) -> list[Logic]:
     """The best screened models (all, if few), and those with an input fewer or the other gate."""
-    loops = [logic for logic in screened.fits if screened.target in logic.inputs]
-    offers = [logic for logic in screened.fits if logic not in loops]
+    loops = [logic for logic in screened if target in logic.inputs]
+    offers = [logic for logic in screened if logic not in loops]
     offers = offers + loops[:OFFERS] if len(offers) <= FEW else offers[:OFFERS] + loops[:1]
     offers += [current.without(source) for source in current.inputs]
     if len(current.inputs) == 2:
@@ -127,8 +129,8 @@ def _offers(current: Logic, screened: GeneFits) -> list[Logic]:
     return list(dict.fromkeys(offers))
 
 
-def _screened_logs(structure: Structure, screened: list[GeneFits]) -> dict[ParameterName, float]:
-    known = [screened[g].logs(logic) for g, logic in structure if logic in screened[g].fits]
+def _screened_logs(structure: Structure, screened: Screened) -> dict[ParameterName, float]:
+    known = [screened[g][logic].logs for g, logic in structure if logic in screened[g]]
     return {key: x for logs in known for key, x in logs.items()}
 
 
@@ -150,9 +152,7 @@ def _improve(
     better = winners[first]
     for g in rest:
         if winners[g] is not best:
-            own: dict[ParameterName, float] = {
-                k: x for k, x in winners[g].logs.items() if k.target == g
-            }
+            own = {key: x for key, x in winners[g].logs.items() if key.target == g}
             structure = _swapped(better.structure, *winners[g].structure[g])
             starts = [better.logs | own, own | better.logs]
             (both,) = fitter.fit_all([(structure, starts, False)], run)

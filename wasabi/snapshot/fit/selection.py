@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import networkx as nx
@@ -14,7 +14,7 @@ from scipy.special import softmax
 from wasabi.arrays import Array
 from wasabi.model.streams import stream_key
 from wasabi.snapshot.fit.emulators import PseudoSeries
-from wasabi.snapshot.fit.genes import GeneFits, fit_together, screen_genes
+from wasabi.snapshot.fit.genes import Screened, fit_together, screen_genes
 from wasabi.snapshot.fit.likelihoods import Model
 from wasabi.snapshot.fit.network import NetworkFitter, calibrate
 from wasabi.snapshot.fit.priors import ParameterName, Priors
@@ -110,12 +110,7 @@ def select_models(
                 "Models were compared by refitting the whole network with each.",
             )
 
-    untied = replace(fitter.priors, ties=())
-    models = [
-        {logic: Model(((g, logic),), series, untied, scale, fit) for logic, fit in fits.items()}
-        for g, fits, scale in screened
-    ]
-    alternatives = _ranked(models, shares)
+    alternatives = _ranked(screened, shares)
     chosen, others = [own[0].model for own in alternatives], _draw(alternatives, seed)
     note = "Models were compared gene by gene, over resamples of the cells."
     if method == "auto" and small:
@@ -129,18 +124,15 @@ def select_models(
     return Selection(alternatives, blocks, others, edges, note)
 
 
-def _by_gene(
-    screened: list[GeneFits], bagged: Bagged, prior: SignedEdgePrior
-) -> tuple[Shares, Array]:
+def _by_gene(screened: Screened, bagged: Bagged, prior: SignedEdgePrior) -> tuple[Shares, Array]:
     """The regression's posterior, mixed with that of the fits to emulated inputs.
 
     Only the fits can weigh the models that the user stated, or a gene's own feedback.
     """
     fitted, mixed, weights = [], [], []
-    for g, fits, _ in screened:
-        scores = [
-            fit["log_evidence"] / OVERCONFIDENCE + prior.log_prior(g, m) for m, fit in fits.items()
-        ]
+    for g, fits in enumerate(screened):
+        evidence = {m: model.fit["log_evidence"] for m, model in fits.items()}
+        scores = [evidence[m] / OVERCONFIDENCE + prior.log_prior(g, m) for m in fits]
         usable = all(prior.allows(g, m) for m in prior.suggested[g][:1]) and g not in prior.stated
         weights.append(weight := EMULATED if usable else 1.0)
         fitted.append(own := dict(zip(fits, softmax(scores).tolist(), strict=True)))
