@@ -11,7 +11,7 @@ STEPS = [WaveStep(g, 1.0, tuple(((r, 1),) for r in own)) for g, own in DISTANCES
 
 
 def calibrate_all(tasks):
-    return [(DISTANCES[task.gene][task.option[0][0]], [1.0], 1.0, 1.0) for task in tasks]
+    return [(t.option, 1.0, 1.0, t.end, DISTANCES[t.gene][t.option[0][0]]) for t in tasks]
 
 
 def distances(**limits):

@@ -34,6 +34,8 @@ _READERS = {".mtx": cellranger.from_mtx, ".h5": cellranger.from_h5, ".loom": ann
 @contextmanager
 def opened(source: Any, options: Options, *, timed: bool) -> Iterator[Matrix]:
     """The selected cells with all their annotations; files stay open while the block runs."""
+    if isinstance(source, list | tuple) and len(source) == 1:
+        source = source[0]
     source, options = _beeline(source, options, timed)
     parts = parts_of(source, options)
     tables = [read_sheet(table) for table in options.cell_table]
@@ -42,7 +44,7 @@ def opened(source: Any, options: Options, *, timed: bool) -> Iterator[Matrix]:
     with ExitStack() as stack:
         matrices, cells = [], 0
         for part in parts:
-            with _blamed(part.name if len(parts) > 1 else None):
+            with _named_in_errors(part.name if len(parts) > 1 else None):
                 matrix = _read(part, options, known_cells, stack)
                 matrices.append(_annotated(matrix, part, parts, tables))
             check_stored(cells := cells + len(matrix), 0, options)
@@ -57,8 +59,6 @@ def opened(source: Any, options: Options, *, timed: bool) -> Iterator[Matrix]:
 
 def _beeline(source: Any, options: Options, timed: bool) -> tuple[Any, Options]:
     """In a folder of BEELINE's, the cells are in one file and their times in another."""
-    if isinstance(source, list | tuple) and len(source) == 1:
-        source = source[0]
     if not paths.is_folder(source) or not (Path(source).expanduser() / _BEELINE_CELLS).exists():
         return source, options
     folder = Path(source).expanduser()
@@ -73,7 +73,7 @@ def _files_of(part: Part) -> list[Any]:
 
 
 @contextmanager
-def _blamed(name: str | None) -> Iterator[None]:
+def _named_in_errors(name: str | None) -> Iterator[None]:
     try:
         yield
     except InputError as error:
@@ -145,7 +145,7 @@ def _merged(parts: list[Part], matrices: list[Matrix], options: Options) -> Matr
                 f"{part.name} has no gene in common with {parts[0].name}: "
                 "name just the files that hold cells."
             )
-        with _blamed(part.name):
+        with _named_in_errors(part.name):
             check_genes(matrix.genes)
     for part, matrix, found in zip(parts, matrices, positions, strict=True):
         odd = sorted(set(matrix.genes) - {matrix.genes[found[gene]] for gene in shared})

@@ -34,10 +34,12 @@ class HiddenState:
     @cached_property
     def delays(self) -> Floats | None:
         """How late each cell hears the stimulus, if any does."""
-        law = self._graph.get("delay")
-        if not (law and law["mean"] > 0 and self._graph.get("timed", True)):
+        delay = self._graph.get("delay")
+        if not (delay and delay["mean"] > 0 and self._graph.get("timed", True)):
             return None
-        delays = self._stream("delay").gamma(law["shape"], law["mean"] / law["shape"], self._drawn)
+        delays = self._stream("delay").gamma(
+            delay["shape"], delay["mean"] / delay["shape"], self._drawn
+        )
         return np.broadcast_to(delays.astype(np.float32), self._shape)
 
     @cached_property

@@ -5,9 +5,12 @@ from __future__ import annotations
 import shutil
 import sys
 import time
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar
+
+Task = TypeVar("Task")
 
 _LONG_JOB_SECONDS = 10.0
 _LINE_SECONDS = 5.0
@@ -88,6 +91,19 @@ class Progress:
             self._bar = tqdm(total=1.0, bar_format=layout, ncols=columns - 1, nrows=rows)
         self._bar.n = fraction
         self._bar.set_description_str(f"{times}: {label}")
+
+
+def tracked(tasks: Sequence[Task], label: str, show: bool | None) -> Iterator[Task]:
+    """The tasks, with progress on stderr; by default once they have turned out to take long."""
+    progress = Progress(show)
+    progress.expected = len(tasks)
+    progress.begin(label, len(tasks))
+    try:
+        for task in tasks:
+            yield task
+            progress.advance(1)
+    finally:
+        progress.close(finished=progress.done == len(tasks))
 
 
 def _clock(seconds: float) -> str:

@@ -18,9 +18,10 @@ from wasabi.model.condition import Condition
 from wasabi.model.keywords import Genes
 from wasabi.model.network import linked
 from wasabi.model.simulation import check_sampling
+from wasabi.parallel.progress import tracked
 from wasabi.prediction.ensemble import Ensemble, Source
 from wasabi.prediction.evidence import confusion
-from wasabi.prediction.responses import Responses, tracked
+from wasabi.prediction.responses import Responses
 from wasabi.results.provenance import checked_seed
 
 COLUMNS = ["perturbation", "gene", "information", "read_genes", "read_times"]
@@ -76,9 +77,9 @@ def suggest(
         units=ensemble.modelled_units,
         seed=checked_seed(seed),
     )
-    wirings = _wirings(ensemble)
+    models = _model_labels(ensemble)
     rows = [
-        (kind, gene, *_worth(ensemble, responses, wirings, perturbation, stops, cells))
+        (kind, gene, *_assessed(ensemble, responses, models, perturbation, stops, cells))
         for kind, gene, perturbation in tracked(options, "simulating experiments", progress)
     ]
     table = pd.DataFrame(rows, columns=COLUMNS).astype({"information": float})
@@ -127,27 +128,27 @@ def _disputed_regulators(ensemble: Ensemble) -> list[str]:
     return sorted(sorted(dispute, key=lambda gene: -dispute[gene])[:MOST_GENES])
 
 
-def _wirings(ensemble: Ensemble) -> Indices:
+def _model_labels(ensemble: Ensemble) -> Indices:
     """(networks, genes) labels, equal where a gene has the same regulators, signs and logic."""
     labels: dict[Hashable, int] = {}
     genes = ensemble.genes
     return np.array(
         [
-            [labels.setdefault(_wiring(network, gene), len(labels)) for gene in genes]
+            [labels.setdefault(_gene_model(network, gene), len(labels)) for gene in genes]
             for network in ensemble.networks
         ]
     )
 
 
-def _wiring(network: nx.DiGraph, gene: str) -> Hashable:
+def _gene_model(network: nx.DiGraph, gene: str) -> Hashable:
     signs = frozenset((name, edge.get("sign")) for name, edge in network.pred[gene].items())
     return signs, frozenset(map(frozenset, network.nodes[gene].get("terms", ())))
 
 
-def _worth(
+def _assessed(
     ensemble: Ensemble,
     responses: Responses,
-    wirings: Indices,
+    models: Indices,
     perturbation: Condition,
     times: Array,
     cells: int,
@@ -155,7 +156,7 @@ def _worth(
     """An experiment's information, and the genes and times that carry it."""
     means, variances = responses.under(perturbation)
     effects, genes, weights = means - responses.baseline, np.array(ensemble.genes), ensemble.weights
-    telling = (np.ptp(wirings, axis=0) > 0) & np.ptp(effects, axis=0).any(axis=1)
+    telling = (np.ptp(models, axis=0) > 0) & np.ptp(effects, axis=0).any(axis=1)
     telling &= ~np.isin(genes, perturbation.genes)
     sampling = np.average(variances + responses.baseline_variance, axis=0, weights=weights) / cells
     level = np.average(np.maximum(means, responses.baseline).max(axis=2), axis=0, weights=weights)
@@ -168,7 +169,7 @@ def _worth(
         )
         return np.concatenate(
             [
-                _information(a, wirings[:, own], weights)
+                _information(a, models[:, own], weights)
                 for a, own in zip(alike, batches, strict=True)
             ]
         )
@@ -184,9 +185,9 @@ def _worth(
     return float(by_gene.sum()), genes[read].tolist(), times[np.sort(best)].tolist()
 
 
-def _information(alike: Array, wirings: Indices, weights: Array) -> Array:
-    """Per gene, in bits: the expected log of the factor by which its true wiring gains."""
-    same = (wirings[:, None] == wirings[None]) * weights[:, None]
+def _information(alike: Array, models: Indices, weights: Array) -> Array:
+    """Per gene, in bits: the expected log of the factor by which its true model gains."""
+    same = (models[:, None] == models[None]) * weights[:, None]
     within = (same * alike).sum(axis=1) / same.sum(axis=1)
     overall = (weights[:, None] * alike).sum(axis=1)
     return np.maximum(np.round(weights @ np.log2(within / overall), 9), 0.0)

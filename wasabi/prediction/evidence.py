@@ -2,7 +2,7 @@
 
 No candidate is exact, so a response may be off by a share of the gene's level and a share of
 itself, beyond sampling error. The errors are Student's t, and those of one gene's times are far
-from independent. `suggest` expects what `reweigh` finds, because both use this law.
+from independent. `suggest` expects what `reweigh` finds, because both use this distribution.
 """
 
 from __future__ import annotations

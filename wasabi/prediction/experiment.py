@@ -72,8 +72,8 @@ def measure_responses(
     predicted, unperturbed, error, top = _expected(ensemble, first, perturbation, times, seed)
 
     expected = np.average(predicted, axis=0, weights=ensemble.weights)
-    stirred = np.average(np.abs(predicted), axis=0, weights=ensemble.weights)
-    steady = measured[:, None] & (stirred < _STEADY * top) & (unperturbed > 3 * _STEADY * top)
+    size = np.average(np.abs(predicted), axis=0, weights=ensemble.weights)
+    steady = measured[:, None] & (size < _STEADY * top) & (unperturbed > 3 * _STEADY * top)
     depth = _relative_depth(means, unperturbed, steady)
     if depth is not None:
         means, sampling = means / depth, sampling / depth**2

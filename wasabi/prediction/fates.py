@@ -14,8 +14,9 @@ from wasabi.data.cells import TimeCourse
 from wasabi.data.units import Units
 from wasabi.model.condition import Condition
 from wasabi.model.streams import stream_key
+from wasabi.parallel.progress import tracked
 from wasabi.prediction.ensemble import Ensemble, Solver
-from wasabi.prediction.responses import reached, tracked
+from wasabi.prediction.responses import reached
 from wasabi.prediction.types import CellTypes
 
 Readout = Callable[[Array, Array, list[str]], Array]

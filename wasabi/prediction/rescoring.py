@@ -40,7 +40,7 @@ def edge_factors(
 ) -> Array:
     """The log of the factor by which the experiment multiplies the odds of each row of `edges`."""
     genes, fits = ensemble.genes, candidate_fits(experiment)
-    drives = _drives(experiment, perturbation, ensemble.sampling_times[-1])
+    responses = _regulator_responses(experiment, perturbation, ensemble.sampling_times[-1])
     rows = pd.Index([*genes, STIMULUS]).get_indexer(edges["regulator"])
     signs, scores = np.where(edges["sign"] == "+", 1.0, -1.0), edges["score"].to_numpy(float)
     names, by_target = edges["regulator"].to_numpy(object), edges.groupby("target").indices
@@ -54,19 +54,19 @@ def edge_factors(
         has = np.zeros((len(ensemble.networks), len(own)), bool)
         for k, network in enumerate(ensemble.networks):
             has[k, [position[name] for name in network.pred[gene] if name in position]] = True
-        pushes = drives[rows[own]] * signs[own, None, None]
-        following, unmoved = _following(experiment, column, pushes)
+        inputs = responses[rows[own]] * signs[own, None, None]
+        following, unmoved = _following(experiment, column, inputs)
         if gene in perturbation.forced:  # Its own change hides what its regulators do.
             following[:] = unmoved = -np.inf
         top = max(fits[:, column].max(), following.max(initial=unmoved))
         likelihoods = (np.exp(each - top) for each in (fits[:, column], following, unmoved))
         factors[own] = _factors(
-            ensemble.weights, has, scores[own], pushes.any(axis=(1, 2)), *likelihoods
+            ensemble.weights, has, scores[own], inputs.any(axis=(1, 2)), *likelihoods
         )
     return factors
 
 
-def _drives(experiment: Experiment, perturbation: Condition, length: float) -> Array:
+def _regulator_responses(experiment: Experiment, perturbation: Condition, length: float) -> Array:
     """Each regulator's response over its level, (genes + stimulus, lags, times); 0 if slight."""
     e = experiment
     clear = np.abs(e.observed) > _MOVED * e.level + 2 * np.sqrt(e.sampling)
@@ -89,15 +89,15 @@ def _doses(schedule: Iterable[tuple[float, float]], times: Array) -> Array:
     return doses
 
 
-def _following(experiment: Experiment, row: int, pushes: Array) -> tuple[Array, float]:
-    """The log likelihood of a gene's response if it follows each push, and if it stays put."""
+def _following(experiment: Experiment, row: int, inputs: Array) -> tuple[Array, float]:
+    """The log likelihood of a gene's response if it follows each input, and if it stays put."""
     e = experiment
     observed, control, sampling, level = (
         each[row] for each in (e.observed, e.unperturbed, e.sampling, e.level)
     )
     unmoved = float(log_likelihood(observed, np.zeros_like(observed), sampling, level))
-    following, moved = np.full(len(pushes), unmoved), pushes.any(axis=(1, 2))
-    reached = control + level * _GAINS[:, None, None] * pushes[moved, None]
+    following, moved = np.full(len(inputs), unmoved), inputs.any(axis=(1, 2))
+    reached = control + level * _GAINS[:, None, None] * inputs[moved, None]
     predicted = np.clip(reached, np.minimum(control, 0), _HEADROOM * level) - control
     fits = log_likelihood(observed, predicted, sampling, level).reshape(
         -1, len(_GAINS) * len(_LAGS)
@@ -115,7 +115,7 @@ def _factors(
     following: Array,
     unmoved: Array,
 ) -> Array:
-    """The log of the mean likelihood of a target's wirings with each edge, over those without.
+    """The log of the mean likelihood of a target's models with each edge, over those without.
 
     `has` is (networks, edges); `simulated` is a likelihood per network, `following` per edge.
     """

@@ -6,8 +6,7 @@ on those, and a perturbation changes it only from above.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
 
 import networkx as nx
 import numpy as np
@@ -18,10 +17,9 @@ from wasabi.data.units import Units
 from wasabi.model.arms import arms_under
 from wasabi.model.condition import Condition
 from wasabi.model.network import linked
-from wasabi.parallel.progress import Progress
+from wasabi.parallel.progress import tracked
 from wasabi.prediction.ensemble import Ensemble
 
-Task = TypeVar("Task")
 Ancestry = tuple[str, int]
 """A gene, and the bits of itself and its ancestors, which all genes of a loop have in common."""
 
@@ -96,19 +94,6 @@ def reached(network: nx.DiGraph, perturbation: Condition, baseline: Condition) -
         sources.update(nx.get_node_attributes(network, "drift"))
     shifted = nx.get_node_attributes(network, "loadings") if any(added.shifts) else {}
     return linked(network.succ, sources).union(shifted)
-
-
-def tracked(tasks: Sequence[Task], label: str, show: bool | None) -> Iterator[Task]:
-    """The tasks, with progress on stderr; by default once they have turned out to take long."""
-    progress = Progress(show)
-    progress.expected = len(tasks)
-    progress.begin(label, len(tasks))
-    try:
-        for task in tasks:
-            yield task
-            progress.advance(1)
-    finally:
-        progress.close(finished=progress.done == len(tasks))
 
 
 class _Variants:

@@ -13,9 +13,8 @@ from wasabi.data.names import listed
 from wasabi.model.edge_prior import EdgePrior
 from wasabi.model.trust import Trust
 from wasabi.snapshot import tables
-from wasabi.snapshot.fit.emulators import PseudoSeries
+from wasabi.snapshot.fit.emulators import PseudoSeries, on_grid
 from wasabi.snapshot.fit.likelihoods import LatentCells
-from wasabi.snapshot.fit.network import on_grid
 from wasabi.snapshot.fit.priors import BIAS_SD, KINETIC, ParameterName, Tie
 from wasabi.snapshot.fit.sampling import sample_posteriors, unsettled
 from wasabi.snapshot.fit.selection import RivalNetwork, Selection

@@ -8,13 +8,7 @@ import numpy as np
 
 from wasabi.inference.fit import gene_distances, record_fit
 from wasabi.inference.marginal.beam import grow
-from wasabi.inference.marginal.calibration import (
-    FitInputs,
-    Proposal,
-    calibrate,
-    fitted,
-    seconds_per_task,
-)
+from wasabi.inference.marginal.calibration import FitInputs, Proposal, calibrate, seconds_per_task
 from wasabi.inference.marginal.networks import Ancestry, GeneFit, ancestry, build
 from wasabi.inference.marginal.schedule import WaveStep, schedule
 from wasabi.model.edge_prior import EdgePrior
@@ -45,7 +39,7 @@ def unregulated_at_best(inputs: FitInputs, run: Run) -> dict[str, GeneFit]:
     tasks = [Proposal(gene, last, (), ()) for gene in genes]
     seconds = len(genes) * seconds_per_task(inputs.clock) / 2
     found = run.map(calibrate, inputs, tasks, label="calibrating", seconds=seconds)
-    return dict(zip(genes, map(fitted, tasks, found), strict=True))
+    return dict(zip(genes, map(GeneFit._make, found), strict=True))
 
 
 def measured_networks(

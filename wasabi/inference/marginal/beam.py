@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wasabi.arrays import Array
-from wasabi.inference.marginal.calibration import Calibrated, Proposal, fitted
+from wasabi.inference.marginal.calibration import Calibrated, Proposal
 from wasabi.inference.marginal.networks import GeneFit, ancestry
 from wasabi.inference.marginal.schedule import Option, WaveStep
 from wasabi.model.edge_prior import EdgePrior
@@ -63,7 +63,7 @@ def grow(
         ]
         new = [task for task in dict.fromkeys(tasks) if task not in done]
         started = [_started_from(task, like.get(task.option)) for task in new]
-        done.update(zip(new, map(fitted, new, calibrate_all(started)), strict=True))
+        done.update(zip(new, map(GeneFit._make, calibrate_all(started)), strict=True))
         return [done[task] for task in tasks]
 
     def on_leader(step: WaveStep, options: list[Option]) -> dict[Option, GeneFit]:
@@ -80,7 +80,7 @@ def grow(
         comparisons.append((gene, distances))
         # An edge that the leader has already may be just what another candidate lacks.
         expected = dict.fromkeys(step.options, min(distances.values())) | distances
-        worthwhile = [o for o in step.options if o not in new or _earns_place(o, distances)]
+        worthwhile = [o for o in step.options if o not in new or _improves_fit(o, distances)]
         pairs = heapq.nsmallest(
             _SHORTLIST * width,
             ((c, option) for c in beam for option in worthwhile if c.lacks(gene, option)),
@@ -127,7 +127,7 @@ def _prior_odds(prior: EdgePrior, regulator: str, gene: str, sign: int) -> float
     return odds * (1 + math.tanh(sign * plus / 2) if math.isfinite(plus) else 1.0)
 
 
-def _earns_place(option: Option, distances: Mapping[Option, float]) -> bool:
+def _improves_fit(option: Option, distances: Mapping[Option, float]) -> bool:
     """Whether the option fits better than it does without its last edge."""
     simpler = distances.get(option[:-1]) if option else None
     return option in distances and (simpler is None or distances[option] < _EDGE_GAIN * simpler)

@@ -62,16 +62,8 @@ class Proposal(NamedTuple):
     like: tuple[float, ...] = ()
 
 
-Calibrated = tuple[float, list[float], float, float]
-"""What a worker sends back: the fit distance, the thetas (old edges first) and the two betas."""
-
-
-def fitted(task: Proposal, found: Calibrated) -> GeneFit:
-    """The outcome of a calibration, with its regulators' names."""
-    distance, thetas, beta_on, beta_off = found
-    old = dict(task.ancestry).get(task.gene)
-    names = [name for name, _ in (*(old.thetas if old else ()), *task.option)]
-    return GeneFit(tuple(zip(names, thetas, strict=True)), beta_on, beta_off, task.end, distance)
+Calibrated = tuple[tuple[tuple[str, float], ...], float, float, float, float]
+"""The fields of a `GeneFit`, as a worker sends them back."""
 
 
 def seconds_per_task(clock: Clock) -> float:
@@ -98,7 +90,8 @@ def calibrate(inputs: FitInputs, task: Proposal) -> Calibrated:
         # One seed for all of a gene's options, so that chance favours none of them.
         seed=stream_key(inputs.seed, task.gene, "walk"),
     )
-    return least, *trial.tune(best)
+    thetas, beta_on, beta_off = trial.tune(best)
+    return tuple(thetas.items()), beta_on, beta_off, task.end, least
 
 
 class _Trial:
@@ -130,7 +123,9 @@ class _Trial:
         self._inputs = proteins[[needed.index(name) for name in self._stepper.inputs]]
         for name, paths in zip(self._stepper.inputs, self._inputs, strict=True):
             above = [fit.until for _, fit in ancestry(fits, [name])]
-            _steer(paths, inputs.proteins[name], int(clock.index(min(above, default=np.inf))))
+            _scale_to_mean(
+                paths, inputs.proteins[name], int(clock.index(min(above, default=np.inf)))
+            )
         self._at_rest = {}  # how saturated each edge is in some cells, from 0 to 1
         for name in sources:
             edge, level = (
@@ -161,13 +156,14 @@ class _Trial:
         sizes = [_LOOP_THETAS if n == self._gene else _THETAS[:: len(option)] for n, _ in option]
         return [[*old, *map(math.log, new)] for new in product(*sizes)]
 
-    def tune(self, point: Array) -> tuple[list[float], float, float]:
+    def tune(self, point: Array) -> tuple[dict[str, float], float, float]:
         """Set the thetas of a point, with betas that keep the gene at rest; return all three."""
-        thetas = (self._signs * np.exp(point[:-1])).tolist()
+        sizes = (self._signs * np.exp(point[:-1])).tolist()
+        thetas = dict(zip(self._regulators, sizes, strict=True))
         beta_on, beta_off = self._balanced_betas(thetas)
         shift = math.exp(point[-1])
         betas = beta_on * shift, beta_off / shift
-        self._stepper.retune(self._gene, dict(zip(self._regulators, thetas, strict=True)), *betas)
+        self._stepper.retune(self._gene, thetas, *betas)
         return thetas, *betas
 
     def distance(self) -> float:
@@ -183,12 +179,12 @@ class _Trial:
         distances = self._marginals.distances(measured, [self._gene])
         return float(mean_of_worst(distances[0, : self._judged]))
 
-    def _balanced_betas(self, thetas: list[float]) -> tuple[float, float]:
+    def _balanced_betas(self, thetas: dict[str, float]) -> tuple[float, float]:
         """The betas that keep the gene's mean before the stimulus, despite its regulators."""
         if not self._at_rest:
             return self._node["beta_on"], self._node["beta_off"]
         factors = np.ones((2, 1, _BALANCED_CELLS))
-        for name, theta in zip(self._regulators, thetas, strict=True):
+        for name, theta in thetas.items():
             if name != STIMULUS:
                 factors *= 1 + np.expm1(theta * _ON_OFF) * self._at_rest[name]
         # That suits the typical cell. Cells differ, so the mean of them all is then set on a grid.
@@ -203,7 +199,7 @@ class _Trial:
         return np.log((kon / (kon + koff)).sum(axis=1) / drive.shape[2])
 
 
-def _steer(paths: Floats, expected: Array, start: int) -> None:
+def _scale_to_mean(paths: Floats, expected: Array, start: int) -> None:
     """From step `start` on, scale a protein's paths (steps + 1, cells) to follow `expected`.
 
     Its later waves have no cause yet, but a target must be calibrated against them all the same.

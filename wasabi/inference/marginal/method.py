@@ -88,7 +88,7 @@ def _search_main(problem: Problem, run: Run) -> Search:
     )
     candidates.sort(key=lambda network: network.graph["fit_distance"])
     limit = acceptance_threshold(inputs, waves, candidates[0], DIRECTED_RUNS, run)
-    _judge(candidates, waves, limit, unregulated.graph["fit_distance"])
+    _weigh(candidates, waves, limit, unregulated.graph["fit_distance"])
     for network in candidates:
         restore_unit(network, unit)
     genes = gene_table(problem.data, candidates[0], waves, _PARAMETERS)
@@ -151,7 +151,7 @@ def _grow_candidates(
     return list(distinct.values()), comparisons
 
 
-def _judge(candidates: list[nx.DiGraph], waves: Waves, limit: float, unregulated: float) -> None:
+def _weigh(candidates: list[nx.DiGraph], waves: Waves, limit: float, unregulated: float) -> None:
     """Give each candidate its weight, and the distances that its own is to be compared with."""
     best = candidates[0]
     changing = waves.classes.index[waves.classes != "flat"]

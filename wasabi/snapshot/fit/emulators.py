@@ -124,3 +124,9 @@ def gaussian_process(counts: Array, means: Array, scatter: Array) -> Array:
         curves[:, better] = ((kernel * root) @ dual)[:, better]
         best = np.maximum(best, fit.max(axis=0))
     return centre + curves
+
+
+def on_grid(curves: Array) -> Array:
+    """Curves (genes, branches, any times) on the emulators' times."""
+    own, wanted = np.linspace(0, 1, curves.shape[2]), np.linspace(0, 1, TIMES)
+    return np.apply_along_axis(lambda curve: np.interp(wanted, own, curve), 2, curves)

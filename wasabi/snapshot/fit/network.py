@@ -151,9 +151,3 @@ def update_dispersion(
     """Count the cells for as little as the model's dispersion warrants, and refit."""
     fitter = replace(fitter, dispersion=max(LEAST_DISPERSION, Residuals.of(model).dispersion()))
     return fitter, fitter.fit_all([(model.structure, [model.logs], False)], run)[0]
-
-
-def on_grid(curves: Array) -> Array:
-    """Curves (genes, branches, any times) on the emulators' times."""
-    own, wanted = np.linspace(0, 1, curves.shape[2]), np.linspace(0, 1, TIMES)
-    return np.apply_along_axis(lambda curve: np.interp(wanted, own, curve), 2, curves)

@@ -69,7 +69,7 @@ def find_branches(
         offers = [
             tip
             for length, tip, base in _possible_tips(paths, tips, apart, sizes)
-            if count or (length > shortest and _slender(values, centres[base], centres[tip]))
+            if count or (length > shortest and _is_elongated(values, centres[base], centres[tip]))
         ]
         if not offers:
             break
@@ -104,7 +104,7 @@ def _possible_tips(
     return sorted(offers, reverse=True)
 
 
-def _slender(values: Array, base: Array, tip: Array) -> bool:
+def _is_elongated(values: Array, base: Array, tip: Array) -> bool:
     """Whether the cells near a tip form an arm, and not merely the edge of a noisy cloud."""
     length = np.linalg.norm(tip - base)
     axis, offsets = (tip - base) / length, values - tip
