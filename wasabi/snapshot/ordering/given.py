@@ -11,13 +11,8 @@ from wasabi.arrays import Array
 from wasabi.data.cells import Snapshot
 from wasabi.errors import InputError
 from wasabi.io.sheets import read_pseudotime
-from wasabi.snapshot.ordering.branches import (
-    MOST_BRANCHES,
-    share_cells,
-)
-from wasabi.snapshot.ordering.diffusion import (
-    FEWEST_CELLS,
-)
+from wasabi.snapshot.ordering.branches import MOST_BRANCHES, share_cells
+from wasabi.snapshot.ordering.diffusion import FEWEST_CELLS
 from wasabi.snapshot.ordering.times import Ordering, weighted_rank
 
 

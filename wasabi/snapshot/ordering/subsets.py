@@ -8,13 +8,8 @@ from wasabi.arrays import Array, Indices, Mask
 from wasabi.errors import InputError
 from wasabi.estimation.resampling import bootstrap_weights
 from wasabi.snapshot.neighbours import nearest
-from wasabi.snapshot.ordering.branches import (
-    find_branches,
-)
-from wasabi.snapshot.ordering.diffusion import (
-    FEWEST_CELLS,
-    bridged_map,
-)
+from wasabi.snapshot.ordering.branches import find_branches
+from wasabi.snapshot.ordering.diffusion import FEWEST_CELLS, bridged_map
 
 LANDMARKS = 2500
 MOST_DIMENSIONS = 50

@@ -9,13 +9,8 @@ import numpy as np
 import pandas as pd
 
 from wasabi.arrays import Array, Indices
-from wasabi.snapshot.ordering.branches import (
-    Branches,
-    share_cells,
-)
-from wasabi.snapshot.ordering.diffusion import (
-    DiffusionMap,
-)
+from wasabi.snapshot.ordering.branches import Branches, share_cells
+from wasabi.snapshot.ordering.diffusion import DiffusionMap
 from wasabi.snapshot.ordering.wanderlust import wanderlust
 
 EARLY = 0.2  # the share of the cells, nearest the root, among which a single branch starts
