@@ -233,3 +233,10 @@ def test_a_gene_that_varies_only_in_a_separate_cluster_is_constant(infer, loop):
     assert result.cells["pseudotime"].isna().sum() == 60
     assert result.best.nodes["K"]["alpha"] == result.best.degree["K"] == 0
     assert ("X", "Y", "+") in signed(result.best)
+
+
+def test_a_kept_column_stays_an_annotation_beside_a_pseudotime(loop, infer):
+    cells, times = loop
+    table = cells.to_frame().assign(order=times, age=np.sqrt(times))
+    result = infer(table, root=None, pseudotime="order", keep="age", method="genes")
+    assert result.data.genes == ("X", "Y", "Z")

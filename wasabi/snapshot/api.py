@@ -106,7 +106,7 @@ def infer_snapshot(
     """
     _check_settings(duration, method, max_inputs)
     if isinstance(pseudotime, str):
-        reading["keep"] = [*(reading.get("keep") or ()), pseudotime]
+        reading["keep"] = [*several(reading.get("keep")), pseudotime]
     snapshot = read_snapshot(data, groups=groups, regulators=regulators, **reading)
     varying = varying_genes(snapshot)
     _check_genes(varying.values, method)
