@@ -240,3 +240,9 @@ def test_a_kept_column_stays_an_annotation_beside_a_pseudotime(loop, infer):
     table = cells.to_frame().assign(order=times, age=np.sqrt(times))
     result = infer(table, root=None, pseudotime="order", keep="age", method="genes")
     assert result.data.genes == ("X", "Y", "Z")
+
+
+def test_a_finished_run_is_not_computed_again(loop, infer, tmp_path, monkeypatch):
+    first = infer(loop[0], method="genes", out=tmp_path)
+    monkeypatch.delattr("wasabi.snapshot.api.order_cells")
+    pd.testing.assert_frame_equal(infer(loop[0], method="genes", out=tmp_path).edges, first.edges)

@@ -146,6 +146,8 @@ def infer_snapshot(
         scheduler=scheduler,
         progress=progress,
     ) as run:
+        if (saved := run.saved(SnapshotResult)) is not None:
+            return saved
         expression = expression_of(varying)
         full = order_cells(
             snapshot,
