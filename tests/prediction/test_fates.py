@@ -8,6 +8,7 @@ import pytest
 
 import wasabi
 from wasabi import InputError, predict, screen
+from wasabi.checks.predicted import real_means, real_shares
 from wasabi.cli import main
 from wasabi.model.network import interaction
 from wasabi.snapshot import examples
@@ -122,3 +123,21 @@ def test_what_has_no_fates_is_refused(toggle):
     ]:
         with pytest.raises(InputError, match=message):
             call()
+
+
+def test_the_real_cells_count_as_the_baseline_also_under_a_label(toggle):
+    labelled = replace(toggle, data=replace(toggle.data, arms=np.full(800, "control")))
+    plain, found = (predict(each, knockout="A", groups="lineage") for each in (toggle, labelled))
+    pd.testing.assert_frame_equal(found.fates, plain.fates)
+
+
+def test_perturbed_cells_do_not_pass_for_the_unperturbed_baseline(toggle):
+    network = toggle.best.copy()
+    knockout = {"knockdown": {"B": 0.0}}
+    network.graph["arms"] = {"B": {"condition": knockout}}
+    provenance = {"settings": {"conditions": [{"label": "B", **knockout}]}}
+    data = replace(toggle.data, arms=np.full(800, "B"))
+    mutants = replace(toggle, candidates=[network], data=data, provenance=provenance)
+    assert real_means(predict(mutants, knockout="A")).empty
+    assert real_shares(predict(mutants, knockout="A", groups="lineage")).empty
+    assert not real_means(predict(mutants, knockout="A", condition="B")).empty

@@ -5,8 +5,6 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from wasabi.arrays import Mask
-from wasabi.data.cells import TimeCourse
 from wasabi.prediction.effects import Prediction
 
 AGREE, OPPOSE = "all agree", "some show the opposite"
@@ -14,18 +12,9 @@ _SLIGHT = 0.05  # of the mean effect
 _NOTABLE_SHARE = 0.02
 
 
-def _baseline_cells(prediction: Prediction) -> tuple[TimeCourse, Mask] | None:
-    """The fitted cells, and which of them are the baseline's; None if they have no times."""
-    result = prediction.result
-    if result is None or result.kind != "time-course":
-        return None
-    data, label = result.data, prediction.condition or next(iter(result.conditions))
-    return data, np.ones(len(data.times), bool) if data.arms is None else data.arms == label
-
-
 def real_means(prediction: Prediction) -> pd.DataFrame:
     """Times by genes, in the units of `effects`."""
-    if (found := _baseline_cells(prediction)) is None:
+    if (found := prediction.twins.real_baseline()) is None:
         return pd.DataFrame()
     data, own = found
     values = pd.DataFrame(data.units.from_linear(data.values[own]), columns=list(data.genes))
@@ -34,7 +23,7 @@ def real_means(prediction: Prediction) -> pd.DataFrame:
 
 def real_shares(prediction: Prediction) -> pd.DataFrame:
     """Times by cell types."""
-    if (found := _baseline_cells(prediction)) is None:
+    if (found := prediction.twins.real_baseline()) is None:
         return pd.DataFrame()
     (data, own), types = found, prediction.types
     own = own & (types.labels >= 0)

@@ -49,12 +49,14 @@ class Prediction:
         In words.
     notes
         What was assumed, in sentences for the user.
+    twins
+        What simulates the cells, with and without the perturbation.
     """
 
     effects: pd.DataFrame
     perturbation: str
     notes: list[str]
-    _twins: Twins
+    twins: Twins
     _cells: int
     _groups: str | None
     _sizes: Array
@@ -62,34 +64,34 @@ class Prediction:
     @property
     def result(self) -> AnyResult | None:
         """What the prediction was made from, unless that was a bare network."""
-        return self._twins.ensemble.result
+        return self.twins.ensemble.result
 
     @property
     def condition(self) -> str | None:
         """The label of the fitted arm that is the baseline, if the fit had arms."""
-        return self._twins.baseline.arm
+        return self.twins.baseline.arm
 
     @property
     def perturbed_genes(self) -> list[str]:
         """The genes that the perturbation itself knocks out, knocks down or over-expresses."""
-        return self._twins.conditions[0].genes
+        return self.twins.conditions[0].genes
 
     @cached_property
     def types(self) -> CellTypes:
         """The types of the fitted cells, by which simulated ones are typed."""
-        return self._twins.ensemble.cell_types(self._groups)
+        return self.twins.ensemble.cell_types(self._groups)
 
     @cached_property
     def fates(self) -> pd.DataFrame:
         """As `effects`, for the share of each `group` of cells; the baseline has an interval."""
-        twins = replace(self._twins, ensemble=self._twins.ensemble.thinned(_FATE_NETWORKS))
+        twins = replace(self.twins, ensemble=self.twins.ensemble.thinned(_FATE_NETWORKS))
         return fate_table(twins, self.types, self._cells)
 
     @cached_property
     def cells(self) -> TimeCourse:
         """Perturbed cells on a linear scale, drawn from the networks by weight on first use."""
-        (condition,) = self._twins.conditions
-        cells = self._twins.sample(condition, self._cells)
+        (condition,) = self.twins.conditions
+        cells = self.twins.sample(condition, self._cells)
         if self.result is None:
             return cells
         return self._typed(
@@ -99,7 +101,7 @@ class Prediction:
     @cached_property
     def baseline_cells(self) -> TimeCourse:
         """The same cells as `cells`, without the perturbation."""
-        cells = self._twins.sample(self._twins.baseline, self._cells)
+        cells = self.twins.sample(self.twins.baseline, self._cells)
         return cells if self.result is None else self._typed(cells, self.types.of(cells.values))
 
     @property

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from wasabi.arrays import Array
+from wasabi.arrays import Array, Mask
 from wasabi.data.cells import TimeCourse
 from wasabi.data.units import Units
 from wasabi.model.condition import Condition
@@ -92,6 +92,17 @@ class Twins:
             units=self.ensemble.units,
         )
 
+    def real_baseline(self) -> tuple[TimeCourse, Mask] | None:
+        """The fitted cells, and which were under the baseline; None if they have no times."""
+        if (result := self.ensemble.result) is None or result.kind != "time-course":
+            return None
+        data, label = result.data, self.baseline.arm
+        if data.arms is None:
+            return data, np.ones(len(data.times), bool)
+        first, condition = next(iter(result.conditions.items()))
+        # If even the first arm was perturbed, the unperturbed baseline has no real cells.
+        return data, data.arms == (first if label is None and not condition.forced else label)
+
     @cached_property
     def _solver(self) -> Solver:
         return self.ensemble.solver([self.baseline, *self.conditions], self.times, Units())
@@ -121,11 +132,8 @@ def _real_shares(twins: Twins, types: CellTypes) -> tuple[Array, Array]:
     """In the baseline's real cells, as (types, times), with standard errors; NaN at other times."""
     shares = np.full((len(types.names), len(twins.times)), np.nan)
     errors = np.zeros_like(shares)
-    data = twins.ensemble.result.data if twins.ensemble.result else None
-    if isinstance(data, TimeCourse):
-        own = types.labels >= 0
-        if data.arms is not None:
-            own &= data.arms == twins.baseline.arm
+    if found := twins.real_baseline():
+        data, own = found[0], found[1] & (types.labels >= 0)
         for column, time in enumerate(twins.times):
             if count := np.count_nonzero(read := own & (data.times == time)):
                 shares[:, column] = types.shares(types.labels[read])
