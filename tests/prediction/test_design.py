@@ -234,3 +234,9 @@ def test_a_snapshot_of_logarithms_is_judged_on_them(mistaken):
         reweigh(logged, amounts(cells), knockout="X"),
     )
     np.testing.assert_allclose(scores(found).sort_index(), scores(plain).sort_index(), atol=0.03)
+
+
+@pytest.mark.parametrize(("name", "cause"), [("top", "leave out top"), ("times", "is 'time'")])
+def test_reweigh_names_a_keyword_that_does_not_apply(undecided, name, cause):
+    with pytest.raises(wasabi.InputError, match=cause):
+        wasabi.reweigh(undecided, undecided.data, knockout="A", **{name: 3})

@@ -19,7 +19,7 @@ from wasabi.prediction.ensemble import Ensemble
 
 Cells = TimeCourse | Snapshot
 
-_READING = {each.name for each in fields(Options)} - {"genes", "top", "exclude"}
+_READING = {each.name for each in fields(Options)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +46,8 @@ def read_new_cells(
 
     The cells' own column of arms, if they have one, says which of them were perturbed.
     """
+    for name in sorted(keywords.keys() & {"genes", "top", "exclude"}):
+        raise InputError(f"The new cells are read in the result's genes: leave out {name}=.")
     reading = {name: keywords.pop(name) for name in _READING & keywords.keys()}
     if "values" not in reading and not isinstance(source, Cells):
         scale = None if first.units.scale == "counts" else first.units.scale

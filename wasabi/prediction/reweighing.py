@@ -17,7 +17,7 @@ from wasabi.inference.result import TimeCourseResult
 from wasabi.io.reading import read
 from wasabi.loading import AnyResult
 from wasabi.model.condition import Condition
-from wasabi.prediction.effects import predict
+from wasabi.model.keywords import read_condition
 from wasabi.prediction.ensemble import Ensemble
 from wasabi.prediction.experiment import measure_responses
 from wasabi.prediction.follow_up import Cells, read_new_cells
@@ -34,7 +34,7 @@ _STRONGEST = np.log(1000)  # evidence about one edge, from one experiment
 _LEAST_LIKELY, _MOST_LIKELY = 0.005, 0.95  # an edge is taken to be, when the evidence is contrary
 
 
-@names_keywords(read, predict)
+@names_keywords(read, read_condition)
 def reweigh(
     result: AnyResult | StrPath,
     cells: object,
