@@ -115,7 +115,8 @@ def _store(node: Any) -> Any:
         return node
     store = sparse_dataset(node)
     plain = store.backend == "hdf5" and not node["data"].id.get_create_plist().get_nfilters()
-    return Uncompressed(node, store.shape, store.format) if plain else store
+    arrays = node["data"], node["indices"], node["indptr"]
+    return Uncompressed(arrays, store.shape, store.format) if plain else store
 
 
 def _frame(group: Any) -> pd.DataFrame:

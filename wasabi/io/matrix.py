@@ -123,16 +123,18 @@ class Deferred:
         return self._load()[rows]
 
 
+@dataclass(frozen=True)
 class Uncompressed:
     """A sparse store in an HDF5 file from which it costs little more to read than from memory.
 
-    It is sliced by whole cells, or by whole genes if it is stored by gene. anndata's own slices
-    take twice as long.
+    It is sliced by whole cells, or by whole genes if it is stored by gene; then the genes that are
+    not `needed` are not read, and show as zeros. anndata's own slices take twice as long.
     """
 
-    def __init__(self, group: Any, shape: tuple[int, int], layout: str) -> None:
-        self.shape, self.format = shape, layout
-        self._data, self._indices, self._starts = group["data"], group["indices"], group["indptr"]
+    arrays: tuple[Any, Any, Any]  # data, indices and indptr
+    shape: tuple[int, int]
+    format: str
+    needed: NDArray[np.bool_] | None = None
 
     def __getitem__(self, key: slice | tuple[slice, slice]) -> Any:
         from scipy import sparse
@@ -140,10 +142,16 @@ class Uncompressed:
         by_gene = self.format == "csc"
         height, width = self.shape[::-1] if by_gene else self.shape
         first, last, _ = (key[1] if isinstance(key, tuple) else key).indices(height)
-        starts = self._starts[first : last + 1]
-        entries = slice(starts[0], starts[-1])
-        arrays = self._data[entries], self._indices[entries], starts - starts[0]
-        lines = sparse.csr_array(arrays, shape=(last - first, width))
+        bounds = self.arrays[2][first : last + 1]
+        if by_gene and self.needed is not None:
+            needed = self.needed[first:last]
+            spans = [slice(0, 0), *map(slice, bounds[:-1][needed], bounds[1:][needed])]
+            data, indices = (np.concatenate([a[s] for s in spans]) for a in self.arrays[:2])
+            starts = np.r_[0, np.cumsum(np.diff(bounds) * needed)]
+        else:
+            data, indices = (array[bounds[0] : bounds[-1]] for array in self.arrays[:2])
+            starts = bounds - bounds[0]
+        lines = sparse.csr_array((data, indices, starts), shape=(last - first, width))
         return lines.T if by_gene else lines
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -108,6 +108,8 @@ class Linear:
             factors[cells] = np.median(depth) / depth
         values = np.zeros((len(cells), len(wanted)))
         levels = np.zeros((len(cells), len(logged)), dtype=np.uint8)
+        if isinstance(store := self._matrix.store, Uncompressed):
+            self._matrix = replace(self._matrix, store=replace(store, needed=places >= 0))
         for piece in self._pieces():
             tiles.gather(*piece, places, values, factors, LOG_STEPS, levels)
         self._kept, self._room = [], np.empty(0, np.uint8)
