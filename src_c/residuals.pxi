@@ -20,7 +20,7 @@ cdef class Statistics:
     cdef const float[:, :, :, ::1] curves
     cdef const float[:, :, :, :, :, ::1] resizing
     cdef const float[::1] half_level
-    cdef const float[:, ::1] scores, exposure, skew, spread
+    cdef const float[:, ::1] scores, exposure, skew, spread, common_error
     cdef float[:, :, ::1] signals
     cdef const int32_t[:, ::1] sample_of
     cdef const int32_t[::1] first_cell, cells, library, first_particle, arm, time
@@ -43,12 +43,12 @@ cdef class Statistics:
     def __init__(
         self, *, counts, class_scores, sample_error, library_error, curves, resizing, half_level,
         scores, exposure, signals, sample_of, first_cell, cells, library, first_particle, arm, time,
-        shape_error, skew, spread, freedom, dispersion, inflation, tail, persistence,
+        shape_error, common_error, skew, spread, freedom, dispersion, inflation, tail, persistence,
         particle_noise,
     ):
         self.counts, self.class_scores, self.curves = counts, class_scores, curves
         self.sample_error, self.library_error = sample_error, library_error
-        self.shape_error, self.inflation = shape_error, inflation
+        self.shape_error, self.common_error, self.inflation = shape_error, common_error, inflation
         self.resizing, self.half_level, self.freedom = resizing, half_level, freedom
         self.scores, self.exposure, self.signals = scores, exposure, signals
         self.sample_of, self.arm, self.time, self.library = sample_of, arm, time, library
@@ -221,7 +221,10 @@ cdef inline void whiten_correlations(Statistics stats, Py_ssize_t width) noexcep
 
 
 cdef inline void whiten_classes(Statistics stats, int target, Py_ssize_t width) noexcept nogil:
-    """Apply I - u u' for each sample's own error, its library's, and each class's."""
+    """Apply I - u u' for each sample's own error, its library's, and each class's.
+
+    A class has one error in all samples, and one that the arms of a library have in common.
+    """
     cdef float[WIDTH] along
     cdef Py_ssize_t s
     cdef int b
@@ -248,6 +251,15 @@ cdef inline void whiten_classes(Statistics stats, int target, Py_ssize_t width) 
         for s in range(stats.cells.shape[0]):
             rows = class_rows(stats, s, width) + b * width
             add_row(rows, along, -stats.shape_error[target, s, b], width)
+        if stats.libraries == stats.cells.shape[0]:
+            continue
+        fill(stats.totals, 0, stats.libraries * width)
+        for s in range(stats.cells.shape[0]):
+            rows, library = class_rows(stats, s, width), stats.totals + stats.library[s] * width
+            add_row(library, rows + b * width, stats.common_error[target, s], width)
+        for s in range(stats.cells.shape[0]):
+            rows, library = class_rows(stats, s, width), stats.totals + stats.library[s] * width
+            add_row(rows + b * width, library, -stats.common_error[target, s], width)
 
 
 cdef inline void compress(

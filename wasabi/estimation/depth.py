@@ -33,6 +33,10 @@ def estimate_depth(data: TimeCourse) -> Depth:
     values = winsorised(data.values[:, np.ptp(data.values, axis=0) > 0])
     departures = [_departures(values[rows]) for rows in cells]
     variance = _shared_variance(departures)
+    # Depth makes the totals vary at least as much; the genes of rival fates covary and do not.
+    totals = [values[rows].sum(axis=1) for rows in cells]
+    spreads = [total.var() / (total.mean() ** 2 + 1e-300) for total in totals]
+    variance = min(variance, float(np.median(spreads)))
     factors = np.ones(len(values))
     if variance > 0:
         for rows, departure in zip(cells, departures, strict=True):

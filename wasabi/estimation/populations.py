@@ -24,6 +24,7 @@ _FEWEST_GENES, _FEWEST_CELLS = 5, 8  # with fewer, one gene's off state would pa
 _MANY_GENES = 15  # with fewer, one slow promoter can hold a steady share of the cells apart
 _ALIKE, _APART = 2.0, 3.5  # standard deviations; at 3.5, one cell in 25 is misassigned
 _GAP_Z = 3.0
+_ARRIVED = 0.75  # of the way from the main population to the other
 _LEAST_VARIANCE = 0.2  # of a gene's usual; else a component could shrink onto counts of zero
 _ABSENT = 0.01  # the p-value at which some times have under half of the usual share
 
@@ -95,10 +96,12 @@ def find_populations(data: TimeCourse, samples: Samples, seed: int) -> Populatio
         # A tail of the main population would thin out, and would not keep its share as that moves.
         plateau = varying.sum() >= _MANY_GENES and far > 0.8 * halfway
         plateau = plateau and _steady(chance[apart], time[main][apart])
+        # A wide component also takes in cells that are only on their way to it.
+        arrived = chance * ((position > _ARRIVED) | (distance[time[main]] < _ALIKE))
         if (
             shares.max() < 0.5
-            and _present(chance, first[main])
-            and _in_every_arm(chance, samples.arm[samples.of_cell[main]])
+            and _present(arrived, first[main])
+            and _in_every_arm(arrived, samples.arm[samples.of_cell[main]])
             and (gap or (lasts and apart[thirds[-1][main]].any() and plateau))
         ):
             resting.append(bool(is_resting))

@@ -12,6 +12,10 @@ from wasabi.inference.joint.emission import Histogram
 _HEADROOM = np.array([1, 1.25, 1.6, 2.2, 3.2, 5, 10, 22, 50])
 _BURSTS = np.array([0.25, 0.5, 0.8, 1.25, 2, 3.2, 5, 8])
 
+# An inactive cell's mean over the lowest observed: far lower where every sample has both kinds.
+_FLOORS = np.array([0.9, 0.05])
+_FLOOR_COSTS = np.array([0, 6.0])
+
 # Mixtures of these activities, tilted from all off to all on; most cells sit at either end.
 _ACTIVITY = np.array([0, 0.1, 0.3, 0.55, 0.8, 1])
 _TILTS = np.sinh(np.linspace(-5, 5, 101))[:, None]
@@ -28,26 +32,31 @@ LOWEST_ACTIVITY = 2e-3
 def burst_likelihood(histogram: Histogram, means: Array, weights: Array) -> Array:
     """A gene's log-likelihood over the grid, given its mean and a weight in each sample."""
     top = means.max() * _HEADROOM[:, None]
-    low = max(0.9 * means.min(), LOWEST_ACTIVITY * means.max())
+    lows = np.maximum(_FLOORS * means.min(), LOWEST_ACTIVITY * means.max())
     cells = histogram.cells.reshape(len(means), -1) * weights[:, None]
     if len(means) > _MOST_SAMPLES:
         pools = np.array_split(np.argsort(means, kind="stable"), _MOST_SAMPLES)
         mass = cells.sum(axis=1) + 1e-9
         means = np.array([np.average(means[pool], weights=mass[pool]) for pool in pools])
         cells = np.array([cells[pool].sum(axis=0) for pool in pools])
-    active = (means - low) / (top - low)
-    shares = [np.interp(active, _MIXTURES @ _ACTIVITY, share) for share in _MIXTURES.T]
-    size, seen = (top / _BURSTS)[..., None], cells.any(axis=0)
-    chance = histogram.probability((low + (top - low) * _ACTIVITY)[:, None] / size, size)
-    chance = chance.reshape(*chance.shape[:-2], -1)[..., seen]
-    mixed = np.stack(shares, axis=-1)[:, None] @ chance + 1e-3 * chance.mean(axis=(0, 1, 2))
-    return np.asarray((np.log(mixed) * cells[:, seen]).sum(axis=(2, 3)))
+    size, seen, found = (top / _BURSTS)[..., None], cells.any(axis=0), []
+    for low in lows:
+        active = (means - low) / (top - low)
+        shares = [np.interp(active, _MIXTURES @ _ACTIVITY, share) for share in _MIXTURES.T]
+        chance = histogram.probability((low + (top - low) * _ACTIVITY)[:, None] / size, size)
+        chance = chance.reshape(*chance.shape[:-2], -1)[..., seen]
+        mixed = np.stack(shares, axis=-1)[:, None] @ chance + 1e-3 * chance.mean(axis=(0, 1, 2))
+        found.append((np.log(mixed) * cells[:, seen]).sum(axis=(2, 3)))
+    return np.array(found)
 
 
-def shrunk_bursts(likelihoods: Array, highest_means: Array) -> tuple[Array, Array]:
-    """Bursts per lifetime and burst size (genes,), each gene's drawn toward all the others'."""
+def shrunk_bursts(likelihoods: Array, highest_means: Array) -> tuple[Array, Array, Array]:
+    """Bursts per lifetime, burst size and floor (genes,), drawn toward all the other genes'."""
     genes = len(likelihoods)
-    score = _WEIGHT * likelihoods - 0.7 * np.log(_HEADROOM)[:, None]
+    by_floor = (
+        _WEIGHT * likelihoods - 0.7 * np.log(_HEADROOM)[:, None] - _FLOOR_COSTS[:, None, None]
+    )
+    score = by_floor.max(axis=1)
     bursts = np.log(_BURSTS)
     top = np.log(highest_means[:, None, None] * _HEADROOM[:, None])
     prior = -((bursts - np.log(_USUAL_BURSTS)) ** 2) / 2
@@ -59,6 +68,6 @@ def shrunk_bursts(likelihoods: Array, highest_means: Array) -> tuple[Array, Arra
         off_top = top - (weight * top).sum() / genes
         prior = -(off_bursts**2) / 2 / ((weight * off_bursts**2).sum() + 0.5) * (genes + 1)
         prior = prior - off_top**2 / 2 / ((weight * off_top**2).sum() + 2) * genes
-    return np.exp((weight * bursts).sum(axis=(1, 2))), np.exp(
-        (weight * (top - bursts)).sum(axis=(1, 2))
-    )
+    logs = bursts, top - bursts, np.log(_FLOORS / _FLOORS[0])[by_floor.argmax(axis=1)]
+    rate, size, floor = (np.exp((weight * each).sum(axis=(1, 2))) for each in logs)
+    return rate, size, floor

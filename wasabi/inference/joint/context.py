@@ -104,11 +104,17 @@ class Context:
         return np.concatenate([values, np.repeat(usual, len(self.source) - self.genes, axis=0)])
 
     @cached_property
+    def first_response(self) -> float:
+        """The shortest time for which any cell had a stimulus before it was read; 0 if none did."""
+        line = self.timeline
+        onsets = [line.scaled(t) for c in self.conditions for t, dose in c.stimulus.items() if dose]
+        waits = np.subtract.outer(line.times, onsets)
+        return float(min(waits[waits > 0], default=0.0))
+
+    @property
     def stimulated(self) -> bool:
         """Whether any cell was read after a stimulus."""
-        last = self.timeline.times[-1]
-        onsets = (time for c in self.conditions for time, dose in c.stimulus.items() if dose)
-        return any(self.timeline.scaled(time) < last for time in onsets)
+        return self.first_response > 0
 
     @cached_property
     def acts(self) -> NDArray[np.float32]:
@@ -202,10 +208,12 @@ class Context:
         return np.log(np.r_[low + high, self.bursts[self.genes :]] / 2)
 
     @cached_property
-    def associates(self) -> Indices:
-        """For each gene (genes, few), those that correlate most surely with it, in that order."""
-        strength = np.abs(self.observed.correlation) * self.observed.information**0.5
-        return np.argsort(-strength, axis=1, kind="stable")[:, : 8 * at.PARTNERS]
+    def clarity_ranks(self) -> list[int]:
+        """Each gene's rank by how clearly its values show its regulators' activity."""
+        observed = self.observed
+        change = np.log(observed.mean + observed.lowest[:, None]).std(axis=1)
+        clarity = change * (observed.sensitivity**2).mean(axis=1) ** 0.5
+        return list(np.argsort(np.argsort(-clarity, kind="stable")).tolist())
 
 
 def _bits(table: Mask) -> list[int]:

@@ -21,6 +21,10 @@ _BLURRED = 0.1  # share of the detected values that may lie in the blur of the d
 _RESOLUTION = 0.2  # of a burst
 _CHANGE_RESOLUTION = 0.1  # of the range of the gene's mean
 
+# The 99th over the 95th percentile; the quietest gene of the model has 1.4.
+_SMOOTH_TAIL = 1.25
+_SMOOTH_BURSTS = 10.0  # per lifetime, at the 99th percentile
+
 NOISE_SD = 0.4  # of the logarithm of a continuous value
 
 
@@ -67,6 +71,22 @@ class Histogram(NamedTuple):
                 faint = faint + weight * gammainc(k, low[0] / noisy)
         chance = np.concatenate([faint, seen], axis=-2) + 1e-100
         return np.asarray(chance / chance.sum(axis=-2, keepdims=True))
+
+
+def is_smooth(values: Array) -> bool:
+    """Whether most genes' highest values (genes, cells) are far closer than bursts would leave."""
+    high, highest = np.quantile(values, [0.95, 0.99], axis=1)
+    return bool(np.mean(highest < _SMOOTH_TAIL * high) > 0.5)
+
+
+def roughened(values: Array, random: np.random.Generator) -> Array:
+    """Smooth values with the least noise that the model has.
+
+    Without it no set of regulators fits, and false ones are added to make up for that.
+    """
+    size = np.quantile(values, 0.99, axis=1)[:, None] / _SMOOTH_BURSTS + 1e-300
+    noise = random.lognormal(-(NOISE_SD**2) / 2, NOISE_SD, values.shape)
+    return np.asarray(random.gamma(values / size) * size * noise)
 
 
 def detection_limit(values: Array) -> float:

@@ -48,6 +48,7 @@ _HYPERPRIORS = {
 _OF_GENES = {"d0": at.D0, "size": at.SIZE, "small_bursts": at.SMALL_BURSTS}
 _OF_EDGES = {"gamma": at.GAMMA, "d1": at.D1, "start": at.START}
 _LEAST_STIMULATED = 0.25
+_SHAPE_IN_STEP = 1e6  # of a gamma distribution that stands for a fixed time
 _CONCENTRATIONS = np.geomspace(0.3, 30, 13)
 
 
@@ -75,8 +76,9 @@ class Hyperparameters:
         Of the log factor by which one batch misreads one gene at one time.
     shape_sd
         Of the log factor by which one of a gene's classes is off in all samples.
-    delay
-        The mean time until a cell hears the stimulus, in the timeline's unit.
+    latency, delay
+        The time until a cell hears the stimulus has the sd `delay`, and a mean of the two together,
+        in the timeline's unit. Without a latency it is exponential.
     efficiency : (arms,)
         The share of the cells that are perturbed.
     loadings : (genes, factors)
@@ -98,8 +100,15 @@ class Hyperparameters:
     further: float = 0.3
     trust: Trust = field(default_factory=Trust)
     dispersion: float = 1.5
+    latency: float = 0.0
     delay: float = 0.0
     pair_sd: float = 0.0
+
+    @property
+    def delay_distribution(self) -> tuple[float, float]:
+        """The mean and shape of that time's gamma distribution."""
+        mean = self.latency + self.delay
+        return mean, (mean / self.delay) ** 2 if self.delay else _SHAPE_IN_STEP
 
 
 def learn_priors(

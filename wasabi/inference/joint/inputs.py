@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import gammaincinv
 
 from wasabi._kernels import likelihood as at
 from wasabi.arrays import Array, Floats, Mask
@@ -23,11 +24,12 @@ class Inputs(NamedTuple):
 
 
 def particle_inputs(context: Context, hyper: Hyperparameters) -> Inputs:
-    """Delays are exponential, and spread evenly over each arm's particles, as escapers are."""
+    """Delays are spread evenly over each arm's particles, as escapers are."""
     line, arm = context.timeline, context.arm_of_particle
     rank = np.arange(len(arm)) - context.first_particle[arm]
     quantile = (rank + 0.5) / np.diff(context.first_particle)[arm]
-    delay = -hyper.delay * np.log1p(-quantile)
+    mean, shape = hyper.delay_distribution
+    delay = mean / shape * gammaincinv(shape, quantile) if hyper.delay else np.full(len(arm), mean)
     perturbed = (rank + 0.5) * _GOLDEN % 1 < hyper.efficiency[arm]
     dose = np.zeros((len(arm), len(line.points)))
     for number, condition in enumerate(context.conditions):

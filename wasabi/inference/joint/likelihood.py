@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Container, Iterable, Sequence
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -159,23 +160,30 @@ class Particles:
                     queue.append(target)
         return signs
 
-    def partners(self, target: int, excluded: Container[int], first: Iterable[int]) -> list[int]:
-        """The placed genes among `first`, then those that correlate most with the target.
+    def partners(self, target: int, excluded: Container[int], causes: Iterable[int]) -> list[int]:
+        """The placed genes that say most about these causes: themselves, then their targets.
 
-        Genes downstream must be `excluded`, or the target's own effect would count as its cause.
+        The network chooses them, and not the target's own correlations: chosen by those, they would
+        reward a hub for the chance agreement of a few targets and never count the others against
+        it. Genes downstream must be `excluded`, or the target's effect would count as its cause.
         """
-        context = self.context
+        context, causes = self.context, list(dict.fromkeys(causes))
+        ranks = context.clarity_ranks.__getitem__
+        # The stimulus' targets correlate only where cells hear it at different times.
+        shared = [cause for cause in causes if self.hyper.delay or cause != context.stimulus]
+        groups = [sorted(self.targets[cause], key=ranks) for cause in shared]
+        if self.hyper.loadings.size:
+            alike = np.abs(self.hyper.loadings @ self.hyper.loadings[target])
+            groups.append(
+                np.argsort(-alike, kind="stable")[: context.settings.factor_partners].tolist()
+            )
+        sources = [context.source[cause] for cause in causes]
+        in_turn = chain(sources, *zip_longest(*groups, fillvalue=target))
         chosen = [
             gene
-            for gene in dict.fromkeys(context.source[cause] for cause in first)
+            for gene in dict.fromkeys(in_turn)
             if gene < context.genes and gene not in excluded and self.placed[gene]
         ]
-        wanted = max(context.settings.partners, len(chosen) + 3)
-        for gene in context.associates[target].tolist():
-            if len(chosen) >= wanted:
-                break
-            if gene not in excluded and self.placed[gene] and gene not in chosen:
-                chosen.append(gene)
         return chosen[: at.PARTNERS]
 
     def degrees_without(self, target: int) -> Array:

@@ -23,6 +23,7 @@ from wasabi.inference.joint import findings, notes
 from wasabi.inference.joint.candidates import calibrate_candidates
 from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.draws import draw_networks
+from wasabi.inference.joint.emission import is_smooth, roughened
 from wasabi.inference.joint.graphs import candidate_graph, steady_gene
 from wasabi.inference.joint.hyperpriors import Hyperparameters
 from wasabi.inference.joint.likelihood import Particles
@@ -39,6 +40,7 @@ from wasabi.inference.problem import Problem, Search
 from wasabi.model.condition import Condition
 from wasabi.model.distance import Marginals
 from wasabi.model.gains import fit_gains
+from wasabi.model.streams import stream_key
 from wasabi.parallel.run import Run
 from wasabi.results.edges import candidate_columns, edge_table
 from wasabi.waves import Waves, find_waves
@@ -100,6 +102,8 @@ def prepare(problem: Problem, depth: Depth, settings: Settings) -> tuple[Context
     genes = tuple(gene for gene, varies in zip(data.genes, varying, strict=True) if varies)
     samples = Samples.of(data, list(problem.conditions), changes(conditions)[0])
     values = np.ascontiguousarray(winsorised(data.values[:, varying]).T)
+    if not data.counted and is_smooth(values):
+        values = roughened(values, np.random.default_rng(stream_key(problem.seed, "roughen")))
     offsets = fit_offsets(values, samples, depth.factors, data.covariates.to_numpy(float))
     perturbed = np.array([[gene in each.genes for each in conditions] for gene in genes])
     acting = samples.times[samples.time] > np.array([c.start for c in conditions])[samples.arm]
@@ -174,8 +178,9 @@ def _add_conditions(graph: nx.DiGraph, particles: Particles, problem: Problem) -
         graph.graph["arms"] = findings.arm_attributes(particles, list(problem.conditions))
     if not context.stimulated:
         graph.graph["drift_follows"] = "time"
-    if hyper.delay:
-        graph.graph["delay"] = {"mean": hyper.delay * context.timeline.unit, "shape": 1.0}
+    mean, shape = hyper.delay_distribution
+    if mean:
+        graph.graph["delay"] = {"mean": mean * context.timeline.unit, "shape": shape}
 
 
 def _edges(particles: Particles, found: EdgePosterior, graphs: list[nx.DiGraph]) -> pd.DataFrame:

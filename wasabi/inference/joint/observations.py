@@ -159,11 +159,15 @@ def observe(
         level = np.clip(mean[gene], seen.min(), seen.max())
         weights = np.where(_fading(level, samples), _FADING_WEIGHT, 1) * usable[gene]
         likelihoods.append(burst_likelihood(histograms[gene], level, weights))
-    bursts, size = shrunk_bursts(np.array(likelihoods), np.where(usable, mean, 0).max(axis=1))
+    bursts, size, floor = shrunk_bursts(
+        np.array(likelihoods), np.where(usable, mean, 0).max(axis=1)
+    )
     mean, variance = mean / size[:, None], variance / size[:, None] ** 2
     # A sample of zeros still has the error that its missing bursts would give.
     least = (mean + 0.02 * bursts[:, None]) * (1 + counted / size[:, None]) / cells
-    lowest = np.maximum(np.where(usable, mean, np.inf).min(axis=1), LOWEST_ACTIVITY * bursts)
+    lowest = np.maximum(
+        floor * np.where(usable, mean, np.inf).min(axis=1), LOWEST_ACTIVITY * bursts
+    )
 
     found = []
     for arguments in zip(histograms, lowest, bursts, size, strict=True):

@@ -10,8 +10,8 @@ class Settings:
     # The likelihood.
     particles_per_cell: float = 1.0
     """Particles per cell of a sample. With fewer, their noise would rival that of the cells."""
-    partners: int = 10
-    """Genes whose correlation with a target is scored; those beyond add little but noise."""
+    factor_partners: int = 4
+    """Partners that share the target's hidden factors, so that those can compete with a gene."""
     particle_noise: float = 0.2
     """A particle's sampling variance over a cell's, since a target's own bursts are not drawn."""
     correlation_error: float = 0.15

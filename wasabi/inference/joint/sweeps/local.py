@@ -230,8 +230,11 @@ class LocalSearch:
             >= self._settings.most_regulators
         ):
             # An arm of its own can still show a gene's effect.
-            perturbed = allowed[list(context.perturbations)]
-            allowed[context.has_protein], allowed[list(context.perturbations)] = False, perturbed
+            shown = [
+                g for g in context.perturbations if context.treated_in[g] & context.moved_in[target]
+            ]
+            perturbed = allowed[shown]
+            allowed[context.has_protein], allowed[shown] = False, perturbed
         expected = self._particles.sample_means(target, base)
         gains = self._screen.further(target, base.causes, expected)
         count = self._settings.further_tried if thorough else 1 + several_arms

@@ -63,7 +63,7 @@ class _Siblings:
         if not self._is_gene:
             swaps = list(self._swaps())
         elif movable and not self._prior.required[self._parent].any():
-            swaps = [*self._swaps(), *self._relayed()]
+            swaps = [*self._swaps(), *self._relayed(), *self._takeovers(screen)]
         if not rivals and not swaps:
             return
         kept = {self._parent: self._current(self._parent)} if swaps and self._is_gene else {}
@@ -98,6 +98,24 @@ class _Siblings:
                 self._considered.append(rival)
                 moves = zip(self._members, gains[:, rival], strict=True)
                 yield {gene: self._moved(gene, rival, gain) for gene, gain in moves}
+
+    def _takeovers(self, screen: Screen) -> Iterator[Arrangement]:
+        """The parent as one more sibling, under a gene that it only reported on."""
+        context, parent = self._context, self._parent
+        family = [parent, *self._members]
+        gains = np.array([screen.alone(gene).gain[: context.genes] for gene in family])
+        signs = np.array([1, *(own.sign_of(parent) for own in self._members.values())])
+        total = (signs @ gains) * self._prior.allowed[family, : context.genes].all(axis=0)
+        total[[g for g in (*family, *self._lower) if g < context.genes]] = 0
+        for head in np.argsort(-np.abs(total), kind="stable")[:_SWAPS].tolist():
+            if total[head]:
+                self._considered.append(head)
+                sign = self._prior.sign(parent, head, total[head])
+                own = self._current(parent)
+                yield {parent: own if head in own.causes else RegulatorSet((head,), (sign,))} | {
+                    gene: self._moved(gene, head, sign * own.sign_of(parent))
+                    for gene, own in self._members.items()
+                }
 
     def _swaps(self) -> Iterator[Arrangement]:
         """One sibling above the parent and the others: the earliest, or one with a second cause."""
