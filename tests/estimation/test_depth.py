@@ -39,3 +39,10 @@ def test_a_whole_transcriptome_gives_each_sample_its_depth():
     data = wasabi.TimeCourse(data.values, data.genes, TIMES, depth=np.where(TIMES < 25, 1e3, 3e3))
     network = network_measured_like(data, estimate_depth(data), 0.0)
     assert network.graph["depth"]["values"] == pytest.approx([0.5] * 3 + [1.5] * 3)
+
+
+def test_nor_are_the_genes_of_the_commoner_of_two_fates():
+    first = np.random.default_rng(1).random(len(TIMES)) < 0.8
+    means = np.where(first[:, None], [50.0] * 4 + [1] * 4, [1.0] * 4 + [50] * 4)
+    data = counts(means)
+    assert estimate_depth(data).sd < 1.1 * np.log(data.values.sum(axis=1)).std()

@@ -104,3 +104,11 @@ def test_unresponsive_cells_are_found_once_the_rest_have_left():
 @pytest.mark.parametrize("end", [END, OTHER], ids=["one fate", "two fates"])
 def test_a_fate_is_no_other_population(end):
     assert not populations((START, end))[0].of_cell.any()
+
+
+def test_nor_is_a_fate_that_some_cells_have_begun_at_the_first_time():
+    random = np.random.default_rng(0)
+    second = np.arange(len(TIMES)) % 10 < 3
+    progress = np.where(TIMES > 0, 1, random.random(len(TIMES)) ** 2)[:, None]
+    data, _ = course(START + (np.where(second[:, None], OTHER, END) - START) * progress)
+    assert not find_populations(data, Samples.of(data), 0).of_cell.any()

@@ -67,6 +67,14 @@ def test_a_delay_is_found_with_each_cells_own_time(toys):
     assert np.corrcoef(found[times == 14], own[times == 14])[0, 1] > 0.5
 
 
+def test_a_latency_that_all_cells_share_is_found_and_simulated(toys):
+    network = toys.network(*FAN)
+    network.graph["delay"] = {"mean": 4.0, "shape": 1e6}
+    delay = fit(table(network, (0, 6, 9, 14, 26, 44), 200)).best.graph["delay"]
+    assert 2 <= delay["mean"] <= 6
+    assert delay["shape"] > 2
+
+
 def test_foreign_cells_are_set_aside(toys, fan):
     random, cells = np.random.default_rng(0), fan.copy()
     foreign = random.random(len(cells)) < 0.1

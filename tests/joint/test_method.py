@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import wasabi
+from wasabi.inference.joint.emission import is_smooth
 from wasabi.model.network import interaction
 
 
@@ -95,6 +96,19 @@ def test_continuous_values_with_non_detects(toys):
     assert wasabi.evaluate(result, network).average_precision == 1
     simulated = wasabi.simulate(result.best, [0], 2000).values
     assert (simulated == 0).mean() == pytest.approx((result.data.values[:150] == 0).mean(), abs=0.1)
+
+
+def test_smooth_values_are_fitted_as_well_as_noisy_ones(toys):
+    network = toys.network(("stimulus", "A", 10), ("A", "B", 10), ("B", "C", -10), counted=False)
+    noisy = wasabi.simulate(network, toys.times, 100)
+    for _, node in network.nodes(data=True):
+        if "kon_max" in node:
+            node |= {"burst_size": 1.0, "kon_min": 0.1, "kon_max": 17.5, "noise_sd": 0.0}
+    smooth = wasabi.simulate(network, toys.times, 100)
+    assert is_smooth(smooth.values.T)
+    assert not is_smooth(noisy.values.T)
+    called = {("stimulus", "A", "+"), ("A", "B", "+"), ("B", "C", "-")}
+    assert toys.called(wasabi.infer(smooth, candidates=1, jobs=1)) == called
 
 
 def test_a_second_regulator_and_negative_feedback(toys):

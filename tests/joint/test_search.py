@@ -42,8 +42,9 @@ def test_a_gene_leaves_a_wrong_regulator_for_the_right_one(toys, twins):
         [("A", "B"), ("A", "C"), ("B", "X"), ("B", "Y"), ("B", "Z")],
         [("A", "B"), ("A", "C"), ("C", "X"), ("C", "Y"), ("C", "Z")],
         [("A", "C"), ("A", "X"), ("X", "B"), ("X", "Y"), ("X", "Z")],
+        [("A", "B"), ("A", "C"), ("A", "X"), ("X", "Y"), ("X", "Z")],
     ],
-    ids=["right already", "under a rival", "under one of themselves"],
+    ids=["right already", "under a rival", "under one of themselves", "under a stand-in"],
 )
 def test_siblings_move_together_to_their_regulator(toys, start):
     truth = [("A", "B"), ("A", "C"), ("B", "X"), ("B", "Y"), ("B", "Z")]
@@ -53,6 +54,13 @@ def test_siblings_move_together_to_their_regulator(toys, start):
     for _ in range(2):
         move_siblings(particles, Screen(particles.context, particles.hyper), range(6))
     assert parents(particles) == {"A": ["stimulus"]} | {gene: [parent] for parent, gene in truth}
+
+
+def test_partners_are_the_causes_and_their_targets_whatever_the_target_correlates_with(toys, twins):
+    particles, (a, b, c, d, e) = toys.particles(twins, *toys.twins), range(5)
+    assert particles.partners(d, {d}, [c]) == [c, e]
+    assert set(particles.partners(d, {d}, [a])) == {a, b, c}
+    assert particles.partners(b, particles.downstream(b), [particles.context.stimulus]) == []
 
 
 def test_bagging_averages_the_posterior_over_the_sampling_error():
