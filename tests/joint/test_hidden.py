@@ -70,7 +70,8 @@ def test_a_delay_is_found_with_each_cells_own_time(toys):
 def test_a_latency_that_all_cells_share_is_found_and_simulated(toys):
     network = toys.network(*FAN)
     network.graph["delay"] = {"mean": 4.0, "shape": 1e6}
-    delay = fit(table(network, (0, 6, 9, 14, 26, 44), 200)).best.graph["delay"]
+    cells = table(network, (0, 6, 9, 14, 26, 44), 200)
+    delay = wasabi.infer(cells, candidates=1, jobs=1).best.graph["delay"]
     assert 2 <= delay["mean"] <= 6
     assert delay["shape"] > 2
 

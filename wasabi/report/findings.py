@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from wasabi.snapshot.result import SnapshotResult
 
 MOST = 0.7  # the share from which "most" is said
+_IN_STEP = 100  # the shape at which delays differ by a tenth
 _IN_DOUBT = 0.1, 0.9  # scores
 _FEW_GENES = 10  # among which a list of factors rules out little
 _NAMED = 3  # genes
@@ -117,7 +118,7 @@ def _covariation(check: FitCheck) -> Finding | None:
 
 def _hidden_state(result: TimeCourseResult) -> Iterator[Finding]:
     graph, data = result.best.graph, result.data
-    if delay := graph.get("delay"):
+    if (delay := graph.get("delay")) and delay["shape"] < _IN_STEP:
         late = f"{style.number(delay['mean'], 2)} {data.time_unit or 'units of time'}"
         yield Finding(
             None,

@@ -37,7 +37,7 @@ def cell_table(
     columns = {"own_time": data.times[main]}
     if particles is not None:
         context, hyper = particles.context, particles.hyper
-        if hyper.delay:
+        if hyper.delay or hyper.latency:
             columns["own_time"] = cells.own_times(particles)
         if context.started.any():
             samples = context.observed.samples

@@ -52,11 +52,14 @@ def on_fit(
             f"A library misreads a gene by about {hyper.library_sd:.0%}, so smaller changes count "
             "for little. More replicates, named with --batch, would sharpen the edges."
         )
+    late = f"{(hyper.latency + hyper.delay) * context.timeline.unit:.3g} {unit} after the stimulus"
     if hyper.delay:
         lines.append(
-            f"Cells start to respond at different times, {hyper.delay * context.timeline.unit:.3g} "
-            f"{unit} after the stimulus on average. cells.csv has each cell's own_time."
+            f"Cells start to respond at different times, {late} on average. cells.csv has each "
+            "cell's own_time."
         )
+    elif hyper.latency:
+        lines.append(f"All cells start to respond about {late}, and so do simulated ones.")
     for number, loadings in enumerate(hyper.loadings.T, 1):
         leading = np.argsort(-np.abs(loadings), kind="stable")[:3]
         lines.append(
