@@ -85,7 +85,7 @@ def populations(theirs):
     odd, progress = np.arange(len(TIMES)) % 5 == 0, np.minimum(TIMES / 10, 1)[:, None]
     paths = [first + (last - first) * progress for first, last in (theirs, (START, END))]
     data, rows = course(np.where(odd[:, None], *paths))
-    return find_populations(data, Samples.of(data), 0), odd[rows], data.times
+    return find_populations(data, Samples.of(data)), odd[rows], data.times
 
 
 def test_another_type_is_found_at_every_time():
@@ -111,4 +111,4 @@ def test_nor_is_a_fate_that_some_cells_have_begun_at_the_first_time():
     second = np.arange(len(TIMES)) % 10 < 3
     progress = np.where(TIMES > 0, 1, random.random(len(TIMES)) ** 2)[:, None]
     data, _ = course(START + (np.where(second[:, None], OTHER, END) - START) * progress)
-    assert not find_populations(data, Samples.of(data), 0).of_cell.any()
+    assert not find_populations(data, Samples.of(data)).of_cell.any()

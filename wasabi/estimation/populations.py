@@ -60,14 +60,17 @@ class Populations(NamedTuple):
         return lines
 
 
-def find_populations(data: TimeCourse, samples: Samples, seed: int) -> Populations:
-    """Where a cell could belong to either population it is assigned at random, without bias."""
+def find_populations(data: TimeCourse, samples: Samples) -> Populations:
+    """Where a cell could belong to either population it is assigned at random, without bias.
+
+    The draws are fixed: which cells are fitted must not turn on the seed of the search.
+    """
     of_cell = np.zeros(len(data.times), np.intp)
     resting: list[bool] = []
     varying = np.ptp(data.values, axis=0) > 0
     if varying.sum() < _FEWEST_GENES or len(of_cell) < 10 * _FEWEST_CELLS:
         return Populations(of_cell, resting)
-    random = np.random.default_rng(stream_key(seed, "populations"))
+    random = np.random.default_rng(stream_key(0, "populations"))
     time, control = samples.time[samples.of_cell], samples.arm[samples.of_cell] == 0
     times = np.unique(time[control])
     first = control & (time == times[0])

@@ -84,8 +84,10 @@ def add_knockout_shifts(graphs: list[nx.DiGraph], context: Context, shifts: Shif
     """After the first, candidates come in pairs that err in opposite directions."""
     random = np.random.default_rng(stream_key(context.seed, "knock-out shifts"))
     errors = np.zeros_like(shifts.of_knockouts)
-    for number, graph in enumerate(graphs if shifts.of_knockouts.any() else ()):
-        errors = shifts.error[:, None] * random.normal(size=errors.shape) if number % 2 else -errors
+    for number, graph in enumerate(
+        graphs if shifts.of_knockouts.any() or shifts.error.any() else ()
+    ):
+        errors = shifts.error * random.normal(size=errors.shape) if number % 2 else -errors
         rows = (shifts.of_knockouts + errors).round(4).tolist()
         for name, row in zip(context.observed.genes, rows, strict=True):
             graph.nodes[name]["knockout_shifts"] = row

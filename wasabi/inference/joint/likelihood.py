@@ -37,7 +37,7 @@ class Particles:
     """The paths of a network that is being built, gene by gene.
 
     The edges that are not feedback have no cycle, and say which genes lie downstream. A gene that
-    is not yet placed follows its observed mean. `stream` names the random numbers. With `resample`,
+    is not yet placed follows its observed mean. `stream` names the random numbers. In a `sweep`,
     genes may be compared with a bootstrap of the cells.
 
     Attributes
@@ -57,7 +57,7 @@ class Particles:
         fits: Sequence[Fit | None],
         stream: object,
         proteins: Proteins | None = None,
-        resample: bool = False,
+        sweep: tuple[int, int] | None = None,
     ) -> None:
         self.context, self.hyper = context, hyper
         self.priors = ParameterPriors(context, hyper, proteins)
@@ -97,7 +97,7 @@ class Particles:
         )
         d0 = [0 if fit is None else fit.regulators.value[at.D0] for fit in fits]
         self._statistics, self.log_determinants = kernel_statistics(
-            context, hyper, line.d0[:, 0] * np.exp(d0), self.signals, stream if resample else None
+            context, hyper, line.d0[:, 0] * np.exp(d0), self.signals, sweep
         )
         for gene in context.perturbations:
             self._perturb(gene)
@@ -172,13 +172,12 @@ class Particles:
         # The stimulus' targets correlate only where cells hear it at different times.
         shared = [cause for cause in causes if self.hyper.delay or cause != context.stimulus]
         groups = [sorted(self.targets[cause], key=ranks) for cause in shared]
-        if self.hyper.loadings.size:
-            alike = np.abs(self.hyper.loadings @ self.hyper.loadings[target])
-            groups.append(
-                np.argsort(-alike, kind="stable")[: context.settings.factor_partners].tolist()
-            )
+        loadings = self.hyper.loadings
+        alike = np.argsort(-np.abs(loadings @ loadings[target]), kind="stable").tolist()
+        alike = [gene for gene in alike[: 2 * at.PARTNERS] if gene not in excluded]
         sources = [context.source[cause] for cause in causes]
-        in_turn = chain(sources, *zip_longest(*groups, fillvalue=target))
+        count = min(context.settings.factor_partners * loadings.shape[1], at.PARTNERS // 2)
+        in_turn = chain(sources, alike[:count], *zip_longest(*groups, fillvalue=target))
         chosen = [
             gene
             for gene in dict.fromkeys(in_turn)

@@ -63,7 +63,7 @@ def search(problem: Problem, run: Run, settings: Settings = SETTINGS) -> Search:
     """Set other populations aside, sweep several chains, and draw networks from what they found."""
     _refuse_crowded_targets(problem)
     everyone, labels = problem.data, list(problem.conditions)
-    populations = find_populations(everyone, Samples.of(everyone, labels), problem.seed)
+    populations = find_populations(everyone, Samples.of(everyone, labels))
     data = everyone.subset(populations.of_cell == 0) if populations.resting else everyone
     depth = estimate_depth(data)
     base = _steady_network(data, depth)

@@ -10,7 +10,7 @@ class Settings:
     # The likelihood.
     particles_per_cell: float = 1.0
     """Particles per cell of a sample. With fewer, their noise would rival that of the cells."""
-    factor_partners: int = 4
+    factor_partners: int = 2
     """Partners that share the target's hidden factors, so that those can compete with a gene."""
     particle_noise: float = 0.2
     """A particle's sampling variance over a cell's, since a target's own bursts are not drawn."""

@@ -11,6 +11,7 @@ from wasabi.inference.joint.likelihood import Particles
 from wasabi.inference.joint.responses import Contrasts, arm_contrasts
 
 _FEWEST_ARMS = 5  # to tell what arms have in common
+_UNTESTED = 0.7  # a knock-out lowers a gene by about 1.4 of its sds, which is the interval's end
 _MISFIT = 0.03  # sd of a log fold change that no factor need explain
 
 
@@ -24,8 +25,8 @@ class Shifts(NamedTuple):
     of_arms : (arms, factors)
         Beyond what the network predicts.
     of_knockouts : (genes, factors)
-    error : (genes,)
-        The sd of each entry of a knock-out's, where it is predicted; else 0.
+    error : (genes, factors)
+        The sd of each entry of a knock-out's; 0 where its arm was fitted.
     """
 
     loadings: Array
@@ -61,7 +62,10 @@ def fit_shifts(particles: Particles) -> Shifts:
         return Shifts(loadings, of_arms, of_knockouts, error)
     ones = np.ones(context.genes)
     return Shifts(
-        np.c_[loadings, common], np.c_[of_arms, perturbs], np.c_[of_knockouts, ones], error
+        np.c_[loadings, common],
+        np.c_[of_arms, perturbs],
+        np.c_[of_knockouts, ones],
+        np.c_[error, 0 * ones],
     )
 
 
@@ -94,10 +98,11 @@ def _predict_knockouts(
     """Each gene's knock-out as a move toward the states in which that gene is low.
 
     Those are seen among the cells, and among the arms. How far a knock-out follows either is a
-    regression over the arms, each predicted from the others.
+    regression over the arms, each predicted from the others. With too few arms no move is expected,
+    but a gene may still drive a factor as far as it correlates with it.
     """
     if len(lowered) < _FEWEST_ARMS or not loadings.size:
-        return np.zeros_like(loadings), np.zeros(len(loadings))
+        return np.zeros_like(loadings), _UNTESTED * np.abs(correlations)
     from scipy.optimize import nnls
 
     def directions(gene: int, others: Array) -> Array:
@@ -114,4 +119,5 @@ def _predict_knockouts(
     weights, residual = nnls(design, found)
     predicted = np.array([weights @ directions(gene, shifts) for gene in range(len(loadings))])
     relative = min(residual / (np.linalg.norm(design @ weights) + 1e-9), 2.0)
-    return predicted, relative * np.sqrt((predicted**2).mean(axis=1))
+    error = relative * np.sqrt((predicted**2).mean(axis=1, keepdims=True))
+    return predicted, np.broadcast_to(error, predicted.shape).copy()

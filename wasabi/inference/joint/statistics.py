@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from wasabi._kernels import likelihood as at
@@ -14,19 +16,29 @@ from wasabi.inference.joint.hyperpriors import Hyperparameters
 
 
 def kernel_statistics(
-    context: Context, hyper: Hyperparameters, d0: Array, signals: Floats, stream: object
+    context: Context,
+    hyper: Hyperparameters,
+    d0: Array,
+    signals: Floats,
+    sweep: tuple[int, int] | None,
 ) -> tuple[at.Statistics, Array]:
     """The kernel's view of the cells, and the libraries' log-determinant (genes,).
 
-    Where hidden causes are strong, each `stream` has its own bootstrap of the cells. Which gene
-    stands in for them turns on sampling noise, and that choice carries many edges with it.
+    Where hidden causes are strong, each `sweep` (chain, number) has its own bootstrap of the cells.
+    Which gene stands in for them turns on sampling noise, and carries many edges with it.
     """
     observed, settings = context.observed, context.settings
     samples = observed.samples
     hidden = float((hyper.loadings**2).sum()) / context.genes / settings.strong_factors
-    if hidden > 1 and stream is not None:
-        weights = bootstrap_weights(samples.of_cell, context.seed, "chain", stream)
-        observed = observed.reweighted(weights)
+    if hidden > 1 and sweep is not None:
+        # A repeated experiment differs from this one by two sampling errors. Part is the chain's
+        # own, since a hub's targets need several sweeps to leave it.
+        variance = math.sqrt(1 + min(hidden, 2)) - 1
+        own, passing = (
+            bootstrap_weights(samples.of_cell, context.seed, "chain", key, variance=variance)
+            for key in (sweep[0], sweep)
+        )
+        observed = observed.reweighted(own * passing / samples.mean(own * passing)[samples.of_cell])
     # An effect b with the covariance I + b b' is whitened by I - u u', for this multiple u of b.
     particles = np.diff(context.first_particle)[samples.arm]
     # Stratified draws leave a sample's mean about a quarter of the particles' noise.

@@ -57,7 +57,7 @@ _TOLERANCE = 6.0  # times the sampling error of a scaled mean, by which a candid
 def search(problem: Problem, run: Run) -> Search:
     """Set other populations aside, and search among the remaining cells."""
     everyone = problem.data
-    populations = find_populations(everyone, Samples.of(everyone), problem.seed)
+    populations = find_populations(everyone, Samples.of(everyone))
     found = _search_main(replace(problem, data=everyone.subset(populations.of_cell == 0)), run)
     if populations.resting:
         others = population_attributes(everyone, populations)

@@ -117,7 +117,7 @@ def _sweep_all(context: Context, chains: list[Chain], hyper: Hyperparameters, ru
 
 def _sweep(context: Context, task: _Task) -> Packed:
     particles = Particles(
-        context, task.hyper, unpack_network(task.placed), task.stream, resample=True
+        context, task.hyper, unpack_network(task.placed), task.stream, sweep=task.stream
     )
     screen, found = Screen(context, task.hyper), []
     with_siblings = move_siblings(particles, screen, task.genes)
