@@ -36,7 +36,14 @@ def draw_networks(
         check_cancelled()
         # With Gumbel noise, the order of a gene's sets is that of drawing them one by one.
         noisy = logs + random.gumbel(size=logs.shape) if number else logs
-        picks, fits = _network(options, source, np.argsort(-noisy, axis=1).tolist(), order)
+        preferences = np.argsort(-noisy, axis=1).tolist()
+        wanted = {
+            gene: [fits[rank] for rank in ranks[: len(fits)]]
+            for gene, (fits, ranks) in enumerate(zip(options, preferences, strict=True))
+        }
+        chosen = acyclic_network(wanted, source, order)
+        picks = tuple(preferences[gene][chosen[gene][0]] for gene in wanted)
+        fits = [chosen[gene][1] for gene in wanted]
         networks.setdefault(picks, fits)
         times[picks] += 1
         if len(networks) == count:
@@ -46,29 +53,25 @@ def draw_networks(
     return [Draw(networks[picks], times[picks]) for picks in (best, *others)]
 
 
-def _network(
-    options: list[list[Fit]], source: list[int], preferences: list[list[int]], order: list[int]
-) -> tuple[tuple[int, ...], list[Fit]]:
-    """Each gene takes its first choice that closes no cycle, other than by a feedback edge.
+def acyclic_network(
+    options: dict[int, list[Fit]], source: list[int], order: list[int]
+) -> dict[int, tuple[int, Fit]]:
+    """Each gene's first choice that closes no cycle but by a feedback edge, with its rank.
 
     Two chains may have found an edge in opposite directions, and a network should not have both.
+    If all choices close one, the first is taken, with that edge as feedback.
     """
     targets: dict[int, list[int]] = {gene: [] for gene in order}
-    picks, chosen = {}, {}
+    chosen = {}
     for gene in order:
         below = linked(targets, [gene]) if targets[gene] else {gene}
-        ranks = preferences[gene][: len(options[gene])]
-        circular = (
-            {c for c in options[gene][r].upstream(gene) if source[c] in below} for r in ranks
+        choices = enumerate(
+            {c for c in fit.upstream(gene) if source[c] in below} for fit in options[gene]
         )
-        choices = zip(ranks, circular, strict=True)
         first = next(choices)
-        picks[gene], loops = (
-            first if not first[1] else next((c for c in choices if not c[1]), first)
-        )
-        fit = options[gene][picks[gene]]
-        chosen[gene] = fit._replace(feedback=fit.feedback | loops)
-        for cause in chosen[gene].upstream(gene):
+        rank, loops = first if not first[1] else next((c for c in choices if not c[1]), first)
+        fit = options[gene][rank]
+        chosen[gene] = rank, (fit := fit._replace(feedback=fit.feedback | loops))
+        for cause in fit.upstream(gene):
             targets.setdefault(source[cause], []).append(gene)
-    genes = range(len(options))
-    return tuple(picks[gene] for gene in genes), [chosen[gene] for gene in genes]
+    return chosen

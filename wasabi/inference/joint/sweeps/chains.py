@@ -14,13 +14,13 @@ from wasabi.inference.joint.likelihood import Particles, causal_order
 from wasabi.inference.joint.parameters import Packed, pack, unpack, unpack_network
 from wasabi.inference.joint.sweeps.learning import learn
 from wasabi.inference.joint.sweeps.local import LocalSearch
+from wasabi.inference.joint.sweeps.parts import break_cycles, rounds
 from wasabi.inference.joint.sweeps.screening import Screen
 from wasabi.inference.joint.sweeps.siblings import move_siblings
 from wasabi.inference.joint.sweeps.state import Chain, sweep_seconds
 from wasabi.model.streams import stream_key
 from wasabi.parallel.run import Run
 
-_GENES_PER_TASK = 200  # about how much work an interruption can cost
 _REPORTED, _RETRIED = 16, 5  # sets per gene and sweep
 
 
@@ -87,32 +87,46 @@ def expected_seconds(context: Context, hyper: Hyperparameters, chains: int) -> f
 
 
 def _sweep_all(context: Context, chains: list[Chain], hyper: Hyperparameters, run: Run) -> None:
-    parts = np.array_split(np.arange(context.genes), -(-context.genes // _GENES_PER_TASK))
-    sweep, margin = len(chains[0].rankings), context.settings.margin
+    sweep = len(chains[0].rankings)
     for chain in chains:
         chain.order = causal_order(context, chain.placed, chain.order)
         chain.rankings.append([[] for _ in chain.order])
-    for part in parts:
-        tasks = []
-        for chain in chains:
-            genes = [chain.order[rank] for rank in part]
-            earlier = [chain.rankings[-2][gene][:_RETRIED] if sweep else [] for gene in genes]
-            close = [[f for f in fits if f.score > fits[0].score - margin] for fits in earlier]
-            tasks.append(
-                _Task((chain.number, sweep), chain.own(hyper), chain.packed(), genes, pack(close))
+    plans = [rounds(context, chain, first=not sweep) for chain in chains]
+    for parts in zip(*plans, strict=True):
+        tasks = [_tasks(context, c, hyper, own) for c, own in zip(chains, parts, strict=True)]
+        found = iter(
+            run.map(
+                _sweep,
+                context,
+                [task for own in tasks for task in own],
+                label=f"sweep {sweep + 1} of {sweep_count(context, hyper)}",
+                seconds=sweep_seconds(context, len(chains)) / len(plans[0]),
+                threads=True,
             )
-        found = run.map(
-            _sweep,
-            context,
-            tasks,
-            label=f"sweep {sweep + 1} of {sweep_count(context, hyper)}",
-            seconds=sweep_seconds(context, len(chains)) / len(parts),
-            threads=True,
         )
-        for chain, task, packed in zip(chains, tasks, found, strict=True):
-            for gene, (placed, *ranked) in zip(task.genes, unpack(packed), strict=True):
-                chain.placed[gene] = placed
-                chain.rankings[sweep][gene] = ranked or chain.rankings[sweep - 1][gene]
+        for chain, own in zip(chains, tasks, strict=True):
+            for task in own:
+                for gene, (placed, *ranked) in zip(task.genes, unpack(next(found)), strict=True):
+                    chain.placed[gene] = placed
+                    chain.rankings[sweep][gene] = ranked or chain.rankings[sweep - 1][gene]
+            if len(own) > 1:
+                break_cycles(context, chain)
+
+
+def _tasks(
+    context: Context, chain: Chain, hyper: Hyperparameters, parts: list[list[int]]
+) -> list[_Task]:
+    sweep, margin, placed, tasks = (
+        len(chain.rankings) - 1,
+        context.settings.margin,
+        chain.packed(),
+        [],
+    )
+    for genes in filter(None, parts):
+        earlier = [chain.rankings[-2][gene][:_RETRIED] if sweep else [] for gene in genes]
+        close = [[fit for fit in fits if fit.score > fits[0].score - margin] for fits in earlier]
+        tasks.append(_Task((chain.number, sweep), chain.own(hyper), placed, genes, pack(close)))
+    return tasks
 
 
 def _sweep(context: Context, task: _Task) -> Packed:
