@@ -36,12 +36,12 @@ def run_chains(
     context: Context, hyper: Hyperparameters, count: int, run: Run
 ) -> tuple[list[Chain], Hyperparameters]:
     """The chains after their last sweep, and the hyperparameters that this sweep was made under."""
-    chains = [Chain.start(context, number) for number in range(count)]
     run.expect(expected_seconds(context, hyper, count))
-    if context.stimulated:
-        hyper = _weigh_delay(context, hyper, chains, run)
-    if waiting := [chain for chain in chains if not chain.rankings]:
-        _sweep_all(context, waiting, hyper, run)
+    pilot, hyper, synchronous = _pilot(context, hyper, count, run)
+    # A first sweep's errors last, so it is made again once the priors are roughly known.
+    hyper = learn(context, hyper, [replace(pilot, synchronous=False)], run)
+    chains = [Chain.start(context, number, each) for number, each in enumerate(synchronous)]
+    _sweep_all(context, chains, hyper, run)
     while len(chains[0].rankings) < sweep_count(context, hyper):
         run.expect(expected_seconds(context, hyper, count))
         hyper = learn(context, hyper, chains, run)
@@ -49,31 +49,28 @@ def run_chains(
     return chains, chains[0].own(hyper)
 
 
-def _weigh_delay(
-    context: Context, hyper: Hyperparameters, chains: list[Chain], run: Run
-) -> Hyperparameters:
-    """Give a delay to a share of the chains that is its probability; chain 0 takes the likelier.
+def _pilot(
+    context: Context, hyper: Hyperparameters, count: int, run: Run
+) -> tuple[Chain, Hyperparameters, list[bool]]:
+    """A first sweep, the delay to start from, and which chains are to have none.
 
-    In a first sweep each gene has only earlier ones as partners, so by the chain rule the scores
-    add up to the evidence for the whole network. The genes' disagreement gives that sum's error.
+    A share of the chains has a delay that is its probability; chain 0 takes the likelier. In a
+    first sweep each gene has only earlier ones as partners, so by the chain rule the scores add up
+    to the evidence for the whole network. The genes' disagreement gives that sum's error.
     """
-    delayed = replace(hyper, delay=context.settings.trial_delay)
-    trials = [Chain.start(context, 0), replace(Chain.start(context, 0), synchronous=True)]
-    _sweep_all(context, trials, delayed, run)
-    late, prompt = (np.array([fits[0].score for fits in trial.rankings[0]]) for trial in trials)
-    gains = late - prompt
-    probability = ndtr(gains.sum() / np.sqrt(2 * len(gains) * gains.var() + 1))
-    likelier, doubt = int(probability <= 0.5), min(probability, 1 - probability)
-    chains[0] = trials[likelier]
-    for chain in chains[1:]:
-        chain.synchronous = bool(likelier) != (
-            len(chains) - chain.number - 0.5 < doubt * len(chains)
-        )
-    if not all(chain.synchronous for chain in chains):
-        return delayed
-    for chain in chains:
-        chain.synchronous = False  # A shorter delay may yet be found for all.
-    return hyper
+    delayed, prompt = (
+        replace(hyper, delay=context.settings.trial_delay),
+        Chain.start(context, 0, True),
+    )
+    late = Chain.start(context, 0, False) if context.stimulated else prompt
+    _sweep_all(context, [late, prompt][: 1 + context.stimulated], delayed, run)
+    gains = np.subtract(*([fits[0].score for fits in c.rankings[0]] for c in (late, prompt)))
+    chance = context.stimulated * ndtr(gains.sum() / np.sqrt(2 * len(gains) * gains.var() + 1))
+    doubters = min(chance, 1 - chance) * count
+    synchronous = [bool((chance <= 0.5) != (0 < n > count - 0.5 - doubters)) for n in range(count)]
+    if all(synchronous):
+        return prompt, hyper, [False] * count  # A shorter delay may yet be found for all.
+    return prompt if synchronous[0] else late, delayed, synchronous
 
 
 def sweep_count(context: Context, hyper: Hyperparameters) -> int:
@@ -82,8 +79,8 @@ def sweep_count(context: Context, hyper: Hyperparameters) -> int:
 
 
 def expected_seconds(context: Context, hyper: Hyperparameters, chains: int) -> float:
-    """A rough CPU time for the whole fit; the candidates take about as long as two sweeps."""
-    return sweep_seconds(context, chains * sweep_count(context, hyper) + 2)
+    """A rough CPU time for the whole fit; the pilot and the candidates take three sweeps."""
+    return sweep_seconds(context, chains * sweep_count(context, hyper) + 3)
 
 
 def _sweep_all(context: Context, chains: list[Chain], hyper: Hyperparameters, run: Run) -> None:

@@ -21,7 +21,7 @@ from wasabi.parallel.run import Run
 _FOLD = 1.5  # between the trial values of the delay, and of the libraries' error
 _SHORTEST_DELAY = 0.05  # of the timeline's unit: about one of its steps
 _LONGEST_DELAY = 0.3  # beyond it many cells would never respond, which is another population
-_PROFILED_SWEEPS = 3  # Newton's steps have converged by then
+_PROFILED_SWEEPS = 2  # with the pilot's, Newton's steps have converged by then
 _EARNED = 5.0  # nats that a delay must gain over none, and a latency over a shorter one
 _LATENCIES = 4  # even steps from none to the first sample after the stimulus
 

@@ -30,8 +30,8 @@ class Chain:
     synchronous: bool = False
 
     @classmethod
-    def start(cls, context: Context, number: int) -> Chain:
-        return cls(number, _first_order(context, number), [None] * context.genes)
+    def start(cls, context: Context, number: int, synchronous: bool) -> Chain:
+        return cls(number, _first_order(context, number), [None] * context.genes, [], synchronous)
 
     def own(self, hyper: Hyperparameters) -> Hyperparameters:
         """The hyperparameters that this chain works under."""
