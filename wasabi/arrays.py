@@ -1,4 +1,4 @@
-"""Names for the types of arrays."""
+"""Names for the types of arrays, and a selection that NumPy lacks."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,3 +7,10 @@ Array = NDArray[np.float64]
 Floats = NDArray[np.float32]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+
+
+def highest(values: Array, count: int) -> Indices:
+    """The positions of the highest values, from the highest down, and of equal ones in order."""
+    least = np.partition(values, -count)[-count] if 0 < 8 * count < len(values) else -np.inf
+    (close,) = np.nonzero(values >= least)
+    return np.asarray(close[np.argsort(-values[close], kind="stable")[:count]])

@@ -91,6 +91,13 @@ def test_a_network_s_weight_is_how_often_it_came_up():
     assert shares == pytest.approx([0.42, 0.28, 0.18, 0.12], abs=0.02)
 
 
+def test_an_edge_is_in_its_share_of_the_drawn_networks():
+    options = [[fit_of(0.5, 40), fit_of(0.25, 41), fit_of(0.25, 40, 42)]] * 40
+    draws = draw_networks(options, list(range(43)), list(range(40)), 21, 0)[1:]
+    for gene in range(40):
+        assert sum(41 in draw.fits[gene].regulators.causes for draw in draws) == 5
+
+
 def test_no_drawn_network_has_an_edge_in_both_directions_unless_as_feedback():
     options = [[fit_of(0.9, 1), fit_of(0.1, 2)], [fit_of(0.9, 0), fit_of(0.1, 2)]]
 

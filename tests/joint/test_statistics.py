@@ -81,9 +81,12 @@ def test_an_unseen_knockout_is_predicted_only_if_the_arms_follow_the_cells(relat
     loadings = random.normal(0, 0.3, (40, 2))
     moves = -2 * (loadings if related else random.normal(0, 0.3, (40, 2)))
     lowered = {gene: (gene, 1.0) for gene in range(30)}
-    predicted, error = shifts._predict_knockouts(moves[:30], loadings, loadings, lowered)
+    effects = loadings @ moves.T
+    precision = np.full((40, 30), 1e4)
+    found = shifts.predict_knockouts(effects[:, :30], precision, loadings, loadings, lowered)
+    predicted = found.loadings @ found.of_knockouts.T
     if related:
-        assert predicted[30:] == pytest.approx(moves[30:], abs=1e-6)
-        assert error.max() < 1e-6
+        assert predicted[:, 30:] == pytest.approx(effects[:, 30:], abs=1e-6)
+        assert found.error.max() < 1e-6
     else:
-        assert np.abs(predicted).mean() < 0.3 * np.abs(moves).mean()
+        assert np.abs(predicted).mean() < 0.3 * np.abs(effects).mean()

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from wasabi.arrays import Indices
 from wasabi.inference.joint.parameters import Fit
 from wasabi.model.network import linked
 from wasabi.model.streams import stream_key
@@ -32,10 +34,13 @@ def draw_networks(
         row[: len(fits)] = np.log([fit.probability + 1e-300 for fit in fits])
     networks: dict[tuple[int, ...], list[Fit]] = {}
     times: Counter[tuple[int, ...]] = Counter()
+    first_choices = _stratified(options, max(count - 1, 1), random)
     for number in range(_DRAWS_PER_CANDIDATE * count):
         check_cancelled()
         # With Gumbel noise, the order of a gene's sets is that of drawing them one by one.
         noisy = logs + random.gumbel(size=logs.shape) if number else logs
+        if number:
+            noisy[np.arange(len(options)), next(first_choices)] = np.inf
         preferences = np.argsort(-noisy, axis=1).tolist()
         wanted = {
             gene: [fits[rank] for rank in ranks[: len(fits)]]
@@ -51,6 +56,29 @@ def draw_networks(
     best, *others = times
     others.sort(key=lambda picks: -times[picks])
     return [Draw(networks[picks], times[picks]) for picks in (best, *others)]
+
+
+def _stratified(
+    options: list[list[Fit]], count: int, random: np.random.Generator
+) -> Iterator[Indices]:
+    """A set for each gene, such that in any `count` draws an edge comes up about as it should."""
+    scales = []
+    for fits in options:
+        total: Counter[int] = Counter()
+        for fit in fits:
+            total.update(dict.fromkeys(fit.regulators.causes, fit.probability))
+        # Sets that share their likeliest causes lie side by side.
+        keys = [sorted((-total[c], c) for c in fit.regulators.causes) for fit in fits]
+        order = np.array(sorted(range(len(fits)), key=keys.__getitem__))
+        scales.append((order, np.cumsum([fits[rank].probability for rank in order])))
+    while True:
+        drawn = [
+            order[
+                ends.searchsorted((random.permutation(count) + random.random()) / count * ends[-1])
+            ]
+            for order, ends in scales
+        ]
+        yield from np.transpose(drawn)
 
 
 def acyclic_network(

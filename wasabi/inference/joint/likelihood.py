@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wasabi._kernels import likelihood as at
-from wasabi.arrays import Array, Floats
+from wasabi.arrays import Array, Floats, highest
 from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.hyperpriors import Hyperparameters
 from wasabi.inference.joint.inputs import particle_inputs
@@ -75,6 +75,7 @@ class Particles:
         self._paths = np.empty((len(context.source), *means.shape[1:3], at.BLOCK), np.float32)
         self._paths[: context.genes] = means
         self._simulated_relays: set[int] = set()
+        self._alike: dict[int, list[int]] = {}  # by the hidden factors that they share
         self._inputs = _by_block(self.inputs.values)
         self.signals = np.zeros((context.genes, len(line.times), len(arm)), np.float32)
         rates = [line.d0 * line.steps, line.d0[:, :1] / line.d0, line.d1 * line.steps]
@@ -171,10 +172,12 @@ class Particles:
         ranks = context.clarity_ranks.__getitem__
         # The stimulus' targets correlate only where cells hear it at different times.
         shared = [cause for cause in causes if self.hyper.delay or cause != context.stimulus]
-        groups = [sorted(self.targets[cause], key=ranks) for cause in shared]
+        groups = [sorted(self.targets[cause], key=ranks)[: 2 * at.PARTNERS] for cause in shared]
         loadings = self.hyper.loadings
-        alike = np.argsort(-np.abs(loadings @ loadings[target]), kind="stable").tolist()
-        alike = [gene for gene in alike[: 2 * at.PARTNERS] if gene not in excluded]
+        if target not in self._alike:
+            shares = np.abs(loadings @ loadings[target])
+            self._alike[target] = highest(shares, 2 * at.PARTNERS).tolist() if loadings.size else []
+        alike = [gene for gene in self._alike[target] if gene not in excluded]
         sources = [context.source[cause] for cause in causes]
         count = min(context.settings.factor_partners * loadings.shape[1], at.PARTNERS // 2)
         in_turn = chain(sources, alike[:count], *zip_longest(*groups, fillvalue=target))
@@ -215,7 +218,7 @@ class Particles:
         causes, source = padded(each.causes for each in sets), self.context.source
         self._simulate_relays(cause for each in sets for cause in each.causes)
         priors = self.priors.of(target, sets, structure.fixed_signs[target])
-        values = np.array([each.value for each in sets])
+        values = np.array([each.value for each in sets], float)
         np.copyto(values, priors[:, at.MEAN], where=np.isnan(values) | (priors[:, at.SD] == 0))
         values = np.minimum(np.maximum(values, priors[:, at.LOW]), priors[:, at.HIGH])
         undriven = [self._undriven_arms(target, each.causes, below) for each in sets]
@@ -283,7 +286,7 @@ class Particles:
     def _follow(self, gene: int, regulators: RegulatorSet, *, keep: bool) -> tuple[Floats, Floats]:
         self._simulate_relays(regulators.causes)
         (causes,) = padded([regulators.causes])
-        return at.follow(self._dynamics, gene, causes, regulators.value, keep)
+        return at.follow(self._dynamics, gene, causes, regulators.value.astype(float), keep)
 
     def _simulate(self, gene: int, regulators: RegulatorSet) -> Floats:
         drawn = self._follow(gene, regulators, keep=True)[1]

@@ -124,7 +124,7 @@ def unpack(packed: Packed) -> list[list[Fit]]:
     for (count, drifts), (score, loglik, probability), (value, mean, variance) in zip(
         packed["sets"].tolist(),
         packed["scores"].tolist(),
-        packed["parameters"].astype(float),
+        packed["parameters"],
         strict=True,
     ):
         causes, signs, fed_back = zip(*islice(edges, count), strict=True) if count else ((), (), ())

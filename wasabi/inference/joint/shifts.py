@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from wasabi.inference.joint.responses import Contrasts, arm_contrasts
 
 _FEWEST_ARMS = 5  # to tell what arms have in common
 _UNTESTED = 0.7  # a knock-out lowers a gene by about 1.4 of its sds, which is the interval's end
+_PROGRAMMES = 8  # later ones are little but noise
 _MISFIT = 0.03  # sd of a log fold change that no factor need explain
 
 
@@ -21,7 +23,8 @@ class Shifts(NamedTuple):
     Attributes
     ----------
     loadings : (genes, factors)
-        Log fold changes. A last factor may be what all perturbations do, such as cutting DNA.
+        Log fold changes. The hidden factors come first; along the others only perturbations move
+        cells, as when all of them cut DNA.
     of_arms : (arms, factors)
         Beyond what the network predicts.
     of_knockouts : (genes, factors)
@@ -46,27 +49,26 @@ def fit_shifts(particles: Particles) -> Shifts:
     weight = context.contrasts.precision / (1 + context.contrasts.precision * _MISFIT**2)
     perturbs = context.started[:, -1] > 0
     common = _common_effect(left[:, perturbs], context.contrasts.precision[:, perturbs])
-    total, of_arms = (
-        _project(each - np.outer(common, perturbs), weight, loadings) for each in (seen, left)
-    )
+    of_arms = _project(left - np.outer(common, perturbs), weight, loadings)
+    # Without an arm no move is expected, but a gene may drive a factor that it correlates with.
+    parts = [Shifts(loadings, of_arms, np.zeros_like(loadings), _UNTESTED * np.abs(hyper.loadings))]
+    if common.any():
+        none = np.zeros((context.genes, 1))
+        parts.append(Shifts(common[:, None], perturbs[:, None] * 1.0, none, none))
     lowered = {
         gene: (each.arm, (1 - each.left) * hyper.efficiency[each.arm])
         for gene, perturbations in context.perturbations.items()
         for each in perturbations
         if not each.added and len(context.conditions[each.arm].genes) == 1
     }
-    of_knockouts, error = _predict_knockouts(total, hyper.loadings, loadings, lowered)
+    if len(lowered) >= _FEWEST_ARMS:
+        programmes = _programmes(observed.correlation)
+        covarying = observed.log_loadings(programmes), programmes
+        parts.append(predict_knockouts(seen, context.contrasts.precision, *covarying, lowered))
+    shifts = Shifts(*map(np.hstack, zip(*parts, strict=True)))
     for gene, (arm, lost) in lowered.items():
-        of_knockouts[gene], error[gene] = of_arms[arm] / max(lost, 0.5), 0
-    if not common.any():
-        return Shifts(loadings, of_arms, of_knockouts, error)
-    ones = np.ones(context.genes)
-    return Shifts(
-        np.c_[loadings, common],
-        np.c_[of_arms, perturbs],
-        np.c_[of_knockouts, ones],
-        np.c_[error, 0 * ones],
-    )
+        shifts.of_knockouts[gene], shifts.error[gene] = shifts.of_arms[arm] / max(lost, 0.5), 0
+    return shifts
 
 
 def _logged(contrasts: Contrasts) -> Array:
@@ -92,32 +94,41 @@ def _project(effects: Array, weight: Array, loadings: Array) -> Array:
     return np.asarray(shifts * np.maximum(1 - 2 * count / (explained + 1e-9), 0))
 
 
-def _predict_knockouts(
-    shifts: Array, correlations: Array, loadings: Array, lowered: dict[int, tuple[int, float]]
-) -> tuple[Array, Array]:
-    """Each gene's knock-out as a move toward the states in which that gene is low.
+def _programmes(correlation: Array) -> Array:
+    """Loadings (genes, few) of the main ways in which genes covary, whatever causes them."""
+    values, vectors = np.linalg.eigh(correlation - np.diag(correlation.diagonal()))
+    found = vectors[:, -_PROGRAMMES:] * np.sqrt(np.maximum(values[-_PROGRAMMES:], 0))
+    return np.asarray(found * np.where(found.max(axis=0) > -found.min(axis=0), 1, -1))
 
-    Those are seen among the cells, and among the arms. How far a knock-out follows either is a
-    regression over the arms, each predicted from the others. With too few arms no move is expected,
-    but a gene may still drive a factor as far as it correlates with it.
+
+def predict_knockouts(
+    effects: Array,
+    precision: Array,
+    loadings: Array,
+    correlations: Array,
+    lowered: dict[int, tuple[int, float]],
+) -> Shifts:
+    """A new knock-out does what the others did on average, and lowers what covaries with its gene.
+
+    How far it does either is a regression over the arms, each predicted from the others. `effects`
+    and `precision` are (genes, arms); programmes have `loadings` on the genes' logarithms and
+    `correlations` with their scores. `lowered` has each gene's arm, and the share that is lost.
     """
-    if len(lowered) < _FEWEST_ARMS or not loadings.size:
-        return np.zeros_like(loadings), _UNTESTED * np.abs(correlations)
     from scipy.optimize import nnls
 
-    def directions(gene: int, others: Array) -> Array:
-        return -np.array([correlations[gene], others.T @ others @ loadings[gene]])
-
-    # Errors are measured in the genes' log fold changes.
-    design = np.concatenate(
-        [
-            loadings @ directions(gene, np.delete(shifts, arm, axis=0)).T * lost
-            for gene, (arm, lost) in lowered.items()
-        ]
-    )
-    found = np.concatenate([loadings @ shifts[arm] for arm, _ in lowered.values()])
-    weights, residual = nnls(design, found)
-    predicted = np.array([weights @ directions(gene, shifts) for gene in range(len(loadings))])
-    relative = min(residual / (np.linalg.norm(design @ weights) + 1e-9), 2.0)
-    error = relative * np.sqrt((predicted**2).mean(axis=1, keepdims=True))
-    return predicted, np.broadcast_to(error, predicted.shape).copy()
+    genes = list(lowered)
+    arms, lost = map(np.array, zip(*lowered.values(), strict=True))
+    found, precision = effects[:, arms], precision[:, arms] + 1e-9
+    # All arms share the control's sampling error, which must not pass for what they have in common.
+    signal = np.maximum(np.average(found**2 - 1 / precision, axis=0, weights=precision**2), 0)
+    shrunk = found * signal / (signal + 1 / precision)
+    others = (shrunk.sum(axis=1, keepdims=True) - shrunk) / (len(arms) - 1)
+    roots = np.sqrt(precision / (1 + precision * _MISFIT**2))
+    design = np.stack([others, -loadings @ correlations[genes].T * lost]) * roots
+    (usual, covarying), residual = nnls(design.reshape(2, -1).T, (found * roots).ravel())
+    explained = np.linalg.norm(usual * design[0] + covarying * design[1])
+    relative = min(math.sqrt(max(residual**2 - (precision > 1).sum(), 0)) / (explained + 1e-9), 2.0)
+    predicted = np.c_[np.full(len(found), usual), -covarying * correlations]
+    columns = np.c_[shrunk.mean(axis=1), loadings]
+    unmoved = np.zeros((effects.shape[1], columns.shape[1]))
+    return Shifts(columns, unmoved, predicted, relative * np.abs(predicted))

@@ -22,6 +22,7 @@ from wasabi.model.streams import stream_key
 from wasabi.parallel.run import Run
 
 _REPORTED, _RETRIED = 16, 5  # sets per gene and sweep
+_NEGLIGIBLE = 1e-3  # a set that is less likely is not worth its memory
 
 
 class _Task(NamedTuple):
@@ -145,5 +146,6 @@ def _sweep(context: Context, task: _Task) -> Packed:
         search = LocalSearch(particles, screen, gene, random)
         choice = search.search(earlier, with_siblings.get(gene, []), wide)
         particles.place(gene, choice.placed)
-        found.append([choice.placed, *choice.ranked[:_REPORTED]])
+        likely = (f for f in choice.ranked[_RETRIED:_REPORTED] if f.probability > _NEGLIGIBLE)
+        found.append([choice.placed, *choice.ranked[:_RETRIED], *likely])
     return pack(found)

@@ -22,7 +22,7 @@ _FOLD = 1.5  # between the trial values of the delay, and of the libraries' erro
 _SHORTEST_DELAY = 0.05  # of the timeline's unit: about one of its steps
 _LONGEST_DELAY = 0.3  # beyond it many cells would never respond, which is another population
 _PROFILED_SWEEPS = 2  # with the pilot's, Newton's steps have converged by then
-_EARNED = 5.0  # nats that a delay must gain over none, and a latency over a shorter one
+_EARNED = 5.0  # nats that a delay, or a latency, must gain over none
 _LATENCIES = 4  # even steps from none to the first sample after the stimulus
 
 
@@ -71,12 +71,11 @@ def _profile(context: Context, hyper: Hyperparameters, chain: Chain, run: Run) -
             trials["efficiency", step] = replace(hyper, efficiency=centre + spread * step)
     if context.stimulated and not hyper.delay:
         trials["delay", 1] = replace(hyper, delay=_SHORTEST_DELAY)
-    # Any longer, and no sample would tell the latency from a slow response.
-    latencies = np.linspace(0, context.first_response, _LATENCIES).tolist()
-    rank = latencies.index(hyper.latency)
-    for step in (-1, 1):
-        if context.stimulated and 0 <= rank + step < _LATENCIES:
-            trials["latency", step] = replace(hyper, latency=latencies[rank + step])
+    if context.stimulated and len(chain.rankings) == 1:
+        # Any longer, and no sample would tell the latency from a slow response.
+        for step, latency in enumerate(np.linspace(0, context.first_response, _LATENCIES).tolist()):
+            if latency != hyper.latency:
+                trials["latency", step] = replace(hyper, latency=latency)
     placed, order = chain.packed(), causal_order(context, chain.placed, chain.order)
     tasks = [(each, placed, order) for each in trials.values()]
     seconds = 0.05 * sweep_seconds(context, len(tasks))
@@ -94,10 +93,8 @@ def _profile(context: Context, hyper: Hyperparameters, chain: Chain, run: Run) -
     delay = hyper.delay and hyper.delay * fold("delay")
     if not delay and ("delay", 1) in refits:
         delay = _SHORTEST_DELAY * (refits["delay", 1].evidence > middle.evidence + _EARNED)
-    moves = [name for name in trials if name[0] == "latency"]
-    gains = {name: refits[name].evidence - middle.evidence - _EARNED * name[1] for name in moves}
-    best = max(moves, key=gains.__getitem__, default=None)
-    latency = trials[best].latency if best and gains[best] > 0 else hyper.latency
+    latencies = [name for name in trials if name[0] in ("", "latency")]
+    best = max(latencies, key=lambda n: refits[n].evidence - _EARNED * bool(trials[n].latency))
     if perturbed.any():
         low, high = (refits["efficiency", step].by_arm for step in (-1, 1))
         steps = _vertex(low, middle.by_arm, high, (usual - centre) / spread)
@@ -105,7 +102,7 @@ def _profile(context: Context, hyper: Hyperparameters, chain: Chain, run: Run) -
     return replace(
         hyper,
         library_sd=library_sd,
-        latency=latency,
+        latency=trials[best].latency,
         delay=min(delay, _LONGEST_DELAY) * (delay > _SHORTEST_DELAY / 2),
         efficiency=centre,
         dispersion=max(1.0, middle.dispersion),
