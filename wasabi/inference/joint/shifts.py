@@ -54,7 +54,7 @@ def fit_shifts(particles: Particles) -> Shifts:
     parts = [Shifts(loadings, of_arms, np.zeros_like(loadings), _UNTESTED * np.abs(hyper.loadings))]
     if common.any():
         none = np.zeros((context.genes, 1))
-        parts.append(Shifts(common[:, None], perturbs[:, None] * 1.0, none, none))
+        parts.append(Shifts(common[:, None], perturbs[:, None].astype(float), none, none))
     lowered = {
         gene: (each.arm, (1 - each.left) * hyper.efficiency[each.arm])
         for gene, perturbations in context.perturbations.items()

@@ -65,7 +65,8 @@ def _pilot(
     )
     late = Chain.start(context, 0, False) if context.stimulated else prompt
     _sweep_all(context, [late, prompt][: 1 + context.stimulated], delayed, run)
-    gains = np.subtract(*([fits[0].score for fits in c.rankings[0]] for c in (late, prompt)))
+    scores = [np.array([fits[0].score for fits in each.rankings[0]]) for each in (late, prompt)]
+    gains = scores[0] - scores[1]
     chance = context.stimulated * ndtr(gains.sum() / np.sqrt(2 * len(gains) * gains.var() + 1))
     doubters = min(chance, 1 - chance) * count
     synchronous = [bool((chance <= 0.5) != (0 < n > count - 0.5 - doubters)) for n in range(count)]

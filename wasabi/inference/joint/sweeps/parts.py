@@ -25,7 +25,9 @@ def rounds(context: Context, chain: Chain, *, first: bool) -> list[list[list[int
     count = math.ceil(costs.sum() / context.settings.genes_per_part)
     if first:
         # A gene can choose only among those that are placed, so the early waves go first.
-        waves = _split(chain.order, context.responds + 0.01, round(math.sqrt(2 * count - 1)))
+        waves = _split(
+            chain.order, np.where(context.responds, 1, 0.01), round(math.sqrt(2 * count - 1))
+        )
         across = math.ceil(count / 2)
         return [[wave[start::across] for start in range(across)] for wave in waves]
     rank = np.argsort(chain.order).tolist()
@@ -42,7 +44,8 @@ def _split(genes: list[int], weights: Array, count: int) -> list[list[int]]:
 
 def _by_descent(context: Context, chain: Chain) -> list[int]:
     """Each gene followed by all below it, so that most stay with their regulator and siblings."""
-    targets, roots = defaultdict(list), []
+    targets: dict[int, list[int]] = defaultdict(list)
+    roots: list[int] = []
     for gene in chain.order:
         fit = chain.placed[gene]
         sources = [context.source[cause] for cause in fit.upstream(gene)] if fit else []
