@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import wasabi
+from wasabi.model.network import interaction
 
 FORK = (("stimulus", "A", 10), ("stimulus", "B", 10), ("A", "C", 10), ("B", "D", -10))
 TIMES, LATE = (0, 8, 20, 40, 66), (40, 66)
@@ -174,3 +175,17 @@ def test_odd_designs(network, design):
     assert np.isfinite(result.cells.perturbed).all()
     effects = wasabi.predict(result, overexpress="A", cells=20).effects
     assert np.isfinite(effects.select_dtypes("number")).all(axis=None)
+
+
+def test_an_arm_that_moves_a_loop_gets_its_own_edge_into_it(toys):
+    network = toys.network(("stimulus", "R", 10), ("R", "A", 10), ("A", "B", 10), ("A", "C", 10))
+    network.add_edge("B", "A", **interaction(2, 90, 4))
+    arms = {
+        arm: wasabi.simulate(network, [66], 400, seed=seed, condition=condition).to_frame()
+        for seed, (arm, condition) in enumerate(
+            {"control": {}, **{gene: {"knockout": gene} for gene in "RAB"}}.items()
+        )
+    }
+    cells = pd.concat([each.assign(knockout=arm) for arm, each in arms.items()], ignore_index=True)
+    result = wasabi.infer(cells.drop(columns=["time", "R"]), candidates=1, jobs=1)
+    assert "A" in result.arms.direct_targets["R"].split()

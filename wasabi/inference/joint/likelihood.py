@@ -221,7 +221,7 @@ class Particles:
         values = np.array([each.value for each in sets], float)
         np.copyto(values, priors[:, at.MEAN], where=np.isnan(values) | (priors[:, at.SD] == 0))
         values = np.minimum(np.maximum(values, priors[:, at.LOW]), priors[:, at.HIGH])
-        undriven = [self._undriven_arms(target, each.causes, below) for each in sets]
+        undriven = [self.undriven_arms(target, each.causes, below).bit_count() for each in sets]
         costs = [
             structure.cost(target, each, gene_costs, below, arms)
             for each, arms in zip(sets, undriven, strict=True)
@@ -244,8 +244,8 @@ class Particles:
             fits.append(Fit(regulators, feedback, evidence - cost, loglik, mean, variance))
         return Calibration(fits, found["residuals"], found["gradient"])
 
-    def _undriven_arms(self, target: int, causes: Sequence[int], below: Container[int]) -> int:
-        """In how many arms these causes would explain the target's change by its own echo.
+    def undriven_arms(self, target: int, causes: Sequence[int], below: Container[int]) -> int:
+        """The arms, as bits, in which these causes would explain the target's change by its echo.
 
         A gene downstream repeats the target's fitted response, so it fits with no outside cause.
         """
@@ -265,7 +265,7 @@ class Particles:
                 above = {context.source[cause] for cause in fit.regulators.causes} - seen
                 sources += above
                 seen |= above
-        return (moved & echoed & ~driven).bit_count()
+        return moved & echoed & ~driven
 
     def excess(self, gene: int, residuals: Floats) -> float:
         """The most that a free mean in each sample could add to the gene's log-likelihood."""

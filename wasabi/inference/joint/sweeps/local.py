@@ -240,6 +240,11 @@ class LocalSearch:
         count = self._settings.further_tried if thorough else 1 + several_arms
         for cause, direction in gains.pick(allowed, self._costs, count, self._random).items():
             sets.append(self._with(base, cause, direction))
+        # An echo leaves no residual for screening to see, so the arm's own cause is offered.
+        undriven = self._particles.undriven_arms(target, base.causes, self._below)
+        for cause in np.flatnonzero(allowed).tolist() if undriven else ():
+            if context.treated_in[cause] & undriven:
+                sets.append(self._with(base, cause, self._screen.alone(target).gain[cause]))
         if thorough:
             sets.append(self._with(base, context.stimulus, gains.gain[context.stimulus]))
             sets.append(self._with(base, target, 1))
