@@ -19,7 +19,8 @@ class Settings:
     strong_factors: float = 0.04
     """The factors' share of the variance beyond which a correlation's error grows with it.
 
-    Strong hidden causes also act in ways that no few factors describe.
+    Several strong hidden causes also act in ways that no few factors describe. One alone is no sign
+    of that: it is often a switch that the network has only in part.
     """
     persistence: float = 0.7
     """The share of a hidden correlation's variance that all samples have in common."""

@@ -30,6 +30,7 @@ def kernel_statistics(
     observed, settings = context.observed, context.settings
     samples = observed.samples
     hidden = float((hyper.loadings**2).sum()) / context.genes / settings.strong_factors
+    hidden *= hyper.loadings.shape[1] > 1
     if hidden > 1 and sweep is not None:
         # A repeated experiment differs from this one by two sampling errors. Part is the chain's
         # own, since a hub's targets need several sweeps to leave it.
