@@ -1,6 +1,7 @@
 """The search's moves, and the pooling of posteriors, on cases with a known answer."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,13 +9,16 @@ from scipy import stats
 from scipy.special import expit
 
 import wasabi
+from wasabi.inference import joint
 from wasabi.inference.joint.draws import draw_networks
 from wasabi.inference.joint.parameters import Fit, RegulatorSet, pack, unpack
 from wasabi.inference.joint.posterior import bagged_probabilities, edge_posterior, pool
 from wasabi.inference.joint.settings import SETTINGS
 from wasabi.inference.joint.sweeps.local import LocalSearch
+from wasabi.inference.joint.sweeps.parts import break_cycles, rounds
 from wasabi.inference.joint.sweeps.screening import Screen
 from wasabi.inference.joint.sweeps.siblings import move_siblings
+from wasabi.inference.joint.sweeps.state import Chain
 
 
 def fit_of(probability, *causes, sign=1, drifts=False, feedback=()):
@@ -108,6 +112,29 @@ def test_no_drawn_network_has_an_edge_in_both_directions_unless_as_feedback():
     assert [(1,), (0,)] not in networks()
     options[0][0] = fit_of(0.9, 1, feedback=[1])
     assert networks()[0] == [(1,), (0,)]
+
+
+def test_parts_hold_every_gene_once_and_keep_targets_with_their_regulators(toys, twins):
+    particles = toys.particles(twins, *toys.twins, genes_per_part=3)
+    chain = Chain(0, [0, 1, 2, 3, 4], particles.fits)
+    assert rounds(particles.context, chain, first=False) == [[[0, 1], [2, 3, 4]]]
+    first = rounds(particles.context, chain, first=True)
+    assert len(first) > 1
+    assert [gene for parts in first for part in parts for gene in part] == chain.order
+
+
+def test_a_cycle_between_parts_becomes_feedback(toys, twins):
+    chain = Chain(0, [0, 1, 2, 3, 4], [fit_of(1, 1), fit_of(1, 0), fit_of(1, 0), None, None])
+    break_cycles(toys.particles(twins).context, chain)
+    assert [fit.feedback for fit in chain.placed[:3]] == [set(), {0}, set()]
+
+
+def test_a_divided_search_finds_the_network_whatever_the_workers(toys, twins, monkeypatch):
+    divided = partial(joint.search, settings=replace(SETTINGS, genes_per_part=2))
+    monkeypatch.setattr(joint, "search", divided)
+    one, two = (wasabi.infer(twins, candidates=1, jobs=jobs) for jobs in (1, 2))
+    assert one.edges.equals(two.edges)
+    assert toys.called(one) == {(a, b, "+" if theta > 0 else "-") for a, b, theta in toys.twins}
 
 
 def test_packed_fits_come_back():

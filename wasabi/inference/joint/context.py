@@ -108,7 +108,7 @@ class Context:
         """The shortest time for which any cell had a stimulus before it was read; 0 if none did."""
         line = self.timeline
         onsets = [line.scaled(t) for c in self.conditions for t, dose in c.stimulus.items() if dose]
-        waits = np.subtract.outer(line.times, onsets)
+        waits = np.subtract.outer(line.times, np.maximum(onsets, line.points[0]))
         return float(min(waits[waits > 0], default=0.0))
 
     @property
@@ -213,7 +213,7 @@ class Context:
         observed = self.observed
         change = np.log(observed.mean + observed.lowest[:, None]).std(axis=1)
         clarity = change * (observed.sensitivity**2).mean(axis=1) ** 0.5
-        return list(np.argsort(np.argsort(-clarity, kind="stable")).tolist())
+        return [*np.argsort(np.argsort(-clarity, kind="stable")).tolist()]
 
 
 def _bits(table: Mask) -> list[int]:

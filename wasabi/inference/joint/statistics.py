@@ -53,9 +53,8 @@ def kernel_statistics(
     shape = hyper.shape_sd * np.sqrt(observed.counts, dtype=float)
     shape *= _whitening((shape**2).sum(axis=1, keepdims=True))
     # What the model misses in one arm it misses in all, and that must not count once for each.
-    arms = np.maximum(group_totals(observed.usable.astype(float), samples.library), 1)[
-        :, samples.library
-    ]
+    usable = group_totals(observed.usable.astype(float), samples.library)
+    arms = np.maximum(usable, 1)[:, samples.library]
     repeats = 1 + (arms - 1) * (1 - 1 / hyper.dispersion)
     common = observed.usable * np.sqrt((1 - repeats**-0.5) / arms)
     statistics = at.Statistics(

@@ -41,7 +41,7 @@ def run_chains(
     pilot, hyper, synchronous = _pilot(context, hyper, count, run)
     # A first sweep's errors last, so it is made again once the priors are roughly known.
     hyper = learn(context, hyper, [replace(pilot, synchronous=False)], run)
-    chains = [Chain.start(context, number, each) for number, each in enumerate(synchronous)]
+    chains = [Chain.start(context, n, synchronous=each) for n, each in enumerate(synchronous)]
     _sweep_all(context, chains, hyper, run)
     while len(chains[0].rankings) < sweep_count(context, hyper):
         run.expect(expected_seconds(context, hyper, count))
@@ -59,17 +59,17 @@ def _pilot(
     first sweep each gene has only earlier ones as partners, so by the chain rule the scores add up
     to the evidence for the whole network. The genes' disagreement gives that sum's error.
     """
-    delayed, prompt = (
-        replace(hyper, delay=context.settings.trial_delay),
-        Chain.start(context, 0, True),
-    )
-    late = Chain.start(context, 0, False) if context.stimulated else prompt
-    _sweep_all(context, [late, prompt][: 1 + context.stimulated], delayed, run)
+    late, prompt = (Chain.start(context, 0, synchronous=each) for each in (False, True))
+    if not context.stimulated:
+        _sweep_all(context, [prompt], hyper, run)
+        return prompt, hyper, [False] * count
+    delayed = replace(hyper, delay=context.settings.trial_delay)
+    _sweep_all(context, [late, prompt], delayed, run)
     scores = [np.array([fits[0].score for fits in each.rankings[0]]) for each in (late, prompt)]
     gains = scores[0] - scores[1]
-    chance = context.stimulated * ndtr(gains.sum() / np.sqrt(2 * len(gains) * gains.var() + 1))
+    chance = ndtr(gains.sum() / np.sqrt(2 * len(gains) * gains.var() + 1))
     doubters = min(chance, 1 - chance) * count
-    synchronous = [bool((chance <= 0.5) != (0 < n > count - 0.5 - doubters)) for n in range(count)]
+    synchronous = [bool((chance <= 0.5) != (count - n - 0.5 < doubters)) for n in range(count)]
     if all(synchronous):
         return prompt, hyper, [False] * count  # A shorter delay may yet be found for all.
     return prompt if synchronous[0] else late, delayed, synchronous
@@ -115,12 +115,8 @@ def _sweep_all(context: Context, chains: list[Chain], hyper: Hyperparameters, ru
 def _tasks(
     context: Context, chain: Chain, hyper: Hyperparameters, parts: list[list[int]]
 ) -> list[_Task]:
-    sweep, margin, placed, tasks = (
-        len(chain.rankings) - 1,
-        context.settings.margin,
-        chain.packed(),
-        [],
-    )
+    sweep, margin = len(chain.rankings) - 1, context.settings.margin
+    placed, tasks = chain.packed(), []
     for genes in filter(None, parts):
         earlier = [chain.rankings[-2][gene][:_RETRIED] if sweep else [] for gene in genes]
         close = [[fit for fit in fits if fit.score > fits[0].score - margin] for fits in earlier]

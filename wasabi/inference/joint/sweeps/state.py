@@ -30,7 +30,7 @@ class Chain:
     synchronous: bool = False
 
     @classmethod
-    def start(cls, context: Context, number: int, synchronous: bool) -> Chain:
+    def start(cls, context: Context, number: int, *, synchronous: bool) -> Chain:
         return cls(number, _first_order(context, number), [None] * context.genes, [], synchronous)
 
     def own(self, hyper: Hyperparameters) -> Hyperparameters:
