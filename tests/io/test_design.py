@@ -1,5 +1,7 @@
 """The roles of the cells' annotations: arms, batches, depth and covariates."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -35,7 +37,8 @@ def test_a_column_of_arms_is_never_pooled_unasked(column, kind, counts):
     table = counts.assign(**{column: ARMS})
     course = wasabi.read(table)
     assert (by_name(course, "arms"), course.arm_kind) == (ARMS, kind)
-    assert course.samples["cells"].sum() == len(course.times)
+    sizes = Counter(zip(course.times, course.arms, strict=True))
+    assert course.samples["cells"].tolist() == [sizes[sample] for sample in sorted(sizes)]
     assert len(course.samples) == 9
     for pooled in (table, course):
         assert wasabi.read(pooled, pool=column).digest() == wasabi.read(counts).digest()
