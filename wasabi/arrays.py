@@ -9,7 +9,7 @@ Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 
-def highest(values: Array, count: int) -> Indices:
+def top_positions(values: Array, count: int) -> Indices:
     """The positions of the highest values, from the highest down, and of equal ones in order."""
     least = np.partition(values, -count)[-count] if 0 < 8 * count < len(values) else -np.inf
     (close,) = np.nonzero(values >= least)

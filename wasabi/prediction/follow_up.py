@@ -46,7 +46,7 @@ def read_new_cells(
 
     The cells' own column of arms, if they have one, says which of them were perturbed.
     """
-    for name in sorted(keywords.keys() & {"genes", "top", "exclude"}):
+    if name := min(keywords.keys() & {"genes", "top", "exclude"}, default=None):
         raise InputError(f"The new cells are read in the result's genes: leave out {name}=.")
     reading = {name: keywords.pop(name) for name in _READING & keywords.keys()}
     if "values" not in reading and not isinstance(source, Cells):

@@ -33,6 +33,7 @@ def burst_likelihood(histogram: Histogram, means: Array, weights: Array) -> Arra
     """A gene's log-likelihood over the grid, given its mean and a weight in each sample."""
     top = means.max() * _HEADROOM[:, None]
     lows = np.maximum(_FLOORS * means.min(), LOWEST_ACTIVITY * means.max())
+    lows, of_floor = np.unique(lows, return_inverse=True)  # They coincide for a gene that is off.
     cells = histogram.cells.reshape(len(means), -1) * weights[:, None]
     if len(means) > _MOST_SAMPLES:
         pools = np.array_split(np.argsort(means, kind="stable"), _MOST_SAMPLES)
@@ -47,7 +48,7 @@ def burst_likelihood(histogram: Histogram, means: Array, weights: Array) -> Arra
         chance = chance.reshape(*chance.shape[:-2], -1)[..., seen]
         mixed = np.stack(shares, axis=-1)[:, None] @ chance + 1e-3 * chance.mean(axis=(0, 1, 2))
         found.append((np.log(mixed) * cells[:, seen]).sum(axis=(2, 3)))
-    return np.array(found)
+    return np.asarray(np.array(found)[of_floor])
 
 
 def shrunk_bursts(likelihoods: Array, highest_means: Array) -> tuple[Array, Array, Array]:

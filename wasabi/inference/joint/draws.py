@@ -37,9 +37,10 @@ def draw_networks(
     first_choices = _stratified(options, max(count - 1, 1), random)
     for number in range(_DRAWS_PER_CANDIDATE * count):
         check_cancelled()
-        # With Gumbel noise, the order of a gene's sets is that of drawing them one by one.
-        noisy = logs + random.gumbel(size=logs.shape) if number else logs
+        noisy = logs
         if number:
+            # With Gumbel noise, the order of a gene's sets is that of drawing them one by one.
+            noisy = logs + random.gumbel(size=logs.shape)
             noisy[np.arange(len(options)), next(first_choices)] = np.inf
         preferences = np.argsort(-noisy, axis=1).tolist()
         wanted = {

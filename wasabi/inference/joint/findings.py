@@ -82,11 +82,11 @@ def add_factors(graph: nx.DiGraph, particles: Particles, shifts: Shifts) -> Arra
 
 def add_knockout_shifts(graphs: list[nx.DiGraph], context: Context, shifts: Shifts) -> None:
     """After the first, candidates come in pairs that err in opposite directions."""
+    if not (shifts.of_knockouts.any() or shifts.error.any()):
+        return
     random = np.random.default_rng(stream_key(context.seed, "knock-out shifts"))
     errors = np.zeros_like(shifts.of_knockouts)
-    for number, graph in enumerate(
-        graphs if shifts.of_knockouts.any() or shifts.error.any() else ()
-    ):
+    for number, graph in enumerate(graphs):
         errors = shifts.error * random.normal(size=errors.shape) if number % 2 else -errors
         rows = (shifts.of_knockouts + errors).round(4).tolist()
         for name, row in zip(context.observed.genes, rows, strict=True):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wasabi._kernels import likelihood as at
-from wasabi.arrays import Array, Floats, highest
+from wasabi.arrays import Array, Floats, top_positions
 from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.hyperpriors import Hyperparameters
 from wasabi.inference.joint.inputs import particle_inputs
@@ -176,7 +176,9 @@ class Particles:
         loadings = self.hyper.loadings
         if target not in self._alike:
             shares = np.abs(loadings @ loadings[target])
-            self._alike[target] = highest(shares, 2 * at.PARTNERS).tolist() if loadings.size else []
+            self._alike[target] = (
+                top_positions(shares, 2 * at.PARTNERS).tolist() if loadings.size else []
+            )
         alike = [gene for gene in self._alike[target] if gene not in excluded]
         sources = [context.source[cause] for cause in causes]
         count = min(context.settings.factor_partners * loadings.shape[1], at.PARTNERS // 2)

@@ -52,7 +52,8 @@ def on_fit(
             f"A library misreads a gene by about {hyper.library_sd:.0%}, so smaller changes count "
             "for little. More replicates, named with --batch, would sharpen the edges."
         )
-    late = f"{(hyper.latency + hyper.delay) * context.timeline.unit:.3g} {unit} after the stimulus"
+    mean_delay, _ = hyper.delay_distribution
+    late = f"{mean_delay * context.timeline.unit:.3g} {unit} after the stimulus"
     if hyper.delay:
         lines.append(
             f"Cells start to respond at different times, {late} on average. cells.csv has each "

@@ -35,11 +35,12 @@ def kernel_statistics(
         # A repeated experiment differs from this one by two sampling errors. Part is the chain's
         # own, since a hub's targets need several sweeps to leave it.
         variance = math.sqrt(1 + min(hidden, 2)) - 1
-        own, passing = (
+        lasting, passing = (
             bootstrap_weights(samples.of_cell, context.seed, "chain", key, variance=variance)
             for key in (sweep[0], sweep)
         )
-        observed = observed.reweighted(own * passing / samples.mean(own * passing)[samples.of_cell])
+        weights = lasting * passing
+        observed = observed.reweighted(weights / samples.mean(weights)[samples.of_cell])
     # An effect b with the covariance I + b b' is whitened by I - u u', for this multiple u of b.
     particles = np.diff(context.first_particle)[samples.arm]
     # Stratified draws leave a sample's mean about a quarter of the particles' noise.

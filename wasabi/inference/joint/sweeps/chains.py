@@ -59,10 +59,11 @@ def _pilot(
     first sweep each gene has only earlier ones as partners, so by the chain rule the scores add up
     to the evidence for the whole network. The genes' disagreement gives that sum's error.
     """
-    late, prompt = (Chain.start(context, 0, synchronous=each) for each in (False, True))
+    prompt = Chain.start(context, 0, synchronous=True)
     if not context.stimulated:
         _sweep_all(context, [prompt], hyper, run)
         return prompt, hyper, [False] * count
+    late = Chain.start(context, 0, synchronous=False)
     delayed = replace(hyper, delay=context.settings.trial_delay)
     _sweep_all(context, [late, prompt], delayed, run)
     scores = [np.array([fits[0].score for fits in each.rankings[0]]) for each in (late, prompt)]

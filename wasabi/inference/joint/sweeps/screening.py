@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wasabi.arrays import Array, Mask, highest
+from wasabi.arrays import Array, Mask, top_positions
 from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.hyperpriors import Hyperparameters
 
@@ -27,8 +27,8 @@ class Gains(NamedTuple):
         """The gains of about `count` likely causes, drawn so that each sweep tries others."""
         causes = np.flatnonzero(allowed)
         worth = np.abs(self.gain[causes]) - costs[causes] + random.gumbel(size=len(causes))
-        best = causes[highest(worth, count)].tolist()
-        correlated = causes[highest(np.abs(self.z[causes]), _BY_CORRELATION)]
+        best = causes[top_positions(worth, count)].tolist()
+        correlated = causes[top_positions(np.abs(self.z[causes]), _BY_CORRELATION)]
         picked = {c: self.z[c] for c in correlated.tolist() if abs(self.z[c]) > _CLEAR_Z}
         return {cause: self.gain[cause] for cause in best} | {
             cause: z for cause, z in picked.items() if cause not in best

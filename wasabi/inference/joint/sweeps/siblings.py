@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from wasabi._kernels import likelihood as at
+from wasabi.arrays import top_positions
 from wasabi.inference.joint.hyperpriors import agreement
 from wasabi.inference.joint.likelihood import Particles
 from wasabi.inference.joint.parameters import Fit, RegulatorSet, edge_rows
@@ -93,7 +94,7 @@ class _Siblings:
         total[context.stimulus + 1 : context.first_relay] = 0
         # A relay without targets is tried only in the parent's place.
         total[context.first_relay :] *= self._particles.degrees[context.first_relay :] > 0
-        for rival in np.argsort(-total, kind="stable")[:_RIVALS].tolist():
+        for rival in top_positions(total, _RIVALS).tolist():
             if total[rival] > 0:
                 self._considered.append(rival)
                 moves = zip(self._members, gains[:, rival], strict=True)
@@ -107,12 +108,13 @@ class _Siblings:
         signs = np.array([1, *(own.sign_of(parent) for own in self._members.values())])
         total = (signs @ gains) * self._prior.allowed[family, : context.genes].all(axis=0)
         total[[g for g in (*family, *self._lower) if g < context.genes]] = 0
-        for head in np.argsort(-np.abs(total), kind="stable")[:_SWAPS].tolist():
+        current = self._current(parent)
+        for head in top_positions(np.abs(total), _SWAPS).tolist():
             if total[head]:
                 self._considered.append(head)
                 sign = self._prior.sign(parent, head, total[head])
-                own = self._current(parent)
-                yield {parent: own if head in own.causes else RegulatorSet((head,), (sign,))} | {
+                first = current if head in current.causes else RegulatorSet((head,), (sign,))
+                yield {parent: first} | {
                     gene: self._moved(gene, head, sign * own.sign_of(parent))
                     for gene, own in self._members.items()
                 }
