@@ -135,7 +135,9 @@ def with_relays(network: nx.DiGraph) -> nx.DiGraph:
         relay = network.graph["relays"][name]
         whole.add_node(name, **relay["node"])
         whole.add_edge(relay["source"], name, **relay["edge"])
-        whole.add_edge(name, target, **network.edges[source, target])
+        edge = network.edges[source, target]
+        theta = -edge["theta"] if relay["edge"]["theta"] < 0 else edge["theta"]
+        whole.add_edge(name, target, **edge | interaction(theta))
         whole.remove_edge(source, target)
     return whole
 

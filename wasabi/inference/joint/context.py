@@ -19,9 +19,11 @@ from wasabi.model.condition import Condition
 from wasabi.model.edge_prior import EdgePrior
 
 _PARTICLES = (256, 768)  # the least in all, and the most for one arm
-_STIMULUS_RELAYS = 3  # each gene has one
 _GENE_PARTICLES = 5000  # genes times particles, which a small network can afford
 _ALL_PARTICLES = 1536  # beyond it, arms get fewer than they have cells, down to a block
+
+STIMULUS_RELAYS = 3
+"""So many that it switches on come first, then as many that it switches off. A gene has one."""
 
 
 class Perturbation(NamedTuple):
@@ -36,8 +38,8 @@ class Perturbation(NamedTuple):
 class Context:
     """Causes are numbered: the genes, the `stimulus`, the `unmeasured` perturbed genes, the relays.
 
-    A relay is an unmeasured regulator that one gene, or the stimulus, switches on. It acts later
-    than that source does, and its own noise makes its targets correlate.
+    A relay is an unmeasured regulator that one gene, or the stimulus, controls. It acts later than
+    that source does, and its own noise makes its targets correlate for as long as it is on.
 
     Attributes
     ----------
@@ -64,11 +66,11 @@ class Context:
     seed: int
     settings: Settings
 
-    @property
+    @cached_property
     def genes(self) -> int:
         return len(self.observed.genes)
 
-    @property
+    @cached_property
     def stimulus(self) -> int:
         return self.genes
 
@@ -84,8 +86,14 @@ class Context:
 
     @cached_property
     def source(self) -> list[int]:
-        """For each cause, itself; for a relay, what switches it on."""
-        return [*range(self.first_relay), *range(self.genes), *[self.stimulus] * _STIMULUS_RELAYS]
+        """For each cause, itself; for a relay, what controls it."""
+        stimulated = [self.stimulus] * 2 * STIMULUS_RELAYS
+        return [*range(self.first_relay), *range(self.genes), *stimulated]
+
+    @cached_property
+    def source_sign(self) -> list[int]:
+        """For each cause, -1 if its source switches it off, else +1."""
+        return [1] * (len(self.source) - STIMULUS_RELAYS) + [-1] * STIMULUS_RELAYS
 
     @cached_property
     def has_protein(self) -> Mask:

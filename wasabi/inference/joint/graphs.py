@@ -117,7 +117,9 @@ class _Units:
             theta, gamma = row[at.THETA], math.exp(row[at.GAMMA])
             if context.has_protein[cause]:
                 threshold = self._yields[cause] * math.exp(row[at.MIDPOINT] + theta / 2 / gamma)
-                found[cause] = interaction(_signed(theta, sign), threshold, gamma)
+                found[cause] = interaction(
+                    _signed(theta, sign) * context.source_sign[cause], threshold, gamma
+                )
                 if cause >= context.first_relay:
                     found[cause]["relay"] = self.relay_name(cause)
             elif cause == context.stimulus:
@@ -128,11 +130,11 @@ class _Units:
         return found
 
     def resting_relay(self, regulators: RegulatorSet) -> float:
-        """A relay's mRNA before the experiment, in bursts: low or high, as its source is."""
+        """A relay's mRNA before the experiment, in bursts: low or high, as its source has it."""
         (source,), value = regulators.causes, regulators.value
         level = self._context.mrna[source, 0, 0] if source < self._context.genes else 0.0
-        active = level > math.exp(edge_rows(value)[0, at.MIDPOINT])
-        return math.exp(value[at.K_HIGH if active else at.K_LOW])
+        high = level > math.exp(edge_rows(value)[0, at.MIDPOINT])
+        return math.exp(value[at.K_HIGH if high == (regulators.signs[0] > 0) else at.K_LOW])
 
     def relay_name(self, relay: int) -> str:
         return f"<unmeasured {relay - self._context.first_relay + 1}>"

@@ -65,7 +65,7 @@ class Hyperparameters:
     concentration
         Of the Dirichlet prior on the regulators' shares of all edges: small where there are hubs.
     relays
-        The prior odds of an unmeasured regulator below a gene, over those of the gene itself.
+        Unmeasured regulators per measured one.
     further
         The share of the regulated genes that have several regulators.
     trust

@@ -11,7 +11,7 @@ import numpy as np
 
 from wasabi._kernels import likelihood as at
 from wasabi.arrays import Array, Floats, top_positions
-from wasabi.inference.joint.context import Context
+from wasabi.inference.joint.context import STIMULUS_RELAYS, Context
 from wasabi.inference.joint.hyperpriors import Hyperparameters
 from wasabi.inference.joint.inputs import particle_inputs
 from wasabi.inference.joint.parameters import Fit, RegulatorSet, edge_rows, padded
@@ -20,7 +20,7 @@ from wasabi.inference.joint.statistics import kernel_statistics
 from wasabi.model.streams import stream_key
 from wasabi.parallel.cancellation import check_cancelled
 
-_SETTLING_PASSES = 3  # each takes the signal once more around a loop
+_SETTLING_PASSES = 2  # each takes the signal once more around a loop
 _MOST_STEPS = 12
 _LEAST_PAIR_SD = 0.003
 
@@ -76,6 +76,7 @@ class Particles:
         self._paths[: context.genes] = means
         self._simulated_relays: set[int] = set()
         self._alike: dict[int, list[int]] = {}  # by the hidden factors that they share
+        self._costs: dict[int, Array] = {}  # until an edge changes
         self._inputs = _by_block(self.inputs.values)
         self.signals = np.zeros((context.genes, len(line.times), len(arm)), np.float32)
         rates = [line.d0 * line.steps, line.d0[:, :1] / line.d0, line.d1 * line.steps]
@@ -106,9 +107,9 @@ class Particles:
         for gene, fit in given.items():
             self.connect(gene, fit)
         order = causal_order(context, fits, list(given))
-        for _ in range((_SETTLING_PASSES - 1) * any(fit.feedback for fit in given.values())):
-            for gene in order:
-                self._simulate(gene, given[gene].regulators)
+        closing = [context.source[cause] for fit in given.values() for cause in fit.feedback]
+        above = causal_order(context, fits, [gene for gene in closing if gene in given])
+        self.settle({gene: given[gene] for gene in above})
         for gene in order:
             self.place(gene, given[gene])
 
@@ -127,12 +128,24 @@ class Particles:
                 self.targets[cause].pop(gene, None)
         for cause in fit.upstream(gene) if fit else ():
             self.targets[cause][gene] = fit.regulators.sign_of(cause) if fit else 0
+        before = self.fits[gene]
+        if not (before and fit and before.regulators.causes == fit.regulators.causes):
+            self._costs.clear()
         self.fits[gene], self.placed[gene] = fit, fit is not None
 
-    def spare_relay(self, source: int) -> int:
-        """The source's relay; of the stimulus' several, the one with the fewest targets."""
+    def settle(self, fits: dict[int, Fit]) -> None:
+        """Simulate genes that form loops, in this order, until they are ready to be placed."""
+        for _ in range(_SETTLING_PASSES):
+            for gene, fit in fits.items():
+                self._simulate(gene, fit.regulators)
+
+    def spare_relays(self, source: int) -> list[int]:
+        """A gene's relay; of each of the stimulus' two kinds, the one with the fewest targets."""
         first = self.context.first_relay + source
-        return first + int(np.argmin(self.degrees[first:])) * (source == self.context.stimulus)
+        if source != self.context.stimulus:
+            return [first]
+        kinds = np.arange(first, len(self.degrees)).reshape(-1, STIMULUS_RELAYS).tolist()
+        return [min(kind, key=self.degrees.__getitem__) for kind in kinds]
 
     def fit_of(self, gene: int) -> Fit:
         """The fit of a gene that has been placed."""
@@ -190,16 +203,14 @@ class Particles:
         ]
         return chosen[: at.PARTNERS]
 
-    def degrees_without(self, target: int) -> Array:
-        """Each cause's number of other targets."""
-        degrees, fit = self.degrees.copy(), self.fits[target]
-        for cause in fit.regulators.causes if fit else ():
-            degrees[cause] -= cause != target
-        return degrees
-
     def regulator_costs(self, target: int) -> Array:
         """Each cause's cost as a regulator of the target, given all other genes' regulators."""
-        return self.structure.regulator_costs(target, self.degrees_without(target))
+        if target not in self._costs:
+            degrees, fit = self.degrees.copy(), self.fits[target]
+            for cause in fit.regulators.causes if fit else ():
+                degrees[cause] -= cause != target
+            self._costs[target] = self.structure.regulator_costs(target, degrees)
+        return self._costs[target]
 
     def calibrate(
         self,
@@ -216,7 +227,7 @@ class Particles:
         Scores compare only between sets that were calibrated with the same `partners`.
         """
         check_cancelled()
-        structure, gene_costs = self.structure, self.regulator_costs(target).tolist()
+        structure, gene_costs = self.structure, self.regulator_costs(target)
         causes, source = padded(each.causes for each in sets), self.context.source
         self._simulate_relays(cause for each in sets for cause in each.causes)
         priors = self.priors.of(target, sets, structure.fixed_signs[target])

@@ -145,7 +145,7 @@ def _explore(
     chains, hyper = run_chains(context, hyper, count, run)
     rankings = [r for c in chains for r in c.rankings[int(settings.burn_in * len(c.rankings)) :]]
     options = [pool(each) for each in zip(*rankings, strict=True)]
-    posterior = edge_posterior(options, context.source)
+    posterior = edge_posterior(options, context.source, context.source_sign)
 
     draws = draw_networks(options, context.source, chains[0].order, wanted, problem.seed)
     # With one library a time, its error may as well be a response that no edge explains.

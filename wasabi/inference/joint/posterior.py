@@ -65,12 +65,14 @@ def pool(rankings: Sequence[Sequence[Fit]]) -> list[Fit]:
     return sorted(pooled.values(), key=lambda fit: -fit.probability)
 
 
-def edge_posterior(options: Sequence[Sequence[Fit]], source: Sequence[int]) -> EdgePosterior:
+def edge_posterior(
+    options: Sequence[Sequence[Fit]], source: Sequence[int], source_sign: Sequence[int]
+) -> EdgePosterior:
     """An edge's probability is that of the sets which have it, directly or through a relay."""
     chance, activating = np.zeros((2, len(options), max(source) + 1))
     for target, fits in enumerate(options):
         for fit in fits:
             for cause, sign in zip(fit.regulators.causes, fit.regulators.signs, strict=True):
                 chance[target, source[cause]] += fit.probability
-                activating[target, source[cause]] += fit.probability * (sign > 0)
+                activating[target, source[cause]] += fit.probability * (sign == source_sign[cause])
     return EdgePosterior(np.minimum(chance, 1), (activating + 1e-12) / (chance + 2e-12))

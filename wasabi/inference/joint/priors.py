@@ -128,18 +128,21 @@ class ParameterPriors:
         return edge
 
     def of_relay(self, relay: int) -> RegulatorSet:
-        """A typical gene, which its source switches on halfway through the source's own range."""
+        """A typical gene, which its source switches halfway through the source's own range."""
         context, source = self._context, self._context.source[relay]
         value = np.zeros(at.PARAMETERS)
         value[at.K_LOW], value[at.K_HIGH] = np.log(context.bursts[relay] * np.array([0.05, 1]))
         value[at.D0] = self._shared["d0"].mean
         edge = edge_rows(value)[0]
         edge[:] = self._edges[source, at.MEAN]
-        edge[at.THETA] = self._shared["theta"].mean
+        sign = context.source_sign[relay]
+        edge[at.THETA] = max(
+            sign * self._shared["theta"].mean, self._edges[source, at.LOW, at.THETA]
+        )
         if source < context.genes:
             course = context.mrna[source]
             edge[at.MIDPOINT] = math.log((course.min() + course.max()) / 2 + 1e-6)
-        return RegulatorSet((source,), (1,), value=value)
+        return RegulatorSet((source,), (sign,), value=value)
 
     def _of_genes(self) -> Array:
         context, shared = self._context, self._shared
@@ -180,6 +183,7 @@ class StructurePrior:
         log_odds, sign_odds = (
             np.pad(matrix, width)[:, columns] for matrix in (prior.log_odds, prior.sign_log_odds)
         )
+        sign_odds *= context.source_sign
         relays = log_odds[:, context.first_relay :]
         relays[np.isposinf(relays) | (np.eye(*relays.shape) > 0)] = -np.inf
         if context.genes < context.settings.relay_genes:
@@ -204,21 +208,29 @@ class StructurePrior:
         return int(self.fixed_signs[target, cause]) or (1 if wanted > 0 else -1)
 
     def regulator_costs(self, target: int, degrees: Array) -> Array:
-        """Each cause's cost as a regulator, given how many other targets it has (Polya's urn)."""
-        context, alpha = self._context, self._hyper.concentration
+        """Each cause's cost as a regulator, given how many other targets it has (Polya's urn).
+
+        A new relay chooses its source as any gene would.
+        """
+        context, hyper = self._context, self._hyper
+        genes, first, alpha = context.genes, context.first_relay, hyper.concentration
         degrees = np.minimum(degrees, context.settings.hub_size)
-        weights = alpha + degrees
-        weights[context.first_relay :][degrees[context.first_relay :] == 0] *= self._hyper.relays
-        total = alpha * self._choices[target] + degrees[context.has_protein].sum()
-        costs = -np.log(weights / total) - self.log_odds[target]
-        costs[context.stimulus : context.first_relay] = math.log(context.first_relay)
+        weights, measured = alpha + degrees, degrees[:genes].sum()
+        chance = np.full(len(degrees) - first, hyper.stimulated / 2)
+        chance[:genes] = weights[:genes] * ((1 - hyper.stimulated) / (alpha * genes + measured))
+        np.copyto(
+            weights[first:], alpha * hyper.relays * genes * chance, where=degrees[first:] == 0
+        )
+        total = alpha * self._choices[target] + measured + degrees[first:].sum()
+        costs = np.log(total / weights) - self.log_odds[target]
+        costs[context.stimulus : first] = math.log(first)
         return np.asarray(costs)
 
     def cost(
         self,
         target: int,
         regulators: RegulatorSet,
-        costs: list[float],
+        costs: Array,
         loops: Mapping[int, int],
         undriven_arms: int,
     ) -> float:

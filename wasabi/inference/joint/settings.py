@@ -85,7 +85,9 @@ class Settings:
     margin: float = 6.0
     """A set that trails the best by more is given up."""
     sibling_weight: float = 0.7
-    """Of the evidence summed over siblings, whose errors add up as they share their particles."""
+    """Of the evidence summed over kin, whose errors add up as they share their particles."""
+    shared_excess: float = 0.01
+    """The unexplained correlation among a gene's targets at which it may be part of a switch."""
     drift_gain: float = 0.8
     """Nats per knot for which a regulator's particles follow its drift; chance gives 0.5."""
     kept_drift_gain: float = 1.5

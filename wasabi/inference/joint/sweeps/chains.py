@@ -130,7 +130,8 @@ def _sweep(context: Context, task: _Task) -> Packed:
         context, task.hyper, unpack_network(task.placed), task.stream, sweep=task.stream
     )
     screen, found = Screen(context, task.hyper), []
-    with_siblings = move_siblings(particles, screen, task.genes)
+    random = np.random.default_rng(stream_key(context.seed, task.stream))
+    with_siblings = move_siblings(particles, screen, task.genes, random)
     for gene, earlier in zip(task.genes, unpack(task.earlier), strict=True):
         name = context.observed.genes[gene]
         random = np.random.default_rng(stream_key(context.seed, task.stream, name))

@@ -41,7 +41,7 @@ def learn(
     hyper = learn_priors(hyper, context, [[r[0] for r in chain.rankings[-1]] for chain in chains])
     if context.prior.support.any():
         options = [pool(each) for each in zip(*(c.rankings[-1] for c in chains), strict=True)]
-        edges = edge_posterior(options, context.source)
+        edges = edge_posterior(options, context.source, context.source_sign)
         probability, activation = (each[:, : context.stimulus + 1] for each in edges)
         hyper = replace(
             hyper, trust=context.prior.learn_trust(probability, activation, hyper.trust)

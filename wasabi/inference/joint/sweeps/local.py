@@ -13,10 +13,12 @@ from wasabi.arrays import Floats
 from wasabi.inference.joint.likelihood import Calibration, Particles
 from wasabi.inference.joint.parameters import Fit, Key, RegulatorSet, edge_rows
 from wasabi.inference.joint.posterior import bagged_probabilities
+from wasabi.inference.joint.sweeps.descendants import Descendants, may_be_switch
 from wasabi.inference.joint.sweeps.screening import Screen
 
 _STRONG = 10.0  # nats that screening expects, beyond which a calibration starts afresh
 _FINALISTS = 10
+_FOLLOWED, _LOOPS = 3, 2  # best sets, and new loops, that are followed to the descendants
 
 
 class Choice(NamedTuple):
@@ -42,9 +44,11 @@ class LocalSearch:
         context = self._context
         self._open &= np.r_[particles.placed, np.ones(len(context.acts), bool)][context.source]
         self._open[[target, context.stimulus]] = False
-        # Of the stimulus' relays that have no target, one will do.
-        idle = np.flatnonzero(particles.degrees == 0)
-        self._open[idle[idle >= context.first_relay + context.stimulus][1:]] = False
+        # Of the stimulus' relays that have no target, one of each kind will do.
+        wanted = particles.degrees > 0
+        wanted[: context.first_relay + context.stimulus] = True
+        wanted[particles.spare_relays(context.stimulus)] = True
+        self._open &= wanted
         self._costs = particles.regulator_costs(target)
         self._extended: set[Key] = set()
         course = self._context.mrna[target, 0, self._context.timeline.time_of_point >= 0]
@@ -101,9 +105,9 @@ class LocalSearch:
 
     def _calibrate(self, sets: list[RegulatorSet], margin: float) -> Calibration:
         causes = (cause for each in sets for cause in each.causes)
-        partners = self._particles.partners(self._target, self._below, causes)
+        self._partners = self._particles.partners(self._target, self._below, causes)
         self._last = self._particles.calibrate(
-            self._target, sets, self._below, partners, margin=margin
+            self._target, sets, self._below, self._partners, margin=margin
         )
         return self._last
 
@@ -133,10 +137,18 @@ class LocalSearch:
 
     def _weigh(self, settled: list[RegulatorSet], with_siblings: list[Fit]) -> Choice:
         """Draw the set to place from the best ones, and give all sets their probabilities."""
-        final = self._rescore(settled)
+        switch = may_be_switch(self._particles, self._target, self.ranked[0])
+        loops = self._loops() if switch else []
+        final = self._rescore([*settled, *loops])
         residuals = {f.regulators.key: r for f, r in zip(final.fits, final.residuals, strict=True)}
-        noisy = self._random.gumbel(size=len(final.fits)) + [fit.score for fit in final.fits]
-        placed = self._with_any_drift(final.fits[int(np.argmax(noisy))], residuals)
+        if switch:
+            drawn, lower = self._draw_with_descendants(final.fits, loops)
+        else:
+            drawn, lower = final.fits[self._draw(final.fits)], {}
+        placed = self._with_any_drift(drawn, residuals)
+        if lower:
+            usual = next(iter(lower.values()))
+            residuals = {key: np.append(r, lower.get(key, usual)) for key, r in residuals.items()}
         # A gene's regulator is no surer than that its siblings would not all leave it together.
         for fit in with_siblings if settled else ():
             score = self.tried[settled[0].key].score + min(fit.score, -1e-6)
@@ -154,8 +166,41 @@ class LocalSearch:
         weighed = [f._replace(probability=p) for f, p in zip(ranked, chances.tolist(), strict=True)]
         return Choice(placed, weighed)
 
+    def _draw(self, fits: list[Fit]) -> int:
+        return int(np.argmax(self._random.gumbel(size=len(fits)) + [fit.score for fit in fits]))
+
+    def _loops(self) -> list[RegulatorSet]:
+        """The best set with positive feedback from each main regulator below, calibrated."""
+        degrees, best = self._particles.degrees, self.ranked[0].regulators._replace(drifts=False)
+        hubs = [gene for gene in self._below if degrees[gene] > 1 and self._open[gene]]
+        hubs.sort(key=lambda gene: -degrees[gene])
+        sets = [self._with(best, gene, self._below[gene] * math.inf) for gene in hubs[:_LOOPS]]
+        self._try(sets)
+        return [self.tried[each.key].regulators for each in sets if each]
+
+    def _draw_with_descendants(
+        self, finalists: list[Fit], loops: list[RegulatorSet]
+    ) -> tuple[Fit, dict[Key, Floats]]:
+        """Add the descendants' evidence to the main sets; also returns their residuals in each."""
+        particles, target, weight = self._particles, self._target, self._settings.sibling_weight
+        wanted = {each.key for each in (*loops, particles.fit_of(target).regulators)}
+        ranked = sorted(finalists, key=lambda fit: -fit.score)
+        floor = ranked[0].score - 1.5 * self._settings.margin
+        wanted |= {fit.regulators.key for fit in ranked[:_FOLLOWED] if fit.score > floor}
+        fits = {fit.regulators.key: fit for fit in ranked if fit.regulators.key in wanted}
+        if len(fits) == 1:
+            return ranked[0], {}
+        below, residuals = Descendants(particles, target, [*fits.values()], self._partners), {}
+        for key, outcome in zip(fits, below.outcomes, strict=True):
+            score = self.tried[key].score + weight * (outcome.score - below.outcomes[0].score)
+            self.tried[key] = outcome.fits[target]._replace(score=score)
+            residuals[key] = weight * outcome.residuals
+        drawn = below.outcomes[self._draw([self.tried[key] for key in fits])]
+        below.place(drawn)
+        return drawn.fits[target], residuals
+
     def _rescore(self, settled: list[RegulatorSet]) -> Calibration:
-        """The best sets and the `settled` one, on the same partners."""
+        """The best sets and the `settled` ones, on the same partners."""
         ranked, margin = self.ranked, self._settings.margin
         close = [fit for fit in ranked[:_FINALISTS] if fit.score > ranked[0].score - 1.5 * margin]
         finalists = {fit.regulators.key: fit.regulators for fit in close}
@@ -200,12 +245,12 @@ class LocalSearch:
             parent, sign = parents[0], current.regulators.sign_of(parents[0])
             above = self._particles.fits[parent] if parent < context.genes else None
             if parent >= context.first_relay:
-                directions[context.source[parent]] = sign
+                directions[context.source[parent]] = sign * context.source_sign[parent]
             for cause in above.upstream(parent) if above else ():
-                relay = cause if cause > context.stimulus else self._particles.spare_relay(cause)
-                for each in (cause, relay):
-                    if above and upstream[each]:
-                        directions[each] = sign * above.regulators.sign_of(cause)
+                direction = sign * above.regulators.sign_of(cause) if above else 0
+                relays = self._particles.spare_relays(cause) if cause <= context.stimulus else []
+                options = {cause: 1} | {relay: context.source_sign[relay] for relay in relays}
+                directions |= {c: direction * s for c, s in options.items() if upstream[c]}
         sets = [self._with(base, cause, direction) for cause, direction in directions.items()]
         stimulated = self._with(base, context.stimulus, self._direction)
         early = stimulated if stimulated and self._onset <= 2 else base

@@ -62,7 +62,8 @@ class Screen:
         above = levels - levels.min(axis=(1, 2), keepdims=True)
         level = (above / (above.max(axis=(1, 2), keepdims=True) + 1e-9))[:, None]
         d0 = np.median(line.d0 * np.exp(hyper.priors["d0"].mean * ~line.knows_d0[:, None]), axis=0)
-        power = (2 * level[context.source[context.first_relay :], 0]) ** 4
+        power = (2 * level[context.source[context.first_relay :], 0]) ** 4 + 1e-12
+        power **= np.reshape(context.source_sign[context.first_relay :], (-1, 1, 1))
         relays = line.relax(line.relax(power / (1 + power), d0), np.median(d1, axis=0))
         self.protein = np.concatenate([levels, relays * context.bursts[-1]])
         level = np.concatenate(

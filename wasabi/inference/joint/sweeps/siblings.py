@@ -22,12 +22,12 @@ _RIVALS = 3
 _SWAPS = 2
 _HOPELESS = 10.0  # nats, and two more for each sibling
 
-Arrangement = dict[int, RegulatorSet]
+Arrangement = dict[int, list[RegulatorSet]]  # in causal order, with the sets that each may take
 Trial = dict[int, Fit]
 
 
 def move_siblings(
-    particles: Particles, screen: Screen, genes: Sequence[int]
+    particles: Particles, screen: Screen, genes: Sequence[int], random: np.random.Generator
 ) -> dict[int, list[Fit]]:
     """Give each group of siblings among `genes` its best arrangement.
 
@@ -38,18 +38,21 @@ def move_siblings(
         targets = own.intersection(particles.targets[parent])
         members = [g for g in genes if g in targets and not required[g, parent]] if targets else []
         if members:
-            for gene, fit in _Siblings(particles, parent, members).settle(screen, parent in own):
+            siblings = _Siblings(particles, parent, members, random)
+            for gene, fit in siblings.settle(screen, parent in own):
                 found[gene].append(fit)
     return found
 
 
 class _Siblings:
-    def __init__(self, particles: Particles, parent: int, members: list[int]) -> None:
+    def __init__(
+        self, particles: Particles, parent: int, members: list[int], random: np.random.Generator
+    ) -> None:
         self._particles, self._parent, self._prior = particles, parent, particles.structure
-        self._members = {gene: self._current(gene) for gene in members}
+        self._members, self._random = {gene: self._current(gene) for gene in members}, random
         self._context = context = particles.context
         self._is_gene = parent < context.genes
-        self._above = {context.source[parent]: 1}
+        self._above = {context.source[parent]: context.source_sign[parent]}
         if self._is_gene:
             fit = particles.fit_of(parent)
             self._above = {cause: fit.regulators.sign_of(cause) for cause in fit.upstream(parent)}
@@ -68,11 +71,12 @@ class _Siblings:
         if not rivals and not swaps:
             return
         kept = {self._parent: self._current(self._parent)} if swaps and self._is_gene else {}
-        trials = [self._try(kept | self._members)]
-        scores = [fit.score for fit in trials[0].values()]
-        parent = {gene: trials[0][gene] for gene in kept}
-        trials += [parent | self._try(rival, scores[len(kept) :]) for rival in rivals]
-        trials += [self._try(swap, scores) for swap in swaps]
+        present = self._try({gene: [own] for gene, own in (kept | self._members).items()})
+        scores = {gene: fit.score for gene, fit in present.items()}
+        bars = [scores | self._as_first(next(iter(swap)), present) for swap in swaps]
+        parent = {gene: present[gene] for gene in kept}
+        trials = [present, *(parent | self._try(rival, scores) for rival in rivals)]
+        trials += [self._try(swap, bar) for swap, bar in zip(swaps, bars, strict=True)]
         trials = [trial for trial in trials if len(trial) == len(scores)]
         totals = [self._total(trial) for trial in trials]
         for gene, fit in trials[int(np.argmax(totals))].items():
@@ -84,6 +88,16 @@ class _Siblings:
 
     def _current(self, gene: int) -> RegulatorSet:
         return self._particles.fit_of(gene).regulators._replace(drifts=False)
+
+    def _as_first(self, gene: int, present: Trial) -> dict[int, float]:
+        """A sibling's present score with no other as its partner, which a swap must beat."""
+        if gene not in list(self._members)[1:]:
+            return {}
+        particles, own = self._particles, present[gene].regulators
+        hidden = self._lower | self._members.keys()
+        partners = particles.partners(gene, hidden, [*own.causes, *self._considered])
+        (fit,) = particles.calibrate(gene, [own], particles.downstream(gene), partners).fits
+        return {gene: fit.score}
 
     def _rivals(self, screen: Screen) -> Iterator[Arrangement]:
         """The siblings under another regulator."""
@@ -114,79 +128,102 @@ class _Siblings:
                 self._considered.append(head)
                 sign = self._prior.sign(parent, head, total[head])
                 first = current if head in current.causes else RegulatorSet((head,), (sign,))
-                yield {parent: first} | {
-                    gene: self._moved(gene, head, sign * own.sign_of(parent))
-                    for gene, own in self._members.items()
-                }
+                yield {parent: [first]} | self._under(head, sign)
 
     def _swaps(self) -> Iterator[Arrangement]:
-        """One sibling above the parent and the others: the earliest, or one with a second cause."""
+        """One sibling above the parent and the others.
+
+        It is one with a second cause, the earliest, or any other, so that each has a turn in time.
+        """
         parent, prior = self._parent, self._prior
-        if not self._above:
-            return
-        above, direction = next(iter(self._above.items()))
-        self._considered.append(above)
+        self._considered += self._above
         others = {gene: own.without(parent) for gene, own in self._members.items()}
         driven = [gene for gene, own in others.items() if set(own.causes) - {gene}]
-        for head in list(dict.fromkeys([*driven[:1], *self._members]))[:_SWAPS]:
+        heads = list(dict.fromkeys([*driven[:1], *self._members]))
+        inherited = self._above
+        if self._is_gene:
+            inherited = dict(zip(*self._current(parent)[:2], strict=True))
+        for head in [*heads[:_SWAPS], *self._random.permutation(heads[_SWAPS:])[:1].tolist()]:
             sign, rest = self._members[head].sign_of(parent), self._members.keys() - {head}
-            up = prior.sign(head, above, sign * direction)
             down = prior.sign(parent, head, sign) if self._is_gene else len(rest)
-            free = not prior.required[head].any() and head not in self._lower
-            if up and down and free and prior.allowed[list(rest), head].all():
-                first = others[head] if head in driven else RegulatorSet((above,), (up,))
-                second = {parent: RegulatorSet((head,), (down,))} if self._is_gene else {}
-                yield (
-                    {head: first}
-                    | second
-                    | {
-                        gene: self._moved(gene, head, sign * own.sign_of(parent))
-                        for gene, own in self._members.items()
-                        if gene != head
-                    }
-                )
+            if down and not prior.required[head].any() and prior.allowed[list(rest), head].all():
+                main = dict(list(self._above.items())[:1])
+                options = [self._inheriting(head, edges, sign) for edges in (inherited, main)]
+                options += [others[head]] * (head in driven and head not in self._lower)
+                second = {parent: [RegulatorSet((head,), (down,))]} if self._is_gene else {}
+                yield {head: options} | second | self._under(head, sign)
+
+    def _inheriting(self, head: int, edges: dict[int, int], sign: int) -> RegulatorSet:
+        """The parent's `edges` as those of a sibling, on which it acts with this `sign`."""
+        source = self._context.source
+        wanted = {cause: own * sign for cause, own in edges.items() if source[cause] != head}
+        wanted = {head if cause == self._parent else cause: own for cause, own in wanted.items()}
+        signs = {cause: self._prior.sign(head, cause, own) for cause, own in wanted.items()}
+        signs = {cause: own for cause, own in signs.items() if own}
+        return RegulatorSet(tuple(signs), tuple(signs.values()))
 
     def _relayed(self) -> Iterator[Arrangement]:
         """The parent as one more sibling, under an unmeasured regulator."""
         context, parent = self._context, self._parent
-        for above, sign in list(self._above.items())[:_SWAPS]:
+        for above, direction in list(self._above.items())[:_SWAPS]:
             if context.stimulus < above < context.first_relay:
                 continue
-            relay = above if above > context.stimulus else self._particles.spare_relay(above)
-            if self._prior.allowed[[parent, *self._members], relay].all():
-                self._considered.append(above)
-                yield {parent: RegulatorSet((relay,), (self._prior.sign(parent, relay, sign),))} | {
-                    gene: self._moved(gene, relay, sign * own.sign_of(parent))
-                    for gene, own in self._members.items()
-                }
+            relays = {above: direction}
+            if above <= context.stimulus:
+                spare = self._particles.spare_relays(above)
+                relays = {relay: direction * context.source_sign[relay] for relay in spare}
+            for relay, sign in relays.items():
+                if self._prior.allowed[[parent, *self._members], relay].all():
+                    self._considered.append(above)
+                    first = RegulatorSet((relay,), (self._prior.sign(parent, relay, sign),))
+                    yield {parent: [first]} | self._under(relay, sign)
 
-    def _moved(self, gene: int, regulator: int, direction: float) -> RegulatorSet:
+    def _under(self, head: int, sign: int) -> Arrangement:
+        """The siblings under a regulator that acts on their parent with this `sign`."""
+        return {
+            gene: self._moved(gene, head, sign * own.sign_of(self._parent))
+            for gene, own in self._members.items()
+            if gene != head
+        }
+
+    def _moved(self, gene: int, regulator: int, direction: float) -> list[RegulatorSet]:
+        """With its other regulators, and without: they may have made up for a wrong parent."""
         own = self._members[gene]
         source = self._context.source
         if source[regulator] in {source[cause] for cause in own.causes if cause != self._parent}:
-            return own.without(self._parent)
+            return [own.without(self._parent)]
         rank = own.causes.index(self._parent)
         causes, signs, value = list(own.causes), list(own.signs), own.value.copy()
         causes[rank], signs[rank] = regulator, self._prior.sign(gene, regulator, direction)
         edge_rows(value)[rank] = np.nan
         if len(causes) == 1:
             value[at.BASAL] = np.nan
-        return RegulatorSet(tuple(causes), tuple(signs), value=value)
+        sets = [RegulatorSet(tuple(causes), tuple(signs), value=value)]
+        if len(causes) > 1 and not self._prior.required[gene].any():
+            sets.append(RegulatorSet((regulator,), (signs[rank],)))
+        return sets
 
-    def _try(self, arrangement: Arrangement, to_beat: Sequence[float] = ()) -> Trial:
+    def _try(self, arrangement: Arrangement, to_beat: dict[int, float] | None = None) -> Trial:
         """Each gene in turn, with only earlier ones as partners: the chain rule. May give up."""
-        particles, behind = self._particles, 0.0
+        particles, behind, margin = self._particles, 0.0, self._context.settings.margin
         trial: Trial = {}
         before = {gene: particles.fit_of(gene) for gene in arrangement}
         for gene in arrangement:
             particles.connect(gene, None)
-        for rank, (gene, regulators) in enumerate(arrangement.items()):
+        for rank, (gene, options) in enumerate(arrangement.items()):
             below = particles.downstream(gene)
+            # The others are not connected yet, and an edge from one of them would be feedback.
+            for later, (own, *_) in list(arrangement.items())[1:] if not rank else ():
+                if gene in own.causes:
+                    sign = own.sign_of(gene)
+                    below = {g: s * sign for g, s in particles.downstream(later).items()} | below
             hidden = self._lower | below.keys() | (self._members.keys() - trial.keys())
-            first = [*regulators.causes, *self._considered]
+            sets = list({each.key: each for each in options}.values())
+            first = [*(cause for each in sets for cause in each.causes), *self._considered]
             partners = particles.partners(gene, hidden, first)
-            (fit,) = particles.calibrate(gene, [regulators], below, partners).fits
-            behind += to_beat[rank] - fit.score if to_beat else 0
+            fits = particles.calibrate(gene, sets, below, partners, margin=margin).fits
+            fit = max(fits, key=lambda each: each.score)
+            behind += to_beat[gene] - fit.score if to_beat else 0
             if rank and behind > _HOPELESS + 2 * rank:
                 for each, old in before.items():
                     particles.connect(each, old)
