@@ -55,8 +55,9 @@ def test_siblings_move_together_to_their_regulator(toys, start):
     network = toys.network(("stimulus", "A", 10), *[(*pair, 10) for pair in truth])
     cells = wasabi.simulate(network, toys.times, 200)
     particles = toys.particles(cells, ("stimulus", "A", 10), *[(*pair, 10) for pair in start])
+    screen, random = Screen(particles.context, particles.hyper), np.random.default_rng(0)
     for _ in range(2):
-        move_siblings(particles, Screen(particles.context, particles.hyper), range(6))
+        move_siblings(particles, screen, range(6), random)
     assert parents(particles) == {"A": ["stimulus"]} | {gene: [parent] for parent, gene in truth}
 
 
@@ -83,21 +84,21 @@ def test_pooling_averages_rankings_and_merges_a_drift_with_its_edges():
     assert [fit.regulators.causes for fit in pooled] == [(2,), (1,), (1, 2)]
     assert [fit.probability for fit in pooled] == pytest.approx([0.6, 0.35, 0.05])
     assert not pooled[1].regulators.drifts
-    probability, activation = edge_posterior([pooled], [0, 1, 2])
+    probability, activation = edge_posterior([pooled], [0, 1, 2], [1, 1, 1])
     assert probability[0] == pytest.approx([0, 0.4, 0.65])
     assert activation[0, 1:] == pytest.approx([1, 0.05 / 0.65])
 
 
 def test_a_network_s_weight_is_how_often_it_came_up():
     options = [[fit_of(0.7, 2), fit_of(0.3)], [fit_of(0.6, 0), fit_of(0.4, 2)]]
-    draws = draw_networks(options, [0, 1, 2], [0, 1], 1000, seed=0)
+    draws = draw_networks(options, [[options]], [0, 1, 2], [0, 1], 1000, seed=0)
     shares = np.array([draw.times for draw in draws]) / sum(draw.times for draw in draws)
     assert shares == pytest.approx([0.42, 0.28, 0.18, 0.12], abs=0.02)
 
 
 def test_an_edge_is_in_its_share_of_the_drawn_networks():
     options = [[fit_of(0.5, 40), fit_of(0.25, 41), fit_of(0.25, 40, 42)]] * 40
-    draws = draw_networks(options, list(range(43)), list(range(40)), 21, 0)[1:]
+    draws = draw_networks(options, [[options]], list(range(43)), list(range(40)), 21, 0)[1:]
     for gene in range(40):
         assert sum(41 in draw.fits[gene].regulators.causes for draw in draws) == 5
 
@@ -106,7 +107,7 @@ def test_no_drawn_network_has_an_edge_in_both_directions_unless_as_feedback():
     options = [[fit_of(0.9, 1), fit_of(0.1, 2)], [fit_of(0.9, 0), fit_of(0.1, 2)]]
 
     def networks():
-        draws = draw_networks(options, [0, 1, 2], [0, 1], 50, seed=0)
+        draws = draw_networks(options, [[options]], [0, 1, 2], [0, 1], 50, seed=0)
         return [[fit.regulators.causes for fit in draw.fits] for draw in draws]
 
     assert [(1,), (0,)] not in networks()

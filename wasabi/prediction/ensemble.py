@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import product, zip_longest
 from typing import Any, Protocol, Self, TypeAlias, cast
 
 import networkx as nx
@@ -34,6 +34,7 @@ Source: TypeAlias = "AnyResult | StrPath | nx.DiGraph | Sequence[nx.DiGraph]"
 MOST_NETWORKS = 50
 MOST_TIMES = 1000
 _INTERVAL = (0.025, 0.975)
+_LEAST_FREEDOM = 3  # With two chains, Student's interval would say nothing.
 
 
 class Solver(Protocol):
@@ -178,25 +179,55 @@ class Ensemble:
     def _branches(self) -> pd.Series | None:
         return None
 
-    def compare(self, baseline: Array, perturbed: Array, **axes: Iterable[object]) -> pd.DataFrame:
+    def compare(
+        self, baseline: Array, perturbed: Array, *, shares: bool = False, **axes: Iterable[object]
+    ) -> pd.DataFrame:
         """Means by weight, with 95% intervals, of arrays (networks, *axes): a row per element."""
 
         def average(values: Array) -> Array:  # exact where the networks agree
             return values[0] + np.average(values - values[0], axis=0, weights=self.weights)
 
-        columns = {"baseline": average(baseline)}
-        for name, values in (("perturbed", perturbed), ("effect", perturbed - baseline)):
+        columns = {"baseline": (before := average(baseline))}
+        least, most = self._of_another_chain(perturbed - baseline)
+        least = np.maximum(least, np.minimum(perturbed.min(axis=0), 0) - before)
+        most = np.minimum(most, 1 - before) if shares else most
+        for name, values, origin in (
+            ("perturbed", perturbed, before),
+            ("effect", perturbed - baseline, 0),
+        ):
             low, high = np.quantile(
                 values, _INTERVAL, 0, weights=self.weights, method="inverted_cdf"
             )
-            mean = average(values)
             # A rare network with a large effect can pull the mean out of the interval.
-            bounds = {f"{name}_low": np.minimum(low, mean), f"{name}_high": np.maximum(high, mean)}
-            columns |= {name: mean, **bounds}
+            columns[name] = mean = average(values)
+            columns[f"{name}_low"] = np.fmin(np.minimum(low, mean), origin + least)
+            columns[f"{name}_high"] = np.fmax(np.maximum(high, mean), origin + most)
         index = pd.MultiIndex.from_product(list(axes.values()), names=list(axes))
         return pd.DataFrame(
             {name: each.ravel() for name, each in columns.items()}, index
         ).reset_index()
+
+    def _of_another_chain(self, effects: Array) -> tuple[Array, Array]:
+        """The 95% prediction interval of one more chain's mean effect; NaN without chains.
+
+        Each chain of a search settles near one of many networks, and the range of four would hold
+        a fifth only three times in five. No effect is given a sign that no network gives it.
+        """
+        from scipy.special import stdtrit
+
+        drawn = [network.graph.get("chains", ()) for network in self.networks]
+        counts = np.array(list(zip_longest(*drawn, fillvalue=0))).reshape(-1, len(drawn))
+        counts = counts[counts.any(axis=1)]
+        if (chains := len(counts)) < 2:
+            return (unknown := np.full(effects.shape[1:], np.nan)), unknown
+        means = np.array([np.average(effects, axis=0, weights=row) for row in counts])
+        t = stdtrit(max(chains - 1, _LEAST_FREEDOM), _INTERVAL[1])
+        centre, reach = means.mean(axis=0), t * means.std(axis=0, ddof=1) * (1 + 1 / chains) ** 0.5
+        low, high = centre - reach, centre + reach
+        return (
+            np.where((effects < 0).any(axis=0), low, np.maximum(low, 0)),
+            np.where((effects > 0).any(axis=0), high, np.minimum(high, 0)),
+        )
 
     def with_posterior(self) -> Self:
         """With draws of the parameters too, where the candidates do not hold them."""

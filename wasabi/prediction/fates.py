@@ -115,7 +115,9 @@ def fate_table(twins: Twins, types: CellTypes, cells: int) -> pd.DataFrame:
     cells is one measure of that, and is added in quadrature.
     """
     baseline, perturbed = twins.shares(types, cells).swapaxes(2, 3)
-    table = twins.ensemble.compare(baseline, perturbed, group=types.names, time=twins.times)
+    table = twins.ensemble.compare(
+        baseline, perturbed, shares=True, group=types.names, time=twins.times
+    )
     alone = twins.ensemble.compare(baseline, baseline, group=types.names, time=twins.times)
     table[["baseline_low", "baseline_high"]] = alone[["perturbed_low", "perturbed_high"]]
     real, error = (each.ravel() for each in _real_shares(twins, types))

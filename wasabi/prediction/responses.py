@@ -24,7 +24,9 @@ Ancestry = tuple[str, int]
 """A gene, and the bits of itself and its ancestors, which all genes of a loop have in common."""
 
 CELLS = 500
-_NOT_SIMULATED = dict.fromkeys(("weight", "accepted", "fit_distance", "worst_fit_distance"))
+_NOT_SIMULATED = dict.fromkeys(
+    ("weight", "chains", "accepted", "fit_distance", "worst_fit_distance")
+)
 
 
 class Responses:

@@ -86,7 +86,11 @@ def screen(
         raise InputError(f"{target!r} is neither a gene nor one of the cell types, {known}.")
     baselines, perturbed = found[:1].repeat(len(options), 0), found[1:]
     table = ensemble.compare(
-        baselines.swapaxes(0, 1), perturbed.swapaxes(0, 1), option=range(len(options)), target=names
+        baselines.swapaxes(0, 1),
+        perturbed.swapaxes(0, 1),
+        shares=is_type,
+        option=range(len(options)),
+        target=names,
     )
     about = pd.DataFrame(list(options), columns=["perturbation", "gene"]).assign(time=times[0])
     table = about.iloc[table.pop("option")].reset_index(drop=True).join(table)

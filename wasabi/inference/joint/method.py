@@ -143,11 +143,12 @@ def _explore(
     count = problem.chains or settings.chains
     wanted = problem.candidates or CANDIDATES
     chains, hyper = run_chains(context, hyper, count, run)
-    rankings = [r for c in chains for r in c.rankings[int(settings.burn_in * len(c.rankings)) :]]
+    counted = [c.rankings[int(settings.burn_in * len(c.rankings)) :] for c in chains]
+    rankings = [ranking for own in counted for ranking in own]
     options = [pool(each) for each in zip(*rankings, strict=True)]
     posterior = edge_posterior(options, context.source, context.source_sign)
 
-    draws = draw_networks(options, context.source, chains[0].order, wanted, problem.seed)
+    draws = draw_networks(options, counted, context.source, chains[0].order, wanted, problem.seed)
     # With one library a time, its error may as well be a response that no edge explains.
     confounded = context.stimulated and context.most_library_sd
     library_sd = settings.library_sd if confounded else hyper.library_sd
@@ -165,7 +166,7 @@ def _explore(
     graphs = [candidate_graph(context, problem.known, c, base, shrinkage) for c in candidates]
     findings.add_knockout_shifts(graphs, context, shifts)
     for graph, draw in zip(graphs, draws, strict=True):
-        graph.graph["weight"] = float(draw.times)
+        graph.graph |= {"weight": float(draw.times), "chains": draw.by_chain}
     arms = None
     if len(problem.conditions) > 1:
         arms = findings.arm_table(particles, problem.conditions, posterior.probability)
