@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import wasabi
+from wasabi.model.network import interaction
 
 CHAIN = (("stimulus", "A", 10), ("A", "B", 10), ("B", "C", -10))
 FAN = tuple(("stimulus", gene, 10 if gene < "F" else -10) for gene in "ABCDEFGH")
@@ -141,6 +142,21 @@ def test_an_unmeasured_regulators_targets_do_not_regulate_each_other(toys):
     edges = between_genes(wasabi.infer(cells.drop(columns="X"), candidates=1, jobs=1))
     assert edges[edges.regulator.str.startswith("T")].score.max() < 0.5
     assert edges.score.max() < 0.9
+
+
+def test_an_unmeasured_regulator_that_the_stimulus_inhibits_keeps_the_signs(toys):
+    edges = [*FAN[:4], ("stimulus", "X", -10), *(("X", f"T{n}", 10) for n in range(6))]
+    network = toys.network(*edges)
+    network.add_edge("stimulus", "X", **interaction(-7))
+    cells = table(network).drop(columns="X")
+    result = wasabi.infer(cells, candidates=1, jobs=1)
+    found = result.edges.query("regulator == 'stimulus' and target.str.startswith('T')")
+    assert found.score.mean() > 0.5 and set(found.sign) == {"-"}
+    relayed = [edge for *_, edge in result.best.in_edges(list(found.target), data=True)]
+    assert {edge["sign"] for edge in relayed if "relay" in edge} == {"-"}
+    simulated = wasabi.simulate(result.best, cells.time.unique(), 500).to_frame()
+    seen, made = (each.groupby("time").T0.mean() for each in (cells, simulated))
+    assert (seen - made).abs().max() < 0.25 * np.ptp(seen)
 
 
 ODD = {

@@ -19,6 +19,7 @@ from wasabi.inference.joint.sweeps.parts import break_cycles, rounds
 from wasabi.inference.joint.sweeps.screening import Screen
 from wasabi.inference.joint.sweeps.siblings import move_siblings
 from wasabi.inference.joint.sweeps.state import Chain
+from wasabi.model.network import interaction
 
 
 def fit_of(probability, *causes, sign=1, drifts=False, feedback=()):
@@ -143,3 +144,24 @@ def test_packed_fits_come_back():
     (first, second), none = unpack(pack(lists))
     assert (first.regulators[:3], first.feedback) == (((3, 1), (-1, -1), False), {1})
     assert (second.regulators.key, second.probability, none) == ((frozenset(), True), 0.5, [])
+
+
+def test_a_drawn_network_comes_whole_from_one_chain():
+    chains = [[[[fit_of(1.0, cause)]] * 30] for cause in (30, 31)]
+    options = [pool(each) for each in zip(*(chain[0] for chain in chains), strict=True)]
+    draws = draw_networks(options, chains, list(range(32)), list(range(30)), 10, 0)
+    assert [{fit.regulators.causes for fit in draw.fits} for draw in draws] == [{(30,)}, {(31,)}]
+    assert [np.flatnonzero(draw.by_chain).tolist() for draw in draws] == [[0], [1]]
+
+
+@pytest.mark.parametrize("closed", [True, False], ids=["a switch", "one way"])
+def test_the_targets_tell_whether_a_switch_is_closed(toys, closed):
+    markers = [(master, f"{master}{n}", 10) for master in "AB" for n in range(3)]
+    edges = [("stimulus", "A", 12), ("stimulus", "B", 12), *markers]
+    network = toys.network(*edges)
+    for pair in [("A", "B"), ("B", "A")][: 1 + closed]:
+        network.add_edge(*pair, **interaction(-10, 5 if closed else 9, 4))
+    result = wasabi.infer(wasabi.simulate(network, toys.times, 200), candidates=1, jobs=1)
+    scores = toys.scores(result)
+    assert scores["A", "B"] > 0.5
+    assert (scores["B", "A"] > 0.5) == closed

@@ -4,6 +4,7 @@ from dataclasses import replace
 import networkx as nx
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.integrate import solve_ivp
 
 import wasabi
@@ -254,3 +255,20 @@ def test_a_list_of_edges_is_calibrated_and_then_perturbed(chain):
     result = wasabi.infer(cells, network=list(chain.edges), jobs=1, progress=False)
     found, true = (means(predict(each, knockout="A", times=TIMES)) for each in (result, chain))
     np.testing.assert_allclose(found, true, atol=0.2 * FULL)
+
+
+def test_an_interval_allows_for_a_chain_that_was_not_run(build):
+    def interval(strengths, chained):
+        networks = [build({"A": "stimulus", "B": "A"}) for _ in strengths]
+        for number, (network, strength) in enumerate(zip(networks, strengths, strict=True)):
+            network.nodes["B"]["gain"] = strength
+            network.graph["chains"] = np.eye(4, dtype=int)[number].tolist() * chained
+        table = predict(networks, knockout="A", times=TIMES[-1:]).effects.set_index("gene")
+        return table.loc["B", ["effect", "effect_low", "effect_high"]].to_numpy(float)
+
+    strengths = np.array([0.9, 1.0, 1.0, 1.1])
+    effect, _, high = interval(strengths, True)
+    scale = strengths.std(ddof=1) * 1.25**0.5
+    assert high / effect == pytest.approx(stats.t.ppf(0.025, 3, 1, scale), abs=0.02)
+    assert high > interval(strengths, False)[2]
+    assert interval([0.1, 0.2, 1.0, 2.0], True)[2] == 0  # no network has the opposite sign

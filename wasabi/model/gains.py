@@ -15,6 +15,7 @@ import numpy as np
 from wasabi.arrays import Array, Floats
 from wasabi.data.cells import TimeCourse
 from wasabi.model.arms import baseline
+from wasabi.model.covariation import respread
 from wasabi.model.network import Profile
 from wasabi.model.simulator import Simulator
 from wasabi.model.streams import stream_key
@@ -30,7 +31,8 @@ def fit_gains(networks: Sequence[nx.DiGraph], data: TimeCourse, seed: int) -> No
     """Give every network the same `gain` of each gene, if the control's cells call for any.
 
     A spread of depths that was judged from the genes at hand includes what they share for other
-    reasons, which the networks supply too. So it is first narrowed, if it is clearly too wide.
+    reasons, which the networks supply too. So it is first narrowed, if it is clearly too wide,
+    or spread again with the hidden factors.
     """
     some, control = networks[:_NETWORKS], baseline(networks[0])
     if data.arms is not None and len(set(data.arms)) > 1:
@@ -40,9 +42,14 @@ def fit_gains(networks: Sequence[nx.DiGraph], data: TimeCourse, seed: int) -> No
     times = data.sampling_times
     observed = [data.values[data.times == time].T for time in times]
     simulated = _simulated(some, data, seed)
-    if data.depth is None and (excess := _excess_variance(simulated, observed)):
-        for graph in (network.graph for network in networks):
-            graph["depth_sd"] = max(graph.get("depth_sd", 0.0) ** 2 - excess, 0.0) ** 0.5
+    graph, attributes = networks[0].graph, {}
+    if any(np.any(scores) for scores in graph.get("factors", {}).get("scores", ())):
+        attributes = respread(networks[0], data, simulated)
+    elif data.depth is None and (excess := _excess_variance(simulated, observed)):
+        attributes = {"depth_sd": max(graph.get("depth_sd", 0.0) ** 2 - excess, 0.0) ** 0.5}
+    if attributes:
+        for network in networks:
+            network.graph |= attributes
         simulated = _simulated(some, data, seed)
     unit = np.maximum(_UNIT * data.values.mean(axis=0), 1.0 if data.counted else 1e-12)[:, None]
     found, error = np.transpose([_level(sample / unit) for sample in observed], (1, 2, 0))

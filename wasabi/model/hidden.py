@@ -63,7 +63,7 @@ class HiddenState:
         """Let the factors and the other populations act on `mrna` (genes, times, cells)."""
         if "factors" in self._graph:
             scores, means = self._factors
-            mrna *= _folds(self.loadings(genes), scores)
+            mrna *= _folds(np.c_[self.loadings(genes), np.ones(len(genes))], scores)
             mrna /= means[[self._rows[gene] for gene in genes], :, None]
         for number, population in enumerate(self._graph.get("populations", ())):
             members = self.populations == number
@@ -81,7 +81,7 @@ class HiddenState:
         if self.delays is not None:
             columns["delay"] = np.where(inside, self.delays, np.nan)
         if "factors" in self._graph:
-            for number, scores in enumerate(self._factors[0], 1):
+            for number, scores in enumerate(self._factors[0][:-1], 1):
                 columns[f"factor_{number}"] = np.where(inside, scores, np.nan)
         if efficiency is not None:
             columns["perturbed"] = inside & self.perturbed(efficiency)
@@ -94,11 +94,15 @@ class HiddenState:
 
     @cached_property
     def _factors(self) -> tuple[Floats, Floats]:
-        """The cells' scores (factors, times, cells), and each gene's mean fold (genes, times)."""
+        """Scores (factors and depth, times, cells), and the genes' mean folds (genes, times)."""
         fitted = self._graph["factors"]
         nearest = np.abs(np.subtract.outer(self._times, fitted["times"])).argmin(axis=1).tolist()
-        listed = {at: np.array(fitted["scores"][at], np.float32).T for at in set(nearest)}
-        means = {at: _folds(self._loadings, scores).mean(axis=1) for at, scores in listed.items()}
+        loadings = np.c_[self._loadings, np.ones(len(self._rows))]
+        depths = fitted.get("depths") or [np.zeros(len(own)) for own in fitted["scores"]]
+        listed = {
+            at: np.c_[fitted["scores"][at], depths[at]].T.astype(np.float32) for at in set(nearest)
+        }
+        means = {at: _folds(loadings, scores).mean(axis=1) for at, scores in listed.items()}
         drawn = [
             listed[at][:, (picks * listed[at].shape[1]).astype(np.intp)]
             for at, picks in zip(nearest, self._uniform("factors"), strict=True)

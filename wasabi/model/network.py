@@ -23,13 +23,15 @@ A bursty gene (the limit of a large koff)
 Every edge
     theta, sign : the log fold change of the promoter's odds, and "+" or "-"
     threshold, gamma : the Hill curve, in the regulator's proteins; not on stimulus edges
-    relay : optional; the relay whose protein drives it, with a Hill curve, in the regulator's place
+    relay : optional; the relay whose protein drives it, with a Hill curve, in the regulator's
+        place. Theta and sign are the regulator's, so they are reversed for a relay that it inhibits
 The graph
     model : "pdmp"
     burn_in : time simulated before the stimulus
     counted : whether measured values are counts or continuous
     depth_sd : spread (natural log) of the factor that scales all of a cell's values
     depth : optional; that factor's mean, where samples were read to different depths
+    chains : optional; how often each chain of the joint method's search gave this network
     timed : False for a screen read at one time, 0, at which all has acted from before
     drift_follows : "time" where drifts act whatever the dose
 The graph's hidden state, all optional
@@ -39,11 +41,12 @@ The graph's hidden state, all optional
         condition. Their mRNA is gamma-distributed, with a mean and a squared CV by gene.
     relays : {name: {"source", "node", "edge"}}, unmeasured regulators. Each is a gene with the
         attributes `node`, whose only regulator is `source`, through `edge`.
-    factors : {"times", "scores", "ramp"}. A cell draws z from the scores (cells, factors) of the
-        nearest time. A gene's measured mRNA, but not its protein, is multiplied by
-        exp(loadings . z) over that factor's mean in those scores. A perturbation adds its shifts
-        to z, times the ramp (by default 1) at the time since its start. Those of a new one are
-        its genes' knockout_shifts, times the share lost, or times -1 for over-expression.
+    factors : {"times", "scores", "depths", "ramp"}. A cell draws z from the scores (cells, factors)
+        of the nearest time, and d (by default 0) from the same cell's depths. A gene's measured
+        mRNA, but not its protein, is multiplied by exp(loadings . z + d) over that factor's mean
+        in those cells. A perturbation adds its shifts to z, times the ramp (by default 1) at the
+        time since its start. Those of a new one are its genes' knockout_shifts, times the share
+        lost, or times -1 for over-expression.
 The graph's arms, optional, by label and with the control first
     condition : a `Condition` as JSON
     efficiency : the share of cells that are perturbed; the rest escape
