@@ -23,8 +23,9 @@ def longest_step(gene: Mapping[str, Any]) -> float:
     """The longest time step that resolves a gene's rates."""
     d0, d1 = highest(gene["d0"]), highest(gene["d1"])
     if "burst_size" in gene:
-        # Decay is exact here; with more bursts per step, the shape of their sum would be off.
-        return 1 / max(2 * d0, 4 * d1, gene["kon_max"] / 2)
+        # Decay is exact here. With more bursts per step the shape of their sum would be off, which
+        # no longer shows once the mRNA holds the sums of many steps.
+        return 1 / max(2 * d0, 4 * d1, min(gene["kon_max"] / 2, 8 * d0))
     return 1 / max(gene["koff_max"], gene["kon_max"], 5 * d0, 5 * d1)
 
 
