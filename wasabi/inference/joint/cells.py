@@ -18,6 +18,9 @@ def own_times(particles: Particles) -> Array:
     """The time (cells,) since each cell heard the stimulus, in the user's unit; 0 before that."""
     context, delay = particles.context, particles.inputs.delay
     samples, line, first = context.observed.samples, context.timeline, context.first_particle
+    if not particles.hyper.delay:
+        ages = line.times[samples.time[samples.of_cell]] - particles.hyper.latency
+        return np.asarray(np.maximum(ages, 0) * line.unit)
     arm = context.arm_of_particle
     bins = ((np.arange(len(arm)) - first[arm]) * _DELAY_BINS // np.diff(first)[arm]).astype(np.intp)
     delays = np.bincount(bins, delay) / np.bincount(bins)

@@ -101,9 +101,12 @@ class Particles:
         self._statistics, self.log_determinants = kernel_statistics(
             context, hyper, line.d0[:, 0] * np.exp(d0), self.signals, sweep
         )
+        given = {gene: fit for gene, fit in enumerate(fits) if fit is not None}
+        if not line.knots.size:
+            # A loop that began at a screen's observed levels could stay there, with no cause.
+            self._paths[list(given)] = means[list(given), :1]
         for gene in context.perturbations:
             self._perturb(gene)
-        given = {gene: fit for gene, fit in enumerate(fits) if fit is not None}
         for gene, fit in given.items():
             self.connect(gene, fit)
         order = causal_order(context, fits, list(given))

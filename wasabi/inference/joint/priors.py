@@ -199,6 +199,9 @@ class StructurePrior:
         self.fixed_signs[own, own] = 1
         self.log_odds = np.where(np.isfinite(log_odds), log_odds, 0)
         self._sign_odds = np.where(np.isfinite(sign_odds), sign_odds, 0)
+        # A perturbed gene cannot take over on its prior, since its arm tests every edge.
+        self._most = np.full(len(columns), float(context.settings.hub_size))
+        self._most[list(context.perturbations)] = np.inf
         self._choices = np.maximum(self.allowed[:, : context.genes].sum(axis=1), 2)
 
     def sign(self, target: int, cause: int, wanted: float) -> int:
@@ -214,7 +217,7 @@ class StructurePrior:
         """
         context, hyper = self._context, self._hyper
         genes, first, alpha = context.genes, context.first_relay, hyper.concentration
-        degrees = np.minimum(degrees, context.settings.hub_size)
+        degrees = np.minimum(degrees, self._most)
         weights, measured = alpha + degrees, degrees[:genes].sum()
         chance = np.full(len(degrees) - first, hyper.stimulated / 2)
         chance[:genes] = weights[:genes] * ((1 - hyper.stimulated) / (alpha * genes + measured))
