@@ -182,7 +182,10 @@ class Ensemble:
     def compare(
         self, baseline: Array, perturbed: Array, *, shares: bool = False, **axes: Iterable[object]
     ) -> pd.DataFrame:
-        """Means by weight, with 95% intervals, of arrays (networks, *axes): a row per element."""
+        """Means by weight, with 95% intervals, of arrays (networks, *axes): a row per element.
+
+        The intervals of `shares` stop at 1.
+        """
 
         def average(values: Array) -> Array:  # exact where the networks agree
             return values[0] + np.average(values - values[0], axis=0, weights=self.weights)

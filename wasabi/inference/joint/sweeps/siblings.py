@@ -142,7 +142,8 @@ class _Siblings:
         heads = list(dict.fromkeys([*driven[:1], *self._members]))
         inherited = self._above
         if self._is_gene:
-            inherited = dict(zip(*self._current(parent)[:2], strict=True))
+            own = self._current(parent)
+            inherited = dict(zip(own.causes, own.signs, strict=True))
         for head in [*heads[:_SWAPS], *self._random.permutation(heads[_SWAPS:])[:1].tolist()]:
             sign, rest = self._members[head].sign_of(parent), self._members.keys() - {head}
             down = prior.sign(parent, head, sign) if self._is_gene else len(rest)
