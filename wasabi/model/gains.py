@@ -42,9 +42,9 @@ def fit_gains(networks: Sequence[nx.DiGraph], data: TimeCourse, seed: int) -> No
     times = data.sampling_times
     observed = [data.values[data.times == time].T for time in times]
     simulated = _simulated(some, data, seed)
-    graph, attributes = networks[0].graph, {}
+    graph, attributes = networks[0].graph, dict[str, object]()
     if any(np.any(scores) for scores in graph.get("factors", {}).get("scores", ())):
-        attributes = respread(networks[0], data, simulated)
+        attributes = {"factors": respread(networks[0], data, simulated)}
     elif data.depth is None and (excess := _excess_variance(simulated, observed)):
         attributes = {"depth_sd": max(graph.get("depth_sd", 0.0) ** 2 - excess, 0.0) ** 0.5}
     if attributes:

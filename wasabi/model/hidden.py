@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -61,8 +62,10 @@ class HiddenState:
 
     def apply(self, mrna: Floats, genes: Sequence[str]) -> None:
         """Let the factors and the other populations act on `mrna` (genes, times, cells)."""
+        depths = np.ones(self._shape)
         if "factors" in self._graph:
             scores, means = self._factors
+            depths = np.exp(scores[-1]) / means[-1, :, None]
             mrna *= _folds(np.c_[self.loadings(genes), np.ones(len(genes))], scores)
             mrna /= means[[self._rows[gene] for gene in genes], :, None]
         for number, population in enumerate(self._graph.get("populations", ())):
@@ -71,7 +74,7 @@ class HiddenState:
             for row, gene in enumerate(genes):
                 spread = max(population["dispersion"].get(gene, 0.0), 1e-9)
                 draws = self._stream("population", number, gene).gamma(1 / spread, spread, count)
-                mrna[row, members] = population["mean"].get(gene, 0.0) * draws
+                mrna[row, members] = population["mean"].get(gene, 0.0) * draws * depths[members]
 
     def annotations(self, efficiency: float | None) -> dict[str, np.ndarray]:
         """A column for each kind of hidden state that the network has, time after time."""
@@ -94,15 +97,13 @@ class HiddenState:
 
     @cached_property
     def _factors(self) -> tuple[Floats, Floats]:
-        """Scores (factors and depth, times, cells), and the genes' mean folds (genes, times)."""
+        """Scores (factors, times, cells) and mean folds (genes, times); the depth's come last."""
         fitted = self._graph["factors"]
         nearest = np.abs(np.subtract.outer(self._times, fitted["times"])).argmin(axis=1).tolist()
-        loadings = np.c_[self._loadings, np.ones(len(self._rows))]
-        depths = fitted.get("depths") or [np.zeros(len(own)) for own in fitted["scores"]]
-        listed = {
-            at: np.c_[fitted["scores"][at], depths[at]].T.astype(np.float32) for at in set(nearest)
-        }
-        means = {at: _folds(loadings, scores).mean(axis=1) for at, scores in listed.items()}
+        loadings = np.pad(self._loadings, (0, 1))
+        loadings[:, -1] = 1
+        listed = [table.T.astype(np.float32) for table in scores_and_depths(fitted)]
+        means = {at: _folds(loadings, scores).mean(axis=1) for at, scores in enumerate(listed)}
         drawn = [
             listed[at][:, (picks * listed[at].shape[1]).astype(np.intp)]
             for at, picks in zip(nearest, self._uniform("factors"), strict=True)
@@ -114,6 +115,12 @@ class HiddenState:
 
     def _stream(self, *names: object) -> np.random.Generator:
         return np.random.default_rng(stream_key(self._seed, "", *names))
+
+
+def scores_and_depths(factors: Mapping[str, Any]) -> list[Array]:
+    """For each time of `graph["factors"]`, (cells, factors + 1)."""
+    depths = factors.get("depths") or [np.zeros(len(own)) for own in factors["scores"]]
+    return [np.c_[own, depth] for own, depth in zip(factors["scores"], depths, strict=True)]
 
 
 def _folds(loadings: Array, scores: Floats) -> Floats:

@@ -51,8 +51,14 @@ def cell_table(
     return table
 
 
-def add_factors(graph: nx.DiGraph, particles: Particles, shifts: Shifts) -> Array:
-    """Write the hidden factors; returns each gene's `shrinkage` for `candidate_graph`."""
+def add_factors(
+    graph: nx.DiGraph, particles: Particles, shifts: Shifts, depth: Array | None
+) -> Array:
+    """Write the hidden factors; returns each gene's `shrinkage` for `candidate_graph`.
+
+    A log `depth` (cells,) that was judged from the genes at hand cannot be told from the factors.
+    It goes with their scores, less what they say of it, and takes the place of `depth_sd`.
+    """
     context, observed = particles.context, particles.context.observed
     samples, loadings = observed.samples, particles.hyper.loadings
     if not shifts.loadings.size:
@@ -60,7 +66,7 @@ def add_factors(graph: nx.DiGraph, particles: Particles, shifts: Shifts) -> Arra
     random = np.random.default_rng(stream_key(context.seed, "factor scores"))
     means, roots = cells.factor_scores(context, loadings)
     own, count = np.flatnonzero(samples.arm == 0), loadings.shape[1]
-    scores = []
+    scores, depths = [], []
     for sample in own:
         members = random.permutation(samples.members[sample])[:_SCORES_KEPT]
         drawn = np.zeros((len(members), shifts.loadings.shape[1]))
@@ -68,7 +74,13 @@ def add_factors(graph: nx.DiGraph, particles: Particles, shifts: Shifts) -> Arra
             means[members] + random.normal(size=(len(members), count)) @ roots[sample].T
         )
         scores.append(drawn.round(2).tolist())
+        if depth is not None:
+            design = np.c_[np.ones(len(drawn)), drawn]
+            rest = depth[members] - design @ np.linalg.lstsq(design, depth[members])[0]
+            depths.append((rest * depth[members].std() / (rest.std() + 0.01)).round(2).tolist())
     graph.graph["factors"] = {"times": samples.times[samples.time[own]].tolist(), "scores": scores}
+    if depths:
+        graph.graph["factors"]["depths"], graph.graph["depth_sd"] = depths, 0.0
     for name, row in zip(observed.genes, shifts.loadings.round(4).tolist(), strict=True):
         graph.nodes[name]["loadings"] = row
     for arm, row in zip(graph.graph.get("arms", {}).values(), shifts.of_arms, strict=False):

@@ -159,10 +159,9 @@ def _explore(
     particles = Particles(context, hyper, candidates[0].fits, "best", candidates[0].proteins)
     _add_conditions(base, particles, problem)
     shifts = fit_shifts(particles)
-    shrinkage = findings.add_factors(base, particles, shifts)
-    if problem.data.depth is None and hyper.loadings.size:
-        # The factors hold what the cells' estimated depths have left of the true ones.
-        base.graph["depth_sd"] = min(depth.sd, float(np.log(depth.factors).std()))
+    judged = problem.data.depth is None and depth.sd and hyper.loadings.size
+    logs = np.log(depth.factors) if judged else None
+    shrinkage = findings.add_factors(base, particles, shifts, logs)
     graphs = [candidate_graph(context, problem.known, c, base, shrinkage) for c in candidates]
     findings.add_knockout_shifts(graphs, context, shifts)
     for graph, draw in zip(graphs, draws, strict=True):
