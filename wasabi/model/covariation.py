@@ -28,7 +28,7 @@ def respread(network: nx.DiGraph, data: TimeCourse, simulated: Floats) -> dict[s
     """
     factors = network.graph["factors"]
     tables = scores_and_depths(factors)
-    free = np.concatenate(tables).any(axis=0)
+    free = np.ptp(np.concatenate(tables), axis=0) > 0
     none = [0.0] * (len(free) - 1)
     loadings = np.array([[*network.nodes[gene].get("loadings", none), 1] for gene in data.genes])
     unit = 1.0 if data.counted else _UNIT * data.values.mean(axis=0)[:, None] + 1e-12

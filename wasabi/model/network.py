@@ -44,9 +44,9 @@ The graph's hidden state, all optional
     factors : {"times", "scores", "depths", "ramp"}. A cell draws z from the scores (cells, factors)
         of the nearest time, and d (by default 0) from the same cell's depths. A gene's measured
         mRNA, but not its protein, is multiplied by exp(loadings . z + d) over that factor's mean
-        in those cells. A perturbation adds its shifts to z, times the ramp (by default 1) at the
-        time since its start. Those of a new one are its genes' knockout_shifts, times the share
-        lost, or times -1 for over-expression.
+        in those cells; in other populations, by exp(d) alone. A perturbation adds its shifts to z,
+        times the ramp (by default 1) at the time since its start. Those of a new one are its
+        genes' knockout_shifts, times the share lost, or times -1 for over-expression.
 The graph's arms, optional, by label and with the control first
     condition : a `Condition` as JSON
     efficiency : the share of cells that are perturbed; the rest escape
