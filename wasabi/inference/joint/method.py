@@ -140,9 +140,8 @@ def _explore(
     problem: Problem, depth: Depth, base: nx.DiGraph, run: Run, settings: Settings
 ) -> _Networks:
     context, hyper = prepare(problem, depth, settings)
-    count = problem.chains or settings.chains
     wanted = problem.candidates or CANDIDATES
-    chains, hyper = run_chains(context, hyper, count, run)
+    chains, hyper = run_chains(context, hyper, problem.chains, run)
     counted = [c.rankings[int(settings.burn_in * len(c.rankings)) :] for c in chains]
     rankings = [ranking for own in counted for ranking in own]
     options = [pool(each) for each in zip(*rankings, strict=True)]

@@ -70,6 +70,7 @@ class Settings:
 
     # The search.
     chains: int = 4
+    """Twice as many where the scores of a single arm rest on resampling."""
     sweeps: int = 5
     delayed_sweeps: int = 8
     """Where cells are out of step their timing says less, and the chains take longer to mix."""

@@ -15,6 +15,12 @@ from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.hyperpriors import Hyperparameters
 
 
+def hidden_strength(context: Context, hyper: Hyperparameters) -> float:
+    """Above 1 where several hidden factors are strong, as on most measured cells."""
+    share = float((hyper.loadings**2).sum()) / context.genes
+    return share / context.settings.strong_factors * (hyper.loadings.shape[1] > 1)
+
+
 def kernel_statistics(
     context: Context,
     hyper: Hyperparameters,
@@ -29,8 +35,7 @@ def kernel_statistics(
     """
     observed, settings = context.observed, context.settings
     samples = observed.samples
-    hidden = float((hyper.loadings**2).sum()) / context.genes / settings.strong_factors
-    hidden *= hyper.loadings.shape[1] > 1
+    hidden = hidden_strength(context, hyper)
     if hidden > 1 and sweep is not None:
         # A repeated experiment differs from this one by two sampling errors. Part is the chain's
         # own, since a hub's targets need several sweeps to leave it.

@@ -12,6 +12,7 @@ from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.hyperpriors import Hyperparameters
 from wasabi.inference.joint.likelihood import Particles, causal_order
 from wasabi.inference.joint.parameters import Packed, pack, unpack, unpack_network
+from wasabi.inference.joint.statistics import hidden_strength
 from wasabi.inference.joint.sweeps.learning import learn
 from wasabi.inference.joint.sweeps.local import LocalSearch
 from wasabi.inference.joint.sweeps.parts import break_cycles, rounds
@@ -34,13 +35,16 @@ class _Task(NamedTuple):
 
 
 def run_chains(
-    context: Context, hyper: Hyperparameters, count: int, run: Run
+    context: Context, hyper: Hyperparameters, wanted: int | None, run: Run
 ) -> tuple[list[Chain], Hyperparameters]:
     """The chains after their last sweep, and the hyperparameters that this sweep was made under."""
+    count = wanted or context.settings.chains
     run.expect(expected_seconds(context, hyper, count))
     pilot, hyper, synchronous = _pilot(context, hyper, count, run)
     # A first sweep's errors last, so it is made again once the priors are roughly known.
     hyper = learn(context, hyper, [replace(pilot, synchronous=False)], run)
+    if not wanted and _rests_on_resampling(context, hyper):
+        count, synchronous = 2 * count, 2 * synchronous
     chains = [Chain.start(context, n, synchronous=each) for n, each in enumerate(synchronous)]
     _sweep_all(context, chains, hyper, run)
     while len(chains[0].rankings) < sweep_count(context, hyper):
@@ -76,9 +80,18 @@ def _pilot(
     return prompt if synchronous[0] else late, delayed, synchronous
 
 
+def _rests_on_resampling(context: Context, hyper: Hyperparameters) -> bool:
+    """Whether each chain sees its own bootstrap and no arm tests an edge.
+
+    A few chains would then often agree by chance, so more of them do more than longer ones.
+    """
+    return len(context.conditions) == 1 and hidden_strength(context, hyper) > 1
+
+
 def sweep_count(context: Context, hyper: Hyperparameters) -> int:
     """How many each chain makes."""
-    return context.settings.delayed_sweeps if hyper.delay else context.settings.sweeps
+    longer = hyper.delay and not _rests_on_resampling(context, hyper)
+    return context.settings.delayed_sweeps if longer else context.settings.sweeps
 
 
 def expected_seconds(context: Context, hyper: Hyperparameters, chains: int) -> float:
