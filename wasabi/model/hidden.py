@@ -103,7 +103,7 @@ class HiddenState:
         loadings = np.pad(self._loadings, (0, 1))
         loadings[:, -1] = 1
         listed = [table.T.astype(np.float32) for table in scores_and_depths(fitted)]
-        means = {at: _folds(loadings, scores).mean(axis=1) for at, scores in enumerate(listed)}
+        means = {at: _folds(loadings, listed[at]).mean(axis=1) for at in set(nearest)}
         drawn = [
             listed[at][:, (picks * listed[at].shape[1]).astype(np.intp)]
             for at, picks in zip(nearest, self._uniform("factors"), strict=True)

@@ -190,14 +190,12 @@ class Ensemble:
         def average(values: Array) -> Array:  # exact where the networks agree
             return values[0] + np.average(values - values[0], axis=0, weights=self.weights)
 
-        columns = {"baseline": (before := average(baseline))}
-        least, most = self._of_another_chain(perturbed - baseline)
+        before, effects = average(baseline), perturbed - baseline
+        columns = {"baseline": before}
+        least, most = self._of_another_chain(effects)
         least = np.maximum(least, np.minimum(perturbed.min(axis=0), 0) - before)
         most = np.minimum(most, 1 - before) if shares else most
-        for name, values, origin in (
-            ("perturbed", perturbed, before),
-            ("effect", perturbed - baseline, 0),
-        ):
+        for name, values, origin in (("perturbed", perturbed, before), ("effect", effects, 0)):
             low, high = np.quantile(
                 values, _INTERVAL, 0, weights=self.weights, method="inverted_cdf"
             )
@@ -216,13 +214,13 @@ class Ensemble:
         Each chain of a search settles near one of many networks, and the range of four would hold
         a fifth only three times in five. No effect is given a sign that no network gives it.
         """
-        from scipy.special import stdtrit
-
         drawn = [network.graph.get("chains", ()) for network in self.networks]
         counts = np.array(list(zip_longest(*drawn, fillvalue=0))).reshape(-1, len(drawn))
         counts = counts[counts.any(axis=1)]
         if (chains := len(counts)) < 2:
             return (unknown := np.full(effects.shape[1:], np.nan)), unknown
+        from scipy.special import stdtrit
+
         means = np.array([np.average(effects, axis=0, weights=row) for row in counts])
         t = stdtrit(max(chains - 1, _LEAST_FREEDOM), _INTERVAL[1])
         centre, reach = means.mean(axis=0), t * means.std(axis=0, ddof=1) * (1 + 1 / chains) ** 0.5

@@ -142,13 +142,15 @@ class Particles:
             for gene, fit in fits.items():
                 self._simulate(gene, fit.regulators)
 
-    def spare_relays(self, source: int) -> list[int]:
-        """A gene's relay; of each of the stimulus' two kinds, the one with the fewest targets."""
-        first = self.context.first_relay + source
-        if source != self.context.stimulus:
-            return [first]
+    def spare_relays(self, source: int) -> dict[int, int]:
+        """A gene's relay, or the stimulus' least used one of each kind, with the source's sign."""
+        context = self.context
+        first = context.first_relay + source
+        if source != context.stimulus:
+            return {first: 1} if source < context.stimulus else {}
         kinds = np.arange(first, len(self.degrees)).reshape(-1, STIMULUS_RELAYS).tolist()
-        return [min(kind, key=self.degrees.__getitem__) for kind in kinds]
+        spare = [min(kind, key=self.degrees.__getitem__) for kind in kinds]
+        return {relay: context.source_sign[relay] for relay in spare}
 
     def fit_of(self, gene: int) -> Fit:
         """The fit of a gene that has been placed."""

@@ -47,7 +47,7 @@ class LocalSearch:
         # Of the stimulus' relays that have no target, one of each kind will do.
         wanted = particles.degrees > 0
         wanted[: context.first_relay + context.stimulus] = True
-        wanted[particles.spare_relays(context.stimulus)] = True
+        wanted[list(particles.spare_relays(context.stimulus))] = True
         self._open &= wanted
         self._costs = particles.regulator_costs(target)
         self._extended: set[Key] = set()
@@ -246,11 +246,11 @@ class LocalSearch:
             above = self._particles.fits[parent] if parent < context.genes else None
             if parent >= context.first_relay:
                 directions[context.source[parent]] = sign * context.source_sign[parent]
-            for cause in above.upstream(parent) if above else ():
-                direction = sign * above.regulators.sign_of(cause) if above else 0
-                relays = self._particles.spare_relays(cause) if cause <= context.stimulus else []
-                options = {cause: 1} | {relay: context.source_sign[relay] for relay in relays}
-                directions |= {c: direction * s for c, s in options.items() if upstream[c]}
+            if above:
+                for cause in above.upstream(parent):
+                    direction = sign * above.regulators.sign_of(cause)
+                    options = {cause: 1} | self._particles.spare_relays(cause)
+                    directions |= {c: direction * s for c, s in options.items() if upstream[c]}
         sets = [self._with(base, cause, direction) for cause, direction in directions.items()]
         stimulated = self._with(base, context.stimulus, self._direction)
         early = stimulated if stimulated and self._onset <= 2 else base

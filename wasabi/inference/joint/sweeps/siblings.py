@@ -169,11 +169,8 @@ class _Siblings:
         for above, direction in list(self._above.items())[:_SWAPS]:
             if context.stimulus < above < context.first_relay:
                 continue
-            relays = {above: direction}
-            if above <= context.stimulus:
-                spare = self._particles.spare_relays(above)
-                relays = {relay: direction * context.source_sign[relay] for relay in spare}
-            for relay, sign in relays.items():
+            for relay, turn in (self._particles.spare_relays(above) or {above: 1}).items():
+                sign = direction * turn
                 if self._prior.allowed[[parent, *self._members], relay].all():
                     self._considered.append(above)
                     first = RegulatorSet((relay,), (self._prior.sign(parent, relay, sign),))
@@ -212,12 +209,7 @@ class _Siblings:
         for gene in arrangement:
             particles.connect(gene, None)
         for rank, (gene, options) in enumerate(arrangement.items()):
-            below = particles.downstream(gene)
-            # The others are not connected yet, and an edge from one of them would be feedback.
-            for later, (own, *_) in list(arrangement.items())[1:] if not rank else ():
-                if gene in own.causes:
-                    sign = own.sign_of(gene)
-                    below = {g: s * sign for g, s in particles.downstream(later).items()} | below
+            below = particles.downstream(gene) if rank else self._below_first(arrangement)
             hidden = self._lower | below.keys() | (self._members.keys() - trial.keys())
             sets = list({each.key: each for each in options}.values())
             first = [*(cause for each in sets for cause in each.causes), *self._considered]
@@ -232,6 +224,16 @@ class _Siblings:
             particles.place(gene, fit)
             trial[gene] = fit
         return trial
+
+    def _below_first(self, arrangement: Arrangement) -> dict[int, int]:
+        """All below the first gene once the rest is connected; an edge from there is feedback."""
+        (gene, _), *others = arrangement.items()
+        below = self._particles.downstream(gene)
+        for later, (own, *_) in others:
+            if gene in own.causes:
+                sign = own.sign_of(gene)
+                below = {g: s * sign for g, s in self._particles.downstream(later).items()} | below
+        return below
 
     def _total(self, trial: Trial) -> float:
         """The arrangement's score, given that a regulator has one protein lifetime for all."""
