@@ -101,6 +101,28 @@ def test_unresponsive_cells_are_found_once_the_rest_have_left():
     assert not found.of_cell[times == 0].any()
 
 
+@pytest.mark.parametrize("share", [0.0, 0.05])
+def test_a_rare_type_is_found_without_a_gap_by_staying_in_place(share):
+    random, times = np.random.default_rng(0), np.repeat(np.arange(8), 250)
+    first, last, other = 6 * random.lognormal(0, 0.7, (3, 24))
+    odd = random.random(len(times)) < share
+    means = np.where(odd[:, None], other, first + (last - first) * times[:, None] / 7)
+    counts = random.poisson(means * random.gamma(3, 1 / 3, means.shape))
+    names = [f"cell{row}" for row in range(len(times))]
+    data = wasabi.read(pd.DataFrame(counts, names).add_prefix("g").assign(time=times))
+    found = find_populations(data, Samples.of(data)).of_cell > 0
+    odd = odd[pd.Index(names).get_indexer(data.cells)]
+    assert (found != odd).mean() <= share / 2
+
+
+def test_one_genes_rare_state_is_no_other_population():
+    rare = np.arange(len(TIMES)) % 10 == 0
+    means = (4 + TIMES[:, None] / 2) * np.random.default_rng(0).gamma(2, 1 / 2, (len(TIMES), 8))
+    means[:, 0] = np.where(rare, 200, 0.2)
+    data, _ = course(means)
+    assert not find_populations(data, Samples.of(data)).of_cell.any()
+
+
 @pytest.mark.parametrize("end", [END, OTHER], ids=["one fate", "two fates"])
 def test_a_fate_is_no_other_population(end):
     assert not populations((START, end))[0].of_cell.any()

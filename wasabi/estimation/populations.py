@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr, chdtrc, expit, logit
+from scipy.special import bdtr, expit, logit
 
 from wasabi.arrays import Array, Indices, Mask
 from wasabi.data.cells import TimeCourse
@@ -24,6 +24,8 @@ _FEWEST_GENES, _FEWEST_CELLS = 5, 8  # with fewer, one gene's off state would pa
 _MANY_GENES = 15  # with fewer, one slow promoter can hold a steady share of the cells apart
 _ALIKE, _APART = 2.0, 3.5  # standard deviations; at 3.5, one cell in 25 is misassigned
 _GAP_Z = 3.0
+_MISASSIGNED = 1 / 6  # of a component's cells; more, and it is a tail of the main population
+_STAYING, _FOLLOWING = 0.25, 0.5  # of the main one's way; misassigned cells give up to the first
 _ARRIVED = 0.75  # of the way from the main population to the other
 _LEAST_VARIANCE = 0.2  # of a gene's usual; else a component could shrink onto counts of zero
 _ABSENT = 0.01  # the p-value at which some times have under half of the usual share
@@ -95,17 +97,20 @@ def find_populations(data: TimeCourse, samples: Samples) -> Populations:
         # It is there from the start, and either apart then, or still there and apart later.
         lasts = all(_present(chance, each[main]) for each in thirds)
         halfway, far = _halfway_and_far(position[(first[main] | lasts) & apart])
-        gap = far - halfway > _GAP_Z * np.sqrt(far + halfway)
-        # A tail of the main population would thin out, and would not keep its share as that moves.
-        plateau = varying.sum() >= _MANY_GENES and far > 0.8 * halfway
-        plateau = plateau and _steady(chance[apart], time[main][apart])
+        way = _share_of_way(points[main], chance, thirds[0][main], thirds[-1][main]) * lasts
+        # One gene's rare state also lies across a gap, but its cells respond as all others do.
+        gap = far - halfway > _GAP_Z * np.sqrt(far + halfway) and way < _FOLLOWING
+        # Until the main population has left, nothing tells resting cells from it.
+        judged = control[main] & (apart | (not is_resting))
+        stays = varying.sum() >= _MANY_GENES and lasts and way < _STAYING
+        stays = stays and _keeps_share(chance[judged], time[main][judged])
         # A wide component also takes in cells that are only on their way to it.
         arrived = chance * ((position > _ARRIVED) | (distance[time[main]] < _ALIKE))
         if (
             shares.max() < 0.5
             and _present(arrived, first[main])
             and _in_every_arm(arrived, samples.arm[samples.of_cell[main]])
-            and (gap or (lasts and apart[thirds[-1][main]].any() and plateau))
+            and (gap or stays)
         ):
             resting.append(bool(is_resting))
             drawn = (luck[main] < chance) & ~(is_resting & (data.times[main] <= 0))
@@ -193,12 +198,27 @@ def _halfway_and_far(position: Array) -> tuple[int, int]:
     return halfway, far
 
 
-def _steady(chance: Array, time: Indices) -> bool:
-    """Whether three times or more have the same, notable share, by a chi-squared test."""
-    _, time, cells = np.unique(time, return_inverse=True, return_counts=True)
-    expected = cells * chance.mean()
-    misfit = ((np.bincount(time, chance) - expected) ** 2 / (expected + 1e-9)).sum()
-    return bool(len(cells) >= 3 and chance.mean() > 0.03 and chdtrc(len(cells) - 1, misfit) > 0.05)
+def _keeps_share(chance: Array, time: Indices) -> bool:
+    """Whether a distinct component has much the same, notable share early and late.
+
+    A tail of the main population is not distinct, and late cells thin out.
+    """
+    if len(times := np.unique(time)) < 3:
+        return False
+    early, late = (
+        chance[side].mean() for side in (time < np.median(times), time > np.median(times))
+    )
+    misassigned = 1 - chance @ chance / (chance.sum() + 1e-12)
+    return bool(min(early, late) > max(0.02, max(early, late) / 2) and misassigned < _MISASSIGNED)
+
+
+def _share_of_way(points: Array, chance: Array, early: Mask, late: Mask) -> float:
+    """How far a component goes along with the main population; near 0 if that hardly moves."""
+    own, main = (
+        np.average(points[late], 0, weight[late]) - np.average(points[early], 0, weight[early])
+        for weight in (chance + 1e-9, 1 - chance + 1e-9)
+    )
+    return float(own @ main / (main @ main + 1))
 
 
 def _present(chance: Array, cells: Mask) -> bool:
