@@ -52,6 +52,16 @@ def observed(library_sd):
     return prepare(problem, estimate_depth(data), SETTINGS)[0].observed
 
 
+def test_a_sudden_response_of_every_gene_is_no_error_of_the_libraries():
+    random, time = np.random.default_rng(0), np.repeat(np.arange(6), 200)
+    counts = random.poisson(np.where(time, 45, 0.5)[:, None] * random.gamma(1, 1, (len(time), 4)))
+    data = wasabi.read(pd.DataFrame(counts, columns=list("ABCD")).assign(time=time))
+    problem = Problem(data, KnownRates(), EdgePrior.flat(data.genes))
+    cells = prepare(problem, estimate_depth(data), SETTINGS)[0].observed
+    assert responses.rough_library_sd(cells)[0] < 0.1
+    assert responses.response_p_values(cells, 0.3).max() < 1e-6
+
+
 def test_a_response_must_exceed_the_libraries_error():
     cells = observed(0.25)
     guess, most = responses.rough_library_sd(cells)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, exprel
 
 from wasabi.arrays import Array, Mask
 from wasabi.estimation.samples import group_totals
@@ -13,6 +13,7 @@ from wasabi.inference.joint.observations import Observations
 
 _LIBRARY_SDS = np.geomspace(0.02, 0.8, 25)
 _USUAL_LIBRARY_SD = 0.08
+_SUDDEN, _SUDDEN_BEND = 0.05, 3.0  # the share of such bends, and their sd on the log scale
 _ARM_SD = 0.02  # the log factor by which arms of one library may differ for no reason
 
 
@@ -31,8 +32,14 @@ def rough_library_sd(observed: Observations) -> tuple[float, float]:
     spread = (
         error[:, :-2] + 4 * error[:, 1:-1] + error[:, 2:] + 6 * _LIBRARY_SDS[:, None, None] ** 2
     )
-    # Student's distribution, so that a few sharp responses do not pass for error in all.
-    loglik = -np.log(spread) / 2 - 2.5 * np.log1p(bends**2 / spread / 4)
+    # Student's distribution, so that a few bent responses do not pass for error in all. A sudden
+    # one may be far sharper, and in every gene at once.
+    loglik = np.logaddexp(
+        *(
+            np.log(share) - np.log(variance) / 2 - 2.5 * np.log1p(bends**2 / variance / 4)
+            for share, variance in ((1 - _SUDDEN, spread), (_SUDDEN, spread + _SUDDEN_BEND**2))
+        )
+    )
     best = float(_LIBRARY_SDS[loglik.sum(axis=(1, 2)).argmax()])
     return best, max(1.2 * best, _USUAL_LIBRARY_SD)
 
@@ -44,7 +51,9 @@ def response_p_values(observed: Observations, library_sd: float) -> Array:
     precision = group_totals(weight, samples.library) + 1e-12
     library_means = group_totals(weight * mean, samples.library) / precision
     within = weight * (mean - library_means[:, samples.library]) ** 2
-    precision = 1 / (1 / precision + (library_sd * level) ** 2 / samples.batches)
+    # A library errs by a factor, so the logarithmic mean sets its scale: none turns much into none.
+    scale = level * exprel(np.log(library_means / level + 1e-12))
+    precision = 1 / (1 / precision + (library_sd * scale) ** 2 / samples.batches)
     overall = np.average(library_means, axis=1, weights=precision)[:, None]
     between = (precision * (library_means - overall) ** 2).sum(axis=1)
     p = chdtrc(np.maximum(observed.usable.sum(axis=1) - 1, 1), within.sum(axis=1) + between)
