@@ -71,8 +71,8 @@ class Screen:
         )
         power = (level / _THRESHOLDS) ** 3
         responses = line.relax(np.concatenate([power / (1 + power), level], axis=1), d0)
-        self._responses = responses[..., line.time_of_point >= 0][..., samples.arm, samples.time]
-        self._responses = np.ascontiguousarray(self._responses.reshape(-1, len(samples)))
+        responses = responses[..., line.time_of_point >= 0][..., samples.arm, samples.time]
+        self._responses = np.ascontiguousarray(responses.T).reshape(len(samples), -1)
         self._squares = self._responses**2
         self._alone: dict[int, Gains] = {}
         self._libraries = np.eye(len(samples.batches))[samples.library] * (
@@ -103,10 +103,12 @@ class Screen:
         basis = np.linalg.solve(np.linalg.cholesky(design.T @ design + ridge), design.T)
         known = basis @ (weight * mean)
         left = weight * mean - known @ basis
-        unknown = self._squares @ weight**2 - ((self._responses @ (basis * weight).T) ** 2).sum(-1)
-        courses = self._responses @ (weight * left) / np.sqrt(np.maximum(unknown, 0) + 1e-6)
-        courses = courses.reshape(len(context.source), -1)
-        course = courses[np.arange(len(courses)), np.abs(courses).argmax(axis=1)]
+        shown = basis * weight @ self._responses
+        unknown = weight**2 @ self._squares - np.einsum("ij,ij->j", shown, shown)
+        courses = weight * left @ self._responses / np.sqrt(np.maximum(unknown, 0) + 1e-6)
+        courses = courses.reshape(-1, len(context.source))
+        high, low = courses.max(axis=0), courses.min(axis=0)
+        course = np.where(high >= -low, high, low)
         # These few shapes fit only roughly, so differences count for less than the errors suggest.
         misfit = max(1, (left @ (weight * mean) - (course**2).max()) / len(left))
         course /= np.sqrt(misfit * (3 if expected is None else 1.5))
