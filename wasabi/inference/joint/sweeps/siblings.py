@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from wasabi._kernels import likelihood as at
-from wasabi.arrays import top_positions
+from wasabi.arrays import Array, top_positions
 from wasabi.inference.joint.hyperpriors import agreement
 from wasabi.inference.joint.likelihood import Particles
 from wasabi.inference.joint.parameters import Fit, RegulatorSet, edge_rows
@@ -107,12 +107,26 @@ class _Siblings:
         total[np.isin(context.source, [*members, *self._lower])] = total[self._parent] = 0
         total[context.stimulus + 1 : context.first_relay] = 0
         # A relay without targets is tried only in the parent's place.
-        total[context.first_relay :] *= self._particles.degrees[context.first_relay :] > 0
-        for rival in top_positions(total, _RIVALS).tolist():
+        used = self._particles.degrees > 0
+        used[: context.first_relay] = True
+        rivals = top_positions(total * used, _RIVALS).tolist()
+        if not self._is_gene:
+            rivals += self._other_relays(total / len(members))
+        for rival in dict.fromkeys(rivals):
             if total[rival] > 0:
                 self._considered.append(rival)
                 moves = zip(self._members, gains[:, rival], strict=True)
                 yield {gene: self._moved(gene, rival, gain) for gene, gain in moves}
+
+    def _other_relays(self, gains: Array) -> list[int]:
+        """Those of sources with a like course, and of the present source's own regulator."""
+        particles, context = self._particles, self._context
+        source, gains = context.source[self._parent], gains[context.first_relay :][: context.genes]
+        worth = gains + self._random.gumbel(size=len(gains))
+        sources = [*top_positions(worth, _RIVALS - 1).tolist(), context.stimulus]
+        if source < context.genes:
+            sources += particles.fit_of(source).upstream(source)[:1]
+        return [r for each in sources if each != source for r in particles.spare_relays(each)]
 
     def _takeovers(self, screen: Screen) -> Iterator[Arrangement]:
         """The parent as one more sibling, under a gene that it only reported on."""
