@@ -20,7 +20,7 @@ cdef struct Posterior:  # where the results go
 
 
 cdef inline Py_ssize_t row_width(const Model* model) noexcept nogil:
-    return (model.dynamic + 2) // LANES * LANES + LANES
+    return (model.dynamic + STATIC) // LANES * LANES + LANES
 
 
 cdef void evaluate(
@@ -32,7 +32,7 @@ cdef void evaluate(
     cdef double z
     point.loglik = compare(dynamics, stats, model, value, row_width(model), &point.class_weight)
     point.height = point.loglik
-    for f in range(model.dynamic + 2):
+    for f in range(model.dynamic + STATIC):
         p = model.free[f]
         z = (value[p] - prior[MEAN * PARAMETERS + p]) / prior[SD * PARAMETERS + p]
         point.height -= z * z / 2
@@ -44,7 +44,7 @@ cdef void accept(
 ) noexcept nogil:
     """The gradient and Gauss-Newton curvature of the point that was evaluated last."""
     cdef Py_ssize_t width = row_width(model), per_sample = CLASSES + stats.partners, r
-    cdef int free = model.dynamic + 2, f, j, p
+    cdef int free = model.dynamic + STATIC, f, j, p
     cdef const double* sd = prior + SD * PARAMETERS
     cdef const float* row
     cdef float weight, root = <float>sqrt(point.class_weight)
@@ -96,9 +96,9 @@ cdef void take_step(
 ) noexcept nogil:
     cdef double longest = 1
     cdef int f, p
-    for f in range(model.dynamic + 2):
+    for f in range(model.dynamic + STATIC):
         longest = max(longest, fabs(step[f]) / LONGEST_STEP)
-    for f in range(model.dynamic + 2):
+    for f in range(model.dynamic + STATIC):
         p = model.free[f]
         value[p] += prior[SD * PARAMETERS + p] * step[f] / longest
         value[p] = min(max(value[p], prior[LOW * PARAMETERS + p]), prior[HIGH * PARAMETERS + p])
@@ -117,7 +117,7 @@ cdef double find_mode(
     cdef double[PARAMETERS] moved
     cdef const double* sd = prior + SD * PARAMETERS
     cdef double ridge = 1, rise, gain, occam
-    cdef int free = model.dynamic + 2, f, p, attempt
+    cdef int free = model.dynamic + STATIC, f, p, attempt
     evaluate(dynamics, stats, model, value, prior, point)
     accept(stats, model, value, prior, point, posterior)
     occam = factorise(point, free, 1, False, lower)

@@ -67,17 +67,17 @@ cdef class Dynamics:
     cdef const float[:, ::1] acts
     cdef const int32_t[::1] time_of_point, first_block
     cdef const uint64_t[::1] keys
-    cdef const float[::1] resting
+    cdef const float[::1] resting, small
     cdef float[:, :, :, ::1] paths
     cdef Py_ssize_t rest, times, stimulus
     cdef Step* steps
     cdef Work* work
     cdef list owners
 
-    def __init__(self, *, rates, inputs, acts, time_of_point, first_block, keys, resting, paths,
-                 rest, stimulus):
+    def __init__(self, *, rates, inputs, acts, time_of_point, first_block, keys, resting, small,
+                 paths, rest, stimulus):
         self.rates, self.inputs, self.acts, self.keys = rates, inputs, acts, keys
-        self.time_of_point, self.first_block = time_of_point, first_block
+        self.time_of_point, self.first_block, self.small = time_of_point, first_block, small
         self.resting, self.paths, self.rest, self.stimulus = resting, paths, rest, stimulus
         self.times, self.owners = time_of_point.max() + 1, []
         size = (len(time_of_point) + 1) * sizeof(Step)
@@ -190,13 +190,13 @@ cdef inline float stratified(uint64_t key, uint32_t particle) noexcept nogil:
 
 
 cdef inline void transcribe(
-    uint64_t key, float decay, float gain, Filter step, const double* value,
+    uint64_t key, float decay, float gain, float small, Filter step, const double* value,
     const float* before, const float* k, floats mrna, floats average,
 ) noexcept nogil:
     """Draw one step's bursts; `average` gets the mRNA's mean over the step."""
     cdef float per_high = fast_exp(<float>-value[K_HIGH]), late = step.late / gain
     cdef float rate = gain * decay * fast_exp(<float>-value[SIZE])
-    cdef float small = fast_exp(<float>value[SMALL_BURSTS]), level, bursts
+    cdef float level, bursts
     cdef int i
     for i in range(BLOCK):
         level = <float>0.5 * (before[i] + k[i])
@@ -266,6 +266,7 @@ cdef void follow_block(
     cdef Filter now, ahead
     cdef float low = fast_exp(<float>value[K_LOW]), high = fast_exp(<float>value[K_HIGH])
     cdef float d0 = fast_exp(<float>value[D0]), basal = fast_exp(<float>value[BASAL]), carried, gain
+    cdef float small = dynamics.small[model.target] * fast_exp(<float>value[SMALL_BURSTS])
 
     for e in range(model.edges):
         p = FIRST_EDGE + e * PER_EDGE
@@ -302,7 +303,7 @@ cdef void follow_block(
             out = &dynamics.paths[model.target, block, s, 0] if keep_paths else &work.slope[0]
             if s:
                 transcribe(step_key(dynamics.keys[model.target], block * points + s),
-                           rates[s].mrna_decay * d0, rates[s].mrna_gain, step.mrna, value,
+                           rates[s].mrna_decay * d0, rates[s].mrna_gain, small, step.mrna, value,
                            work.k_before, work.k, work.mrna, out)
             else:
                 if own < 0:

@@ -38,7 +38,8 @@ cpdef enum:
     BASAL = 3
     SIZE = 4  # resizes all bursts, at the same mean
     SMALL_BURSTS = 5  # and those of a barely active promoter
-    FIRST_DRIFT = 6
+    COUPLING = 6  # scales all of the gene's correlations
+    FIRST_DRIFT = 7
     FIRST_EDGE = FIRST_DRIFT + KNOTS
     # Those of each cause. An input has only the first.
     THETA = 0
@@ -56,11 +57,12 @@ cpdef enum:
     HIGH = 3
 
 cdef enum:
+    STATIC = FIRST_DRIFT - SIZE  # parameters that leave the mean as it is; they are always free
     WIDTH = 80  # of a row of derivatives and its residual, in whole vectors
 
 cdef struct Model:  # one target and one set of causes
     int target, edges
-    int dynamic  # how many free parameters move the mean; the two burst sizes follow them
+    int dynamic  # how many free parameters move the mean; the static ones follow them
     const int32_t* causes
     int[PARAMETERS] free
 
@@ -79,10 +81,11 @@ cdef Model new_model(int target, const int32_t* causes, const double* sd) noexce
         model.edges += 1
     if sd != NULL:
         for p in range(FIRST_EDGE + model.edges * PER_EDGE):
-            if sd[p] > 0 and p != SIZE and p != SMALL_BURSTS:
+            if sd[p] > 0 and not SIZE <= p < FIRST_DRIFT:
                 model.free[model.dynamic] = p
                 model.dynamic += 1
-    model.free[model.dynamic], model.free[model.dynamic + 1] = SIZE, SMALL_BURSTS
+    for p in range(STATIC):
+        model.free[model.dynamic + p] = SIZE + p
     return model
 
 

@@ -318,7 +318,7 @@ cdef inline void class_polynomial(
     Statistics stats, int target, Py_ssize_t s, int b, const double* value, float* terms
 ) noexcept nogil:
     """A class's probability at these burst sizes, then its derivatives by the two of them."""
-    cdef float amount, linear, square
+    cdef float amount, linear, square, crossed
     cdef int size, j
     memcpy(terms, &stats.curves[target, s, b, 0], TERMS * sizeof(float))
     for size in range(2):
@@ -326,8 +326,9 @@ cdef inline void class_polynomial(
         for j in range(TERMS):
             linear = stats.resizing[target, s, b, size, 0, j]
             square = stats.resizing[target, s, b, size, 1, j]
-            terms[j] += amount * (linear + amount * square)
-            terms[(1 + size) * TERMS + j] = linear + <float>2 * amount * square
+            crossed = stats.resizing[target, s, b, size, 2, j] * <float>value[SIZE + 1 - size]
+            terms[j] += amount * (linear + amount * square + <float>0.5 * crossed)
+            terms[(1 + size) * TERMS + j] = linear + <float>2 * amount * square + crossed
 
 
 cdef inline void deviance_row(
@@ -365,7 +366,7 @@ cdef double compare_sample(
     Py_ssize_t width,
 ) noexcept nogil:
     """Fill one sample's rows; returns the part of their chi-squared that is particle noise."""
-    cdef int dynamic = model.dynamic, free = dynamic + 2, b, f, j, k
+    cdef int dynamic = model.dynamic, free = dynamic + STATIC, b, f, j, k
     cdef const float* slopes = stats.slopes + stats.time[s] * dynamic * n
     cdef const float* partner
     cdef float* x = stats.work
@@ -419,6 +420,7 @@ cdef double compare_sample(
         deviance_row(rows + b * width, free, stats.counts[model.target, s, b], cells, width)
     variance = max(spread[free], 0) + 0.02
     share *= sqrt((seen + 0.02) / variance) if seen > 0 else 0
+    share *= fast_exp(<float>value[COUPLING])
     score_terms[0] -= level
     expected_score(score_terms, x, by_mean, score, score + n, score + 2 * n, score + 3 * n, n)
     for k in range(stats.partners):
@@ -427,13 +429,14 @@ cdef double compare_sample(
         level = stabilised(correlation, stats.samples[s].skew[k], &slope)
         differentiate(row, partner, score, slopes, dynamic, share * slope, n)
         add_row(row, spread, -slope * correlation / (2 * variance), width)
-        row[free] = stats.samples[s].observed[k] - level
+        row[free - 1], row[free] = slope * correlation, stats.samples[s].observed[k] - level
 
     share *= share * n * stats.samples[s].noise
     level = share * dot(score, score, n)
     differentiate(moments, score, score, slopes, dynamic, share, n)
     blend(stats.noise_gradient, 1, moments, 1, free)
     blend(stats.noise_gradient, 1, spread, -level / (2 * variance), free)
+    stats.noise_gradient[free - 1] += level
     return level
 
 
@@ -447,7 +450,7 @@ cdef double compare(
     evidence for any. `class_weight` gets the weight of their rows.
     """
     cdef Py_ssize_t arm, block, first, n, t
-    cdef int free = model.dynamic + 2
+    cdef int free = model.dynamic + STATIC
     cdef double noise = 0, misfit, freedom = stats.tail + stats.freedom[model.target]
     prepare_steps(dynamics, model, value)
     fill(stats.noise_gradient, 0, free)

@@ -129,7 +129,8 @@ def test_the_demo_finds_most_of_the_cascade_and_writes_nothing(folder, capsys):
     printed = capsys.readouterr().out
     assert printed.count("yes   yes") >= 4
     control, predicted, true = map(int, printed.splitlines()[-2].removeprefix("E").split())
-    assert max(predicted, true) < 0.75 * control
+    assert abs(predicted - true) < abs(predicted - control)
+    assert "and 0 more" in printed
     assert [path.name for path in folder.iterdir()] == ["cells.csv"]
 
 

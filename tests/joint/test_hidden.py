@@ -40,7 +40,7 @@ def clean(fan):
 
 def test_clean_cells_have_no_hidden_state(toys, clean):
     assert toys.called(clean) == set(toys.network(*FAN).edges(data="sign"))
-    assert not {"delay", "factors", "populations"} & clean.best.graph.keys()
+    assert not {"delay", "unresponsive", "factors", "populations"} & clean.best.graph.keys()
     assert (clean.cells.own_time == clean.cells.time).all()
 
 
@@ -75,6 +75,24 @@ def test_a_latency_that_all_cells_share_is_found_and_simulated(toys):
     delay = wasabi.infer(cells, candidates=1, jobs=1).best.graph["delay"]
     assert 2 <= delay["mean"] <= 6
     assert delay["shape"] > 2
+
+
+def test_cells_that_never_respond_are_fitted_and_simulated(toys):
+    # So few genes are not searched for other populations.
+    network = toys.network(*FAN[:4])
+    cells, resting = table(network, cells=200), table(network, cells=200, condition={"stimulus": 0})
+    random = np.random.default_rng(0)
+    never, genes = random.random(len(cells)) < 0.2, list("ABCD")
+    cells.loc[never, genes] = resting.loc[never, genes]
+    names = [f"cell{number}" for number in range(len(cells))]
+    result = fit(cells.set_axis(names))
+    assert result.best.graph["unresponsive"] == pytest.approx(0.2, abs=0.06)
+    assert says(result, "never respond")
+    assert between_genes(result).score.max() < 0.5
+    late = (cells.time > 40).to_numpy()
+    assert ((result.cells.unresponsive[names] > 0.5) == never)[late].mean() > 0.95
+    simulated = table(result.best, [66], 2000)
+    assert simulated.A.corr(simulated.B) == pytest.approx(cells.A[late].corr(cells.B), abs=0.1)
 
 
 def test_foreign_cells_are_set_aside(toys, fan):
@@ -145,7 +163,7 @@ def test_an_unmeasured_regulators_targets_do_not_regulate_each_other(toys):
 
 
 def test_an_unmeasured_regulator_that_the_stimulus_inhibits_keeps_the_signs(toys):
-    edges = [*FAN[:4], ("stimulus", "X", -10), *(("X", f"T{n}", 10) for n in range(6))]
+    edges = [("stimulus", "X", -10), *(("X", f"T{n}", 10) for n in range(10))]
     network = toys.network(*edges)
     network.add_edge("stimulus", "X", **interaction(-7))
     cells = table(network).drop(columns="X")

@@ -47,7 +47,11 @@ def test_candidates_differ_and_reproduce_the_cells(toys, result, cells):
     assert result.ranking.weight.sum() == pytest.approx(1)
     truth = wasabi.simulate(toys.network(*toys.twins), toys.times, 2000, seed=2).to_frame()
     ours = wasabi.simulate(result.best, toys.times, 2000, seed=3).to_frame()
-    assert (ours.groupby("time").mean() - truth.groupby("time").mean()).abs().max(axis=None) < 10
+    errors = [
+        (each.groupby("time").mean() - truth.groupby("time").mean()).pow(2).mean(axis=None)
+        for each in (ours, cells.to_frame())
+    ]
+    assert errors[0] < errors[1]  # The fit is nearer to the truth than the cells' own means are.
     assert ours.query("time == 30").B.corr(ours.D) == pytest.approx(
         truth.query("time == 30").B.corr(truth.D), abs=0.12
     )

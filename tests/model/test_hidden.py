@@ -48,6 +48,14 @@ def delayed_mean(time, law, until=np.inf):
     return LOW + (HIGH - LOW) * integrate.quad(risen, 0, time)[0]
 
 
+def test_unresponsive_cells_never_hear_the_stimulus(chain):
+    chain.graph["unresponsive"] = 0.3
+    cells = frame(chain, [40])
+    never = np.isinf(cells.delay)
+    assert never.mean() == pytest.approx(0.3, abs=0.02)
+    assert cells.A.groupby(never).mean().tolist() == pytest.approx([HIGH, LOW], rel=0.2)
+
+
 @pytest.mark.parametrize("cause", ["edge", "drift"])
 def test_cells_hear_the_stimulus_late_and_its_withdrawal_at_once(chain, cause):
     if cause == "drift":

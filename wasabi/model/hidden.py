@@ -34,14 +34,13 @@ class HiddenState:
 
     @cached_property
     def delays(self) -> Floats | None:
-        """How late each cell hears the stimulus, if any does."""
-        delay = self._graph.get("delay")
-        if not (delay and delay["mean"] > 0 and self._graph.get("timed", True)):
+        """How late each cell hears the stimulus, if any does; infinite for one that never does."""
+        delay, never = self._graph.get("delay", {"mean": 0}), self._graph.get("unresponsive", 0)
+        if not ((delay["mean"] > 0 or never) and self._graph.get("timed", True)):
             return None
-        delays = self._stream("delay").gamma(
-            delay["shape"], delay["mean"] / delay["shape"], self._drawn
-        )
-        return np.broadcast_to(delays.astype(np.float32), self._shape)
+        shape = delay.get("shape", 1)
+        delays = self._stream("delay").gamma(shape, delay["mean"] / shape, self._drawn)
+        return np.where(self._uniform("unresponsive") < never, np.inf, delays.astype(np.float32))
 
     @cached_property
     def populations(self) -> Indices:

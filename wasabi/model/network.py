@@ -37,6 +37,7 @@ The graph
 The graph's hidden state, all optional
     delay : {"mean", "shape"} of the gamma-distributed time by which each cell is late to hear
         the stimulus begin. Its drifts are as late; later changes of dose are not.
+    unresponsive : the share of the cells that never hear it
     populations : [{"name", "share", "mean", "dispersion"}], cells that follow neither network nor
         condition. Their mRNA is gamma-distributed, with a mean and a squared CV by gene.
     relays : {name: {"source", "node", "edge"}}, unmeasured regulators. Each is a gene with the

@@ -126,6 +126,13 @@ def _hidden_state(result: TimeCourseResult) -> Iterator[Finding]:
             "That alone makes genes vary together, so it was not counted as evidence for edges. "
             "cells.csv gives each cell's own time.",
         )
+    if never := graph.get("unresponsive"):
+        yield Finding(
+            None,
+            f"About {never:.0%} of the cells never respond to the stimulus.",
+            "They stay as they began, in predictions too, and were not counted as evidence for "
+            "edges. cells.csv gives each cell's probability of being one.",
+        )
     if others := graph.get("populations"):
         share = sum(rate_at(each["share"], data.times).mean() for each in others)
         typical = pd.Series(data.values.mean(axis=0), list(data.genes))

@@ -9,24 +9,31 @@ from wasabi.arrays import Array, Indices
 from wasabi.estimation.samples import group_totals
 from wasabi.inference.joint.classes import class_probabilities
 from wasabi.inference.joint.context import Context
+from wasabi.inference.joint.inputs import NEVER
 from wasabi.inference.joint.likelihood import Particles
 
 _DELAY_BINS = 16
 
 
-def own_times(particles: Particles) -> Array:
-    """The time (cells,) since each cell heard the stimulus, in the user's unit; 0 before that."""
+def own_times(particles: Particles) -> tuple[Array, Array]:
+    """Each cell's time since it heard the stimulus, and the probability that it never does.
+
+    The time is in the user's unit, and 0 until then.
+    """
     context, delay = particles.context, particles.inputs.delay
     samples, line, first = context.observed.samples, context.timeline, context.first_particle
-    if not particles.hyper.delay:
-        ages = line.times[samples.time[samples.of_cell]] - particles.hyper.latency
-        return np.asarray(np.maximum(ages, 0) * line.unit)
-    arm = context.arm_of_particle
-    bins = ((np.arange(len(arm)) - first[arm]) * _DELAY_BINS // np.diff(first)[arm]).astype(np.intp)
-    delays = np.bincount(bins, delay) / np.bincount(bins)
-    loglik = _log_likelihoods(particles, bins) + _background_log_likelihoods(context, delays)
+    arm, count = context.arm_of_particle, _DELAY_BINS if particles.hyper.delay else 1
+    bins = np.where(
+        delay == NEVER, count, (np.arange(len(arm)) - first[arm]) * count // np.diff(first)[arm]
+    )
+    members = np.bincount(bins)
+    delays, shares = np.bincount(bins, delay) / members, members / len(bins)
+    chance = np.ones((len(samples.of_cell), 1))
+    if len(delays) > 1:
+        loglik = _log_likelihoods(particles, bins, len(delays)) + np.log(shares)
+        chance = softmax(loglik + _background_log_likelihoods(context, delays, shares), axis=1)
     ages = np.maximum(line.times[samples.time[samples.of_cell], None] - delays, 0)
-    return np.asarray((softmax(loglik, axis=1) * ages).sum(axis=1) * line.unit)
+    return (chance * ages).sum(axis=1) * line.unit, chance[:, count:].sum(axis=1)
 
 
 def perturbed_probabilities(particles: Particles) -> Array:
@@ -50,7 +57,7 @@ def factor_scores(context: Context, loadings: Array) -> tuple[Array, Array]:
     return means, np.array(roots)
 
 
-def _log_likelihoods(particles: Particles, group: Indices, groups: int = _DELAY_BINS) -> Array:
+def _log_likelihoods(particles: Particles, group: Indices, groups: int) -> Array:
     """Of each cell under each `group` of particles (cells, groups), taking genes as independent."""
     context, observed = particles.context, particles.context.observed
     samples, first = observed.samples, context.first_particle
@@ -68,7 +75,7 @@ def _log_likelihoods(particles: Particles, group: Indices, groups: int = _DELAY_
     return loglik
 
 
-def _background_log_likelihoods(context: Context, delays: Array) -> Array | float:
+def _background_log_likelihoods(context: Context, delays: Array, shares: Array) -> Array | float:
     """A late cell's other genes look as the first arm's did earlier."""
     background, samples = context.observed.background, context.observed.samples
     own = np.flatnonzero(samples.arm == 0)
@@ -77,9 +84,9 @@ def _background_log_likelihoods(context: Context, delays: Array) -> Array | floa
     times, means = context.timeline.times[samples.time], samples.mean(background)
     loglik = np.empty((len(samples.of_cell), len(delays)))
     for sample, members in enumerate(samples.members):
-        when = times[sample] - delays + delays.mean()
+        when = times[sample] - delays + np.average(delays, weights=shares * (delays < NEVER))
         path = np.array([np.interp(when, times[own], row[own]) for row in means])
-        path -= path.mean(axis=1, keepdims=True)
+        path -= (path @ shares)[:, None]
         centred = background[:, members] - means[:, sample, None]
         loglik[members] = centred.T @ path - (path**2).sum(axis=0) / 2
     return loglik

@@ -38,8 +38,9 @@ class Classes(NamedTuple):
         What a class suggests of the expected mRNA.
     curves : (samples, 3, classes, terms)
         Polynomials of the probabilities while the gene is steady, falling and rising.
-    resizing : (samples, classes, 2, 2, terms)
-        What to add to them per unit, and squared unit, of the two parameters that resize bursts.
+    resizing : (samples, classes, 2, 3, terms)
+        What to add to them for each of the two parameters that resize bursts: per unit, per
+        squared unit, and per unit of their product.
     signals : (2, samples, knots)
         The expected score and its square, given the mRNA itself.
     by_rate, by_scale : (samples, classes)
@@ -68,16 +69,22 @@ def class_probabilities(curves: Floats, bursts: float, sample: Indices, mrna: Fl
     return np.asarray(table[:, sample, nearest_knot(mrna, bursts)])
 
 
-def classify(histogram: Histogram, lowest: float, bursts: float, size: float) -> Classes:
-    """Group the bins that say the same about a gene that runs from `lowest` to `bursts`."""
+def classify(
+    histogram: Histogram, lowest: float, bursts: float, size: float, small: float
+) -> Classes:
+    """Group the bins that say the same about a gene that runs from `lowest` to `bursts`.
+
+    Its bursts have this `size` when it is fully active, and the share `small` of it when barely.
+    """
     mrna = np.maximum(_U / (1 - _U), 3e-4) * HALF_LEVEL * bursts
     # What is left of old bursts varies less than a steady gene does, and new bursts vary more.
     idle = np.clip(1 - mrna / bursts, 0, 1)
     passing = NARROWING * idle * np.clip(1 - 0.8 * lowest / mrna, 0, 1)
     folds, ones = np.exp([-RESIZING, RESIZING])[:, None], np.ones(_KNOTS)
-    sizes = np.vstack(
-        [ones, 1 - passing, 1 + passing, folds * ones, 1 + (folds - 1) * idle, mrna / _SHARP]
-    )
+    usual, *resized = (1 + (small * fold - 1) * idle for fold in (1, *folds))
+    # Steady, falling and rising; each resizing down and up; both at once; and a known mRNA.
+    changed = np.vstack([ones, 1 - passing, 1 + passing, folds * ones]) * usual
+    sizes = np.vstack([changed, *resized, folds[1] * resized[0], mrna / _SHARP])
     bins = histogram.probability(mrna / sizes, size * sizes)
 
     plausible = np.where((mrna >= 0.5 * lowest) & (mrna <= 1.3 * bursts), 1, 0.02)
@@ -97,7 +104,9 @@ def classify(histogram: Histogram, lowest: float, bursts: float, size: float) ->
     typical = np.tensordot(shares.mean(axis=0), curves[:, 0], 1)
     weight = reached / (typical + 0.05 * frequency[:, None] + 1e-4)
     fitted = np.tensordot(shares, _polynomials(curves[:, :-1], weight), 1)
-    smaller, larger = fitted[:, 3::2] - fitted[:, :1], fitted[:, 4::2] - fitted[:, :1]
+    changes = fitted[:, 3:] - fitted[:, :1]
+    smaller, larger = changes[:, 0:4:2], changes[:, 1:4:2]
+    crossed = (larger[:, :1] + smaller[:, 1:] - changes[:, 4:]) / RESIZING**2
     slopes, bends = (larger - smaller) / 2 / RESIZING, (larger + smaller) / 2 / RESIZING**2
 
     chance = np.tensordot(shares, curves[:, 0], 1)
@@ -108,7 +117,7 @@ def classify(histogram: Histogram, lowest: float, bursts: float, size: float) ->
         counts,
         scores,
         fitted[:, :3],
-        np.stack([slopes, bends]).transpose(1, 3, 2, 0, 4),
+        np.stack(np.broadcast_arrays(slopes, bends, crossed)).transpose(1, 3, 2, 0, 4),
         np.tensordot(shares, np.array([scores, scores**2]) @ curves[:, -1], 1).swapaxes(0, 1),
         by_rate,
         by_rate + (slopes[:, 0] @ (_POWERS.T @ mixture))[..., 0],

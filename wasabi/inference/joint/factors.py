@@ -32,6 +32,7 @@ def predicted_correlations(particles: Particles) -> Correlations:
     weight = np.where(sample >= 0, observed.samples.cells[sample] / count, 0).astype(np.float32)
     weighted = particles.signals * observed.exposure[:, sample] * np.sqrt(weight)
     weighted = weighted.reshape(context.genes, -1)
+    weighted *= np.float32(np.exp(particles.hyper.priors["coupling"].mean / 2))
     squares = weighted**2
     return Correlations(
         weighted @ weighted.T / observed.information, squares @ squares.T / observed.information**2

@@ -37,8 +37,9 @@ def cell_table(
     columns = {"own_time": data.times[main]}
     if particles is not None:
         context, hyper = particles.context, particles.hyper
-        if hyper.delay or hyper.latency:
-            columns["own_time"] = cells.own_times(particles)
+        if hyper.delay or hyper.latency or hyper.unresponsive:
+            columns["own_time"], never = cells.own_times(particles)
+            columns |= {"unresponsive": never} if hyper.unresponsive else {}
         if context.started.any():
             samples = context.observed.samples
             acting = context.started[:, -1][samples.arm[samples.of_cell]]

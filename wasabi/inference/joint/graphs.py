@@ -84,6 +84,7 @@ class _Units:
         size, d1 = context.for_causes(context.observed.size), d1 * np.exp(proteins.d1)
         self._d0, self._d1, self._s1, self._size = (x.tolist() for x in (d0, d1, s1, size))
         self._yields = (size * s1 / d1).tolist()  # proteins per burst
+        self._small = context.for_causes(context.observed.small).tolist()
 
     def gene(
         self, cause: int, regulators: RegulatorSet, resting: float, shrinkage: float
@@ -101,7 +102,7 @@ class _Units:
             "d1": self._d1[cause],
             "s1": self._s1[cause],
             "burst_size": size * math.exp(resized),
-            "small_bursts": math.exp(value[at.SMALL_BURSTS]),
+            "small_bursts": self._small[cause] * math.exp(value[at.SMALL_BURSTS]),
             "kon_min": d0 * math.exp(value[at.K_LOW] - resized),
             "kon_max": d0 * math.exp(value[at.K_HIGH] - resized),
             "beta_on": math.exp(value[at.BASAL] - float(thetas @ centred) / 2),

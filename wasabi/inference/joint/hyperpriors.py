@@ -43,9 +43,16 @@ _HYPERPRIORS = {
     "midpoint": _Hyperprior(Normal(0, 0.3), 0.15, 0.3, 0.1, 0.6),
     "size": _Hyperprior(Normal(0, 0.3), 0.2, 0.3, 0.15, 0.5),
     "small_bursts": _Hyperprior(Normal(0, 0.4), 0.4, 0.4, 0.2, 0.6),
+    # Likewise narrow: an edge must not escape the correlation that it predicts.
+    "coupling": _Hyperprior(Normal(0, 0.1), 0.15, 0.08, 0.08, 0.1),
     "basal": _Hyperprior(Normal(0, 1.5), 0.5, 1.2, 0.4, 2.5),
 }
-_OF_GENES = {"d0": at.D0, "size": at.SIZE, "small_bursts": at.SMALL_BURSTS}
+_OF_GENES = {
+    "d0": at.D0,
+    "size": at.SIZE,
+    "small_bursts": at.SMALL_BURSTS,
+    "coupling": at.COUPLING,
+}
 _OF_EDGES = {"gamma": at.GAMMA, "d1": at.D1, "start": at.START}
 _LEAST_STIMULATED = 0.25
 _SHAPE_IN_STEP = 1e6  # of a gamma distribution that stands for a fixed time
@@ -79,6 +86,8 @@ class Hyperparameters:
     latency, delay
         The time until a cell hears the stimulus has the sd `delay`, and a mean of the two together,
         in the timeline's unit. Without a latency it is exponential.
+    unresponsive
+        The share of the cells that never hear it.
     efficiency : (arms,)
         The share of the cells that are perturbed.
     loadings : (genes, factors)
@@ -102,6 +111,7 @@ class Hyperparameters:
     dispersion: float = 1.5
     latency: float = 0.0
     delay: float = 0.0
+    unresponsive: float = 0.0
     pair_sd: float = 0.0
 
     @property
@@ -126,7 +136,10 @@ def learn_priors(
         for name, pairs in found.items()
     }
     # Proteins may lag behind their mRNA at time 0; an excess would only mimic the stimulus.
-    limits = {"start": 0.0} | {rate: context.timeline.fastest(rate) for rate in ("d0", "d1")}
+    # Nor may genes be coupled more than the model says, which would mimic hidden factors.
+    limits = {"start": 0.0, "coupling": 0.0} | {
+        rate: context.timeline.fastest(rate) for rate in ("d0", "d1")
+    }
     priors |= {n: Normal(min(priors[n].mean, most), priors[n].sd) for n, most in limits.items()}
     # Genes differ in it only as far as they lag at all.
     lag, sd = priors["start"]

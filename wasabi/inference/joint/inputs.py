@@ -13,6 +13,10 @@ from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.hyperpriors import Hyperparameters
 
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples fill the unit interval evenly, whatever their number
+_SILVER = 2**0.5 - 1  # likewise, and unrelated to those
+
+NEVER = 1e6
+"""The delay of an unresponsive cell; finite, as a stimulus that was always there is heard."""
 
 
 class Inputs(NamedTuple):
@@ -24,12 +28,13 @@ class Inputs(NamedTuple):
 
 
 def particle_inputs(context: Context, hyper: Hyperparameters) -> Inputs:
-    """Delays are spread evenly over each arm's particles, as escapers are."""
+    """Delays are spread evenly over each arm's particles, as escapers and unresponsive ones are."""
     line, arm = context.timeline, context.arm_of_particle
     rank = np.arange(len(arm)) - context.first_particle[arm]
     quantile = (rank + 0.5) / np.diff(context.first_particle)[arm]
     mean, shape = hyper.delay_distribution
     delay = mean / shape * gammaincinv(shape, quantile) if hyper.delay else np.full(len(arm), mean)
+    delay[(rank + 0.5) * _SILVER % 1 < hyper.unresponsive] = NEVER
     perturbed = (rank + 0.5) * _GOLDEN % 1 < hyper.efficiency[arm]
     dose = np.zeros((len(arm), len(line.points)))
     for number, condition in enumerate(context.conditions):

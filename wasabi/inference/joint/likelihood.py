@@ -93,6 +93,7 @@ class Particles:
             first_block=context.first_particle // at.BLOCK,
             keys=np.array(keys, np.uint64),
             resting=context.mrna[:, 0, 0].astype(np.float32),
+            small=context.for_causes(observed.small).astype(np.float32),
             paths=self._paths,
             rest=line.rest,
             stimulus=context.stimulus,
@@ -189,7 +190,8 @@ class Particles:
         context, causes = self.context, list(dict.fromkeys(causes))
         ranks = context.clarity_ranks.__getitem__
         # The stimulus' targets correlate only where cells hear it at different times.
-        shared = [cause for cause in causes if self.hyper.delay or cause != context.stimulus]
+        out_of_step = self.hyper.delay or self.hyper.unresponsive
+        shared = [cause for cause in causes if out_of_step or cause != context.stimulus]
         groups = [sorted(self.targets[cause], key=ranks)[: 2 * at.PARTNERS] for cause in shared]
         loadings = self.hyper.loadings
         if target not in self._alike:

@@ -180,6 +180,8 @@ def _add_conditions(graph: nx.DiGraph, particles: Particles, problem: Problem) -
     mean, shape = hyper.delay_distribution
     if mean:
         graph.graph["delay"] = {"mean": mean * context.timeline.unit, "shape": shape}
+    if hyper.unresponsive:
+        graph.graph["unresponsive"] = hyper.unresponsive
 
 
 def _edges(particles: Particles, found: EdgePosterior, graphs: list[nx.DiGraph]) -> pd.DataFrame:

@@ -61,6 +61,11 @@ def on_fit(
         )
     elif hyper.latency:
         lines.append(f"All cells start to respond about {late}, and so do simulated ones.")
+    if hyper.unresponsive:
+        lines.append(
+            f"About {hyper.unresponsive:.0%} of the fitted cells never respond to the stimulus, "
+            "nor do as many simulated ones. cells.csv has each cell's probability, as unresponsive."
+        )
     for number, loadings in enumerate(hyper.loadings.T, 1):
         leading = np.argsort(-np.abs(loadings), kind="stable")[:3]
         lines.append(

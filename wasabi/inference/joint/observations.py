@@ -29,8 +29,9 @@ class Observations:
     ----------
     usable : (genes, samples)
         False where the gene is perturbed, since its mRNA then says nothing of its activity.
-    bursts, size, lowest : (genes,)
-        Bursts per lifetime when fully active, their size, and the lowest mean observed.
+    bursts, size, small, lowest : (genes,)
+        Bursts per lifetime when fully active, their size, the share of that size which they have
+        when barely active, and the lowest mean observed.
     mean, variance : (genes, samples)
         The mean, and its sampling variance.
     limits
@@ -55,6 +56,7 @@ class Observations:
     usable: Mask
     bursts: Array
     size: Array
+    small: Array
     lowest: Array
     mean: Array
     variance: Array
@@ -159,7 +161,7 @@ def observe(
         level = np.clip(mean[gene], seen.min(), seen.max())
         weights = np.where(_fading(level, samples), _FADING_WEIGHT, 1) * usable[gene]
         likelihoods.append(burst_likelihood(histograms[gene], level, weights))
-    bursts, size, floor = shrunk_bursts(
+    bursts, size, small, floor = shrunk_bursts(
         np.array(likelihoods), np.where(usable, mean, 0).max(axis=1)
     )
     mean, variance = mean / size[:, None], variance / size[:, None] ** 2
@@ -170,7 +172,7 @@ def observe(
     )
 
     found = []
-    for arguments in zip(histograms, lowest, bursts, size, strict=True):
+    for arguments in zip(histograms, lowest, bursts, size, small, strict=True):
         check_cancelled()
         each = classify(*arguments)
         found.append(each._replace(of_cell=each.of_cell.astype(np.uint8)))
@@ -195,6 +197,7 @@ def observe(
         usable=usable,
         bursts=bursts,
         size=size,
+        small=small,
         lowest=lowest,
         mean=mean,
         variance=np.maximum(variance, least),

@@ -119,7 +119,7 @@ class ParameterPriors:
     def _of_edge(self, cause: int, sign: int, shared: bool, own: bool, fixed_sign: float) -> Array:
         edge = self._edges[cause].copy()
         if shared and self._has_protein[cause]:
-            edge[:2, at.THETA] = self._context.settings.shared_theta
+            edge[:2, at.THETA] *= self._context.settings.shared_theta
             edge[at.SD, at.MIDPOINT] += 0.1
         edge[at.MEAN, at.THETA] *= sign
         edge[at.LOW, at.THETA] *= fixed_sign <= 0
@@ -158,6 +158,7 @@ class ParameterPriors:
             at.D0: (*shared["d0"], slowest, line.fastest("d0") + _LEEWAY),
             at.SIZE: (*shared["size"], -RESIZING, RESIZING),
             at.SMALL_BURSTS: (*shared["small_bursts"], -RESIZING, RESIZING),
+            at.COUPLING: (*shared["coupling"], -20, 20),
         }
         for index, columns in rows.items():
             priors[..., index] = np.column_stack(np.broadcast_arrays(*columns))

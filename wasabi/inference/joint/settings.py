@@ -61,8 +61,8 @@ class Settings:
     """An unmeasured cause is about as likely as any one gene of twenty."""
 
     # The prior on parameters that are not learnt.
-    shared_theta: tuple[float, float] = (6.0, 4.0)
-    """Mean and sd of an edge's strength beside other causes, where it may be weak."""
+    shared_theta: tuple[float, float] = (0.8, 1.2)
+    """Factors on the mean and sd of an edge's strength beside other causes: it may be weaker."""
     input_theta: tuple[float, float] = (1.5, 2.5)
     """The same for the direct effect of a perturbed gene that was not measured."""
     drift_sd: float = 1.5
@@ -103,6 +103,8 @@ class Settings:
     """Beyond it an arm moves a gene: chance does that to one pair in 16,000."""
     efficiency: tuple[float, float] = (0.8, 0.15)
     """Mean and sd of the share of an arm's cells that are perturbed, as CRISPR screens find."""
+    trial_unresponsive: float = 0.1
+    """The share of cells that never respond which is weighed against none."""
     trial_delay: float = 0.15
     """The mean delay that is weighed against none, as a share of twice the mean sampling time."""
 

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from wasabi.inference.joint.context import Context
+from wasabi.inference.joint.factors import Correlations, learn_factors
 from wasabi.inference.joint.hyperpriors import Hyperparameters
 from wasabi.inference.joint.likelihood import Particles, causal_order
 from wasabi.inference.joint.parameters import Packed, pack, unpack, unpack_network
@@ -46,32 +47,40 @@ def run_chains(
     if not wanted and _rests_on_resampling(context, hyper):
         count, synchronous = 2 * count, 2 * synchronous
     chains = [Chain.start(context, n, synchronous=each) for n, each in enumerate(synchronous)]
-    _sweep_all(context, chains, hyper, run)
+    _sweep_all(context, chains, [chain.own(hyper) for chain in chains], run)
     while len(chains[0].rankings) < sweep_count(context, hyper):
         run.expect(expected_seconds(context, hyper, count))
         hyper = learn(context, hyper, chains, run)
-        _sweep_all(context, chains, hyper, run)
+        _sweep_all(context, chains, [chain.own(hyper) for chain in chains], run)
     return chains, chains[0].own(hyper)
 
 
 def _pilot(
     context: Context, hyper: Hyperparameters, count: int, run: Run
 ) -> tuple[Chain, Hyperparameters, list[bool]]:
-    """A first sweep, the delay to start from, and which chains are to have none.
+    """A first sweep, the hidden state to start from, and which chains are to have no delay.
 
-    A share of the chains has a delay that is its probability; chain 0 takes the likelier. In a
-    first sweep each gene has only earlier ones as partners, so by the chain rule the scores add up
-    to the evidence for the whole network. The genes' disagreement gives that sum's error.
+    In a first sweep each gene has only earlier ones as partners, so by the chain rule the scores
+    add up to the evidence for the whole network. That decides whether some cells never respond. A
+    share of the chains has a delay that is its probability, given that the genes' disagreement is
+    the sum's error; chain 0 takes the likelier.
     """
-    prompt = Chain.start(context, 0, synchronous=True)
+    # Without factors, whichever state best mimicked them would win.
+    none = np.zeros((context.genes, context.genes))
+    settings, hyper = context.settings, learn_factors(hyper, context, [Correlations(none, none)])
+    trials = [
+        replace(hyper, delay=delay, unresponsive=share)
+        for share in (0.0, settings.trial_unresponsive)
+        for delay in (0.0, settings.trial_delay)
+    ][: None if context.stimulated else 1]
+    pilots = [Chain.start(context, 0, synchronous=not each.delay) for each in trials]
+    _sweep_all(context, pilots, trials, run)
     if not context.stimulated:
-        _sweep_all(context, [prompt], hyper, run)
-        return prompt, hyper, [False] * count
-    late = Chain.start(context, 0, synchronous=False)
-    delayed = replace(hyper, delay=context.settings.trial_delay)
-    _sweep_all(context, [late, prompt], delayed, run)
-    scores = [np.array([fits[0].score for fits in each.rankings[0]]) for each in (late, prompt)]
-    gains = scores[0] - scores[1]
+        return pilots[0], hyper, [False] * count
+    scores = np.array([[fits[0].score for fits in each.rankings[0]] for each in pilots])
+    pair = slice(2, 4) if scores.sum(axis=1).argmax() >= 2 else slice(2)
+    (prompt, late), (hyper, delayed) = pilots[pair], trials[pair]
+    (gains,) = np.diff(scores[pair], axis=0)
     chance = ndtr(gains.sum() / np.sqrt(2 * len(gains) * gains.var() + 1))
     doubters = min(chance, 1 - chance) * count
     synchronous = [bool((chance <= 0.5) != (count - n - 0.5 < doubters)) for n in range(count)]
@@ -95,24 +104,26 @@ def sweep_count(context: Context, hyper: Hyperparameters) -> int:
 
 
 def expected_seconds(context: Context, hyper: Hyperparameters, chains: int) -> float:
-    """A rough CPU time for the whole fit; the pilot and the candidates take three sweeps."""
-    return sweep_seconds(context, chains * sweep_count(context, hyper) + 3)
+    """A rough CPU time for the whole fit; the pilot and the candidates take four sweeps."""
+    return sweep_seconds(context, chains * sweep_count(context, hyper) + 4)
 
 
-def _sweep_all(context: Context, chains: list[Chain], hyper: Hyperparameters, run: Run) -> None:
+def _sweep_all(
+    context: Context, chains: list[Chain], hypers: list[Hyperparameters], run: Run
+) -> None:
     sweep = len(chains[0].rankings)
     for chain in chains:
         chain.order = causal_order(context, chain.placed, chain.order)
         chain.rankings.append([[] for _ in chain.order])
     plans = [rounds(context, chain, first=not sweep) for chain in chains]
     for parts in zip(*plans, strict=True):
-        tasks = [_tasks(context, c, hyper, own) for c, own in zip(chains, parts, strict=True)]
+        tasks = [_tasks(context, *each) for each in zip(chains, hypers, parts, strict=True)]
         found = iter(
             run.map(
                 _sweep,
                 context,
                 [task for own in tasks for task in own],
-                label=f"sweep {sweep + 1} of {sweep_count(context, hyper)}",
+                label=f"sweep {sweep + 1} of {max(sweep_count(context, h) for h in hypers)}",
                 seconds=sweep_seconds(context, len(chains)) / len(plans[0]),
                 threads=True,
             )
@@ -134,7 +145,7 @@ def _tasks(
     for genes in filter(None, parts):
         earlier = [chain.rankings[-2][gene][:_RETRIED] if sweep else [] for gene in genes]
         close = [[fit for fit in fits if fit.score > fits[0].score - margin] for fits in earlier]
-        tasks.append(_Task((chain.number, sweep), chain.own(hyper), placed, genes, pack(close)))
+        tasks.append(_Task((chain.number, sweep), hyper, placed, genes, pack(close)))
     return tasks
 
 

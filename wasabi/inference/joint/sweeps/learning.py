@@ -18,9 +18,10 @@ from wasabi.inference.joint.posterior import edge_posterior, pool
 from wasabi.inference.joint.sweeps.state import Chain, sweep_seconds
 from wasabi.parallel.run import Run
 
-_FOLD = 1.5  # between the trial values of the delay, and of the libraries' error
+_FOLD = 1.5  # between the trial values of a nuisance
 _SHORTEST_DELAY = 0.05  # of the timeline's unit: about one of its steps
-_LONGEST_DELAY = 0.3  # beyond it many cells would never respond, which is another population
+_LONGEST_DELAY = 0.3  # beyond it many cells would never respond, which has its own share
+_MOST_UNRESPONSIVE = 0.8  # leaves a block of particles some that respond
 _PROFILED_SWEEPS = 2  # with the pilot's, Newton's steps have converged by then
 _EARNED = 5.0  # nats that a delay, or a latency, must gain over none
 _LATENCIES = 4  # even steps from none to the first sample after the stimulus
@@ -67,6 +68,9 @@ def _profile(context: Context, hyper: Hyperparameters, chain: Chain, run: Run) -
             trials["library", step] = replace(hyper, library_sd=hyper.library_sd * _FOLD**step)
         if hyper.delay:
             trials["delay", step] = replace(hyper, delay=hyper.delay * _FOLD**step)
+        if hyper.unresponsive:
+            share = hyper.unresponsive * _FOLD**step
+            trials["unresponsive", step] = replace(hyper, unresponsive=share)
         if perturbed.any():
             trials["efficiency", step] = replace(hyper, efficiency=centre + spread * step)
     if context.stimulated and not hyper.delay:
@@ -93,8 +97,11 @@ def _profile(context: Context, hyper: Hyperparameters, chain: Chain, run: Run) -
     delay = hyper.delay and hyper.delay * fold("delay")
     if not delay and ("delay", 1) in refits:
         delay = _SHORTEST_DELAY * (refits["delay", 1].evidence > middle.evidence + _EARNED)
+    unresponsive = hyper.unresponsive and hyper.unresponsive * fold("unresponsive")
+    # Beside a delay, a latency only shapes its distribution.
+    earned = 0.0 if hyper.delay else _EARNED
     latencies = [name for name in trials if name[0] in ("", "latency")]
-    best = max(latencies, key=lambda n: refits[n].evidence - _EARNED * bool(trials[n].latency))
+    best = max(latencies, key=lambda n: refits[n].evidence - earned * bool(trials[n].latency))
     if perturbed.any():
         low, high = (refits["efficiency", step].by_arm for step in (-1, 1))
         steps = _vertex(low, middle.by_arm, high, (usual - centre) / spread)
@@ -104,6 +111,7 @@ def _profile(context: Context, hyper: Hyperparameters, chain: Chain, run: Run) -
         library_sd=library_sd,
         latency=trials[best].latency,
         delay=min(delay, _LONGEST_DELAY) * (delay > _SHORTEST_DELAY / 2),
+        unresponsive=min(unresponsive, _MOST_UNRESPONSIVE),
         efficiency=centre,
         dispersion=max(1.0, middle.dispersion),
     )
