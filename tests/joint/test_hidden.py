@@ -120,6 +120,19 @@ def test_a_hidden_factor_makes_no_edges(fan):
     assert abs(np.corrcoef(result.cells.factor1[cells.index], score)[0, 1]) > 0.5
 
 
+def test_simulated_cells_covary_along_a_hidden_factor_as_the_real_ones_do(toys):
+    cells = with_factor(table(toys.network(*FAN), cells=250))[0]
+    best = fit(cells).best
+    loadings = np.array([best.nodes[gene]["loadings"][0] for gene in "ABCDE"])
+    assert loadings * np.sign(loadings[0]) == pytest.approx([0.5, -0.5, 0.5, -0.5, 0.5], abs=0.15)
+    real, simulated = (
+        np.log1p(each.query("time > 20")[list("ABCDE")]).cov().to_numpy()
+        for each in (cells, table(best, cells=1000))
+    )
+    assert simulated == pytest.approx(real, rel=0.3, abs=0.08)
+    assert real[0, 1] < -0.2
+
+
 def test_a_covariate_takes_the_factors_place(fan):
     cells, score = with_factor(fan)
     result = fit(cells.assign(cycle=score), covariates="cycle")

@@ -38,20 +38,3 @@ def test_too_wide_a_spread_of_depths_is_narrowed():
     network.graph["depth_sd"] = 0.7
     fit_gains([network], cells, 0)
     assert abs(network.graph["depth_sd"] ** 2 - 0.3**2) < 0.05
-
-
-def test_factors_are_spread_toward_the_covariances_of_each_time():
-    network, random = wasabi.examples.tree(12), np.random.default_rng(0)
-    genes = genes_of(network)
-    for number, gene in enumerate(genes):
-        network.nodes[gene]["loadings"] = [0.5 * (-1) ** number]
-
-    def with_spreads(*sds):
-        scores = [(sd * random.normal(size=(250, 1))).tolist() for sd in sds]
-        network.graph["factors"] = {"times": TIMES, "scores": scores}
-        return network
-
-    cells = wasabi.simulate(with_spreads(0.7, 1, 1, 1.4), TIMES, 1500, seed=1)
-    fit_gains([with_spreads(1, 1, 1, 1)], cells, 0)
-    found = np.std(network.graph["factors"]["scores"], axis=(1, 2))
-    np.testing.assert_allclose(found, [0.7, 1, 1, 1.4], atol=0.2)

@@ -15,7 +15,6 @@ import numpy as np
 from wasabi.arrays import Array, Floats
 from wasabi.data.cells import TimeCourse
 from wasabi.model.arms import baseline
-from wasabi.model.covariation import respread
 from wasabi.model.network import Profile
 from wasabi.model.simulator import Simulator
 from wasabi.model.streams import stream_key
@@ -31,8 +30,7 @@ def fit_gains(networks: Sequence[nx.DiGraph], data: TimeCourse, seed: int) -> No
     """Give every network the same `gain` of each gene, if the control's cells call for any.
 
     A spread of depths that was judged from the genes at hand includes what they share for other
-    reasons, which the networks supply too. So it is first narrowed, if it is clearly too wide,
-    or spread again with the hidden factors.
+    reasons, which the networks supply too. So it is first narrowed, if it is clearly too wide.
     """
     some, control = networks[:_NETWORKS], baseline(networks[0])
     if data.arms is not None and len(set(data.arms)) > 1:
@@ -42,14 +40,10 @@ def fit_gains(networks: Sequence[nx.DiGraph], data: TimeCourse, seed: int) -> No
     times = data.sampling_times
     observed = [data.values[data.times == time].T for time in times]
     simulated = _simulated(some, data, seed)
-    graph, attributes = networks[0].graph, dict[str, object]()
-    if any(np.any(scores) for scores in graph.get("factors", {}).get("scores", ())):
-        attributes = {"factors": respread(networks[0], data, simulated)}
-    elif data.depth is None and (excess := _excess_variance(simulated, observed)):
-        attributes = {"depth_sd": max(graph.get("depth_sd", 0.0) ** 2 - excess, 0.0) ** 0.5}
-    if attributes:
+    spread = networks[0].graph.get("depth_sd", 0.0) * (data.depth is None)
+    if spread and (excess := _excess_variance(simulated, observed)):
         for network in networks:
-            network.graph |= attributes
+            network.graph["depth_sd"] = max(spread**2 - excess, 0.0) ** 0.5
         simulated = _simulated(some, data, seed)
     unit = np.maximum(_UNIT * data.values.mean(axis=0), 1.0 if data.counted else 1e-12)[:, None]
     found, error = np.transpose([_level(sample / unit) for sample in observed], (1, 2, 0))

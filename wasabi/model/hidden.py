@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -101,7 +100,10 @@ class HiddenState:
         nearest = np.abs(np.subtract.outer(self._times, fitted["times"])).argmin(axis=1).tolist()
         loadings = np.pad(self._loadings, (0, 1))
         loadings[:, -1] = 1
-        listed = [table.T.astype(np.float32) for table in scores_and_depths(fitted)]
+        depths = fitted.get("depths") or [np.zeros(len(own)) for own in fitted["scores"]]
+        listed = [
+            np.c_[each].T.astype(np.float32) for each in zip(fitted["scores"], depths, strict=True)
+        ]
         means = {at: _folds(loadings, listed[at]).mean(axis=1) for at in set(nearest)}
         drawn = [
             listed[at][:, (picks * listed[at].shape[1]).astype(np.intp)]
@@ -114,12 +116,6 @@ class HiddenState:
 
     def _stream(self, *names: object) -> np.random.Generator:
         return np.random.default_rng(stream_key(self._seed, "", *names))
-
-
-def scores_and_depths(factors: Mapping[str, Any]) -> list[Array]:
-    """For each time of `graph["factors"]`, (cells, factors + 1)."""
-    depths = factors.get("depths") or [np.zeros(len(own)) for own in factors["scores"]]
-    return [np.c_[own, depth] for own, depth in zip(factors["scores"], depths, strict=True)]
 
 
 def _folds(loadings: Array, scores: Floats) -> Floats:

@@ -44,17 +44,16 @@ def perturbed_probabilities(particles: Particles) -> Array:
     return np.asarray(softmax(loglik + np.log(np.c_[1 - efficiency, efficiency]), axis=1)[:, 1])
 
 
-def factor_scores(context: Context, loadings: Array) -> tuple[Array, Array]:
-    """Each cell's posterior mean (cells, factors), and each sample's covariance's square root."""
+def factor_scores(context: Context, loadings: Array) -> Array:
+    """Each cell's posterior mean (cells, factors)."""
     observed, count = context.observed, loadings.shape[1]
-    means, roots = np.zeros((len(observed.samples.of_cell), count)), []
+    means = np.zeros((len(observed.samples.of_cell), count))
     for sample, members in enumerate(observed.samples.members):
         seen = loadings * observed.exposure[:, sample, None]
         weighted = seen.T / np.maximum(1 - (seen**2).sum(axis=1), 0.2)
-        covariance = np.linalg.inv(np.eye(count) + weighted @ seen)
-        means[members] = (covariance @ weighted @ observed.scores_of(sample)).T
-        roots.append(np.linalg.cholesky(covariance))
-    return means, np.array(roots)
+        precision = np.eye(count) + weighted @ seen
+        means[members] = np.linalg.solve(precision, weighted @ observed.scores_of(sample)).T
+    return means
 
 
 def _log_likelihoods(particles: Particles, group: Indices, groups: int) -> Array:

@@ -64,6 +64,13 @@ def learn_factors(
     return replace(hyper, loadings=loadings * np.sign(largest), pair_sd=(noise - typical) ** 0.5)
 
 
+def programmes(correlation: Array, count: int) -> Array:
+    """Loadings (genes, count) of the main ways in which genes covary, whatever causes them."""
+    values, vectors = np.linalg.eigh(correlation - np.diag(correlation.diagonal()))
+    found = vectors[:, -count:] * np.sqrt(np.maximum(values[-count:], 0))
+    return np.asarray(found * np.where(found.max(axis=0) > -found.min(axis=0), 1, -1))
+
+
 def spiked_factors(excess: Array, least_noise: float) -> tuple[Array, float]:
     """Loadings (genes, factors) of a symmetric matrix, and the variance of its other entries.
 

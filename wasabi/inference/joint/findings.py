@@ -16,6 +16,7 @@ from wasabi.data.cells import TimeCourse
 from wasabi.estimation.populations import Populations
 from wasabi.inference.joint import cells
 from wasabi.inference.joint.context import Context
+from wasabi.inference.joint.covariation import Covariation
 from wasabi.inference.joint.likelihood import Particles
 from wasabi.inference.joint.responses import discoveries
 from wasabi.inference.joint.shifts import Shifts
@@ -23,7 +24,6 @@ from wasabi.inference.other_cells import population_table
 from wasabi.model.condition import Condition
 from wasabi.model.streams import stream_key
 
-_SCORES_KEPT = 256  # of each time, for simulated cells to draw from
 _FALSE_DISCOVERIES = 0.05
 _SURE_EFFECT = 0.01  # the chance that an arm without any effect passes for having one
 
@@ -44,7 +44,7 @@ def cell_table(
             samples = context.observed.samples
             acting = context.started[:, -1][samples.arm[samples.of_cell]]
             columns["perturbed"] = acting * cells.perturbed_probabilities(particles)
-        scores = cells.factor_scores(context, hyper.loadings)[0]
+        scores = cells.factor_scores(context, hyper.loadings)
         columns |= {f"factor{number}": each for number, each in enumerate(scores.T, 1)}
     for name, column in columns.items():
         table[name] = np.nan
@@ -52,45 +52,24 @@ def cell_table(
     return table
 
 
-def add_factors(
-    graph: nx.DiGraph, particles: Particles, shifts: Shifts, depth: Array | None
-) -> Array:
-    """Write the hidden factors; returns each gene's `shrinkage` for `candidate_graph`.
-
-    A log `depth` (cells,) that was judged from the genes at hand cannot be told from the factors.
-    It goes with their scores, less what they say of it, and takes the place of `depth_sd`.
-    """
-    context, observed = particles.context, particles.context.observed
-    samples, loadings = observed.samples, particles.hyper.loadings
+def add_factors(graph: nx.DiGraph, context: Context, found: Covariation, shifts: Shifts) -> None:
+    """Write the hidden factors, and how the arms move them."""
+    observed, samples = context.observed, context.observed.samples
     if not shifts.loadings.size:
-        return np.ones(context.genes)
-    random = np.random.default_rng(stream_key(context.seed, "factor scores"))
-    means, roots = cells.factor_scores(context, loadings)
-    own, count = np.flatnonzero(samples.arm == 0), loadings.shape[1]
-    scores, depths = [], []
-    for sample in own:
-        members = random.permutation(samples.members[sample])[:_SCORES_KEPT]
-        drawn = np.zeros((len(members), shifts.loadings.shape[1]))
-        drawn[:, :count] = (
-            means[members] + random.normal(size=(len(members), count)) @ roots[sample].T
-        )
-        scores.append(drawn.round(2).tolist())
-        if depth is not None:
-            design = np.c_[np.ones(len(drawn)), drawn]
-            rest = depth[members] - design @ np.linalg.lstsq(design, depth[members])[0]
-            depths.append((rest * depth[members].std() / (rest.std() + 0.01)).round(2).tolist())
-    graph.graph["factors"] = {"times": samples.times[samples.time[own]].tolist(), "scores": scores}
-    if depths:
-        graph.graph["factors"]["depths"], graph.graph["depth_sd"] = depths, 0.0
+        return
+    # Only perturbations move cells along the further factors.
+    width = ((0, 0), (0, shifts.loadings.shape[1] - found.loadings.shape[1]))
+    graph.graph["factors"] = {
+        "times": samples.times[samples.time[samples.arm == 0]].tolist(),
+        "scores": [np.pad(each, width).round(2).tolist() for each in found.scores],
+    }
+    if found.depths:
+        graph.graph["factors"]["depths"] = [each.round(2).tolist() for each in found.depths]
+        graph.graph["depth_sd"] = 0.0
     for name, row in zip(observed.genes, shifts.loadings.round(4).tolist(), strict=True):
         graph.nodes[name]["loadings"] = row
     for arm, row in zip(graph.graph.get("arms", {}).values(), shifts.of_arms, strict=False):
         arm |= {"shifts": row.round(4).tolist()} if row.any() else {}
-    logs = shifts.loadings[:, :count]
-    # A gamma of shape k has the squared CV 1 / k, of which the factors now supply a part.
-    supplied = np.expm1((logs**2).sum(axis=1))
-    shape = np.average(observed.mean, axis=1, weights=observed.mean * samples.cells + 1e-12)
-    return np.asarray(np.clip((1 - shape * supplied) / (1 + supplied), 0.2, 1))
 
 
 def add_knockout_shifts(graphs: list[nx.DiGraph], context: Context, shifts: Shifts) -> None:

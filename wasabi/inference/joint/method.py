@@ -22,6 +22,7 @@ from wasabi.inference.genes import gene_notes, gene_table
 from wasabi.inference.joint import findings, notes
 from wasabi.inference.joint.candidates import calibrate_candidates
 from wasabi.inference.joint.context import Context
+from wasabi.inference.joint.covariation import fit_covariation
 from wasabi.inference.joint.draws import draw_networks
 from wasabi.inference.joint.emission import is_smooth, roughened
 from wasabi.inference.joint.graphs import candidate_graph, steady_gene
@@ -157,11 +158,12 @@ def _explore(
     candidates = calibrate_candidates(context, exact, networks, chains[0].order, run)
     particles = Particles(context, hyper, candidates[0].fits, "best", candidates[0].proteins)
     _add_conditions(base, particles, problem)
-    shifts = fit_shifts(particles)
-    judged = problem.data.depth is None and depth.sd and hyper.loadings.size
-    logs = np.log(depth.factors) if judged else None
-    shrinkage = findings.add_factors(base, particles, shifts, logs)
-    graphs = [candidate_graph(context, problem.known, c, base, shrinkage) for c in candidates]
+    covariation = fit_covariation(particles, problem.data, depth)
+    shifts = fit_shifts(particles, covariation.loadings)
+    findings.add_factors(base, context, covariation, shifts)
+    graphs = [
+        candidate_graph(context, problem.known, c, base, covariation.unshared) for c in candidates
+    ]
     findings.add_knockout_shifts(graphs, context, shifts)
     for graph, draw in zip(graphs, draws, strict=True):
         graph.graph |= {"weight": float(draw.times), "chains": draw.by_chain}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wasabi.arrays import Array
+from wasabi.inference.joint.factors import programmes
 from wasabi.inference.joint.likelihood import Particles
 from wasabi.inference.joint.responses import Contrasts, arm_contrasts
 
@@ -38,10 +39,10 @@ class Shifts(NamedTuple):
     error: Array
 
 
-def fit_shifts(particles: Particles) -> Shifts:
-    """For arms that lower one gene each, beside a control."""
+def fit_shifts(particles: Particles, loadings: Array) -> Shifts:
+    """For arms that lower one gene each, beside a control; `loadings` are the hidden factors'."""
     context, hyper, observed = particles.context, particles.hyper, particles.context.observed
-    loadings, seen = observed.log_loadings(hyper.loadings), _logged(context.contrasts)
+    seen = _logged(context.contrasts)
     means = [
         particles.sample_means(g, particles.fit_of(g).regulators) for g in range(context.genes)
     ]
@@ -62,8 +63,8 @@ def fit_shifts(particles: Particles) -> Shifts:
         if not each.added and len(context.conditions[each.arm].genes) == 1
     }
     if len(lowered) >= _FEWEST_ARMS:
-        programmes = _programmes(observed.correlation)
-        covarying = observed.log_loadings(programmes), programmes
+        main = programmes(observed.correlation, _PROGRAMMES)
+        covarying = observed.log_loadings(main), main
         parts.append(predict_knockouts(seen, context.contrasts.precision, *covarying, lowered))
     shifts = Shifts(*map(np.hstack, zip(*parts, strict=True)))
     for gene, (arm, lost) in lowered.items():
@@ -92,13 +93,6 @@ def _project(effects: Array, weight: Array, loadings: Array) -> Array:
     shifts = np.linalg.solve(normal, moments[..., None])[..., 0]
     explained = (shifts * moments).sum(axis=1, keepdims=True)
     return np.asarray(shifts * np.maximum(1 - 2 * count / (explained + 1e-9), 0))
-
-
-def _programmes(correlation: Array) -> Array:
-    """Loadings (genes, few) of the main ways in which genes covary, whatever causes them."""
-    values, vectors = np.linalg.eigh(correlation - np.diag(correlation.diagonal()))
-    found = vectors[:, -_PROGRAMMES:] * np.sqrt(np.maximum(values[-_PROGRAMMES:], 0))
-    return np.asarray(found * np.where(found.max(axis=0) > -found.min(axis=0), 1, -1))
 
 
 def predict_knockouts(
