@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
+from wasabi.arrays import Array
 from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.factors import Correlations, learn_factors
 from wasabi.inference.joint.hyperpriors import Hyperparameters
@@ -61,9 +62,8 @@ def _pilot(
     """A first sweep, the hidden state to start from, and which chains are to have no delay.
 
     In a first sweep each gene has only earlier ones as partners, so by the chain rule the scores
-    add up to the evidence for the whole network. That decides whether some cells never respond. A
-    share of the chains has a delay that is its probability, given that the genes' disagreement is
-    the sum's error; chain 0 takes the likelier.
+    add up to the evidence for the whole network. Cells that never respond must gain more than its
+    error. A share of the chains has a delay that is its probability; chain 0 takes the likelier.
     """
     # Without factors, whichever state best mimicked them would win.
     none = np.zeros((context.genes, context.genes))
@@ -78,15 +78,21 @@ def _pilot(
     if not context.stimulated:
         return pilots[0], hyper, [False] * count
     scores = np.array([[fits[0].score for fits in each.rankings[0]] for each in pilots])
-    pair = slice(2, 4) if scores.sum(axis=1).argmax() >= 2 else slice(2)
+    totals = scores.sum(axis=1)
+    earned = _z(scores[2 + totals[2:].argmax()] - scores[totals[:2].argmax()]) > 1
+    pair = slice(2, 4) if earned else slice(2)
     (prompt, late), (hyper, delayed) = pilots[pair], trials[pair]
-    (gains,) = np.diff(scores[pair], axis=0)
-    chance = ndtr(gains.sum() / np.sqrt(2 * len(gains) * gains.var() + 1))
+    chance = ndtr(_z(*np.diff(scores[pair], axis=0)))
     doubters = min(chance, 1 - chance) * count
     synchronous = [bool((chance <= 0.5) != (count - n - 0.5 < doubters)) for n in range(count)]
     if all(synchronous):
         return prompt, hyper, [False] * count  # A shorter delay may yet be found for all.
     return prompt if synchronous[0] else late, delayed, synchronous
+
+
+def _z(gains: Array) -> float:
+    """The genes' total gain in log evidence, over the error that their disagreement shows."""
+    return float(gains.sum() / np.sqrt(2 * len(gains) * gains.var() + 1))
 
 
 def _rests_on_resampling(context: Context, hyper: Hyperparameters) -> bool:
