@@ -98,10 +98,8 @@ def _profile(context: Context, hyper: Hyperparameters, chain: Chain, run: Run) -
     if not delay and ("delay", 1) in refits:
         delay = _SHORTEST_DELAY * (refits["delay", 1].evidence > middle.evidence + _EARNED)
     unresponsive = hyper.unresponsive and hyper.unresponsive * fold("unresponsive")
-    # Beside a delay, a latency only shapes its distribution.
-    earned = 0.0 if hyper.delay else _EARNED
     latencies = [name for name in trials if name[0] in ("", "latency")]
-    best = max(latencies, key=lambda n: refits[n].evidence - earned * bool(trials[n].latency))
+    best = max(latencies, key=lambda n: refits[n].evidence - _EARNED * bool(trials[n].latency))
     if perturbed.any():
         low, high = (refits["efficiency", step].by_arm for step in (-1, 1))
         steps = _vertex(low, middle.by_arm, high, (usual - centre) / spread)
