@@ -15,7 +15,7 @@ from wasabi.inference.joint.hyperpriors import Hyperparameters
 from wasabi.inference.joint.likelihood import Particles, causal_order
 from wasabi.inference.joint.parameters import Packed, pack, unpack, unpack_network
 from wasabi.inference.joint.statistics import hidden_strength
-from wasabi.inference.joint.sweeps.learning import learn
+from wasabi.inference.joint.sweeps.learning import factors_left, learn, learn_shared
 from wasabi.inference.joint.sweeps.local import LocalSearch
 from wasabi.inference.joint.sweeps.parts import break_cycles, rounds
 from wasabi.inference.joint.sweeps.screening import Screen
@@ -43,10 +43,17 @@ def run_chains(
     count = wanted or context.settings.chains
     run.expect(expected_seconds(context, hyper, count))
     pilot, hyper, synchronous = _pilot(context, hyper, count, run)
-    # A first sweep's errors last, so it is made again once the priors are roughly known.
-    hyper = learn(context, hyper, [replace(pilot, synchronous=False)], run)
+    pilot.synchronous = False
+    hyper = learn_shared(context, hyper, [pilot], run)
+    if hyper.loadings.size:
+        # The pilot's factors would keep what they took from hubs, so edges now have the first turn.
+        pilot = Chain.start(context, 1, synchronous=False)
+        bare = replace(hyper, loadings=hyper.loadings[:, :0], pair_sd=0.0)
+        _sweep_all(context, [pilot], [bare], run)
+    hyper = factors_left(context, hyper, [pilot], run)
     if not wanted and _rests_on_resampling(context, hyper):
         count, synchronous = 2 * count, 2 * synchronous
+    # A first sweep's errors last, so it is made again now that the priors are roughly known.
     chains = [Chain.start(context, n, synchronous=each) for n, each in enumerate(synchronous)]
     _sweep_all(context, chains, [chain.own(hyper) for chain in chains], run)
     while len(chains[0].rankings) < sweep_count(context, hyper):

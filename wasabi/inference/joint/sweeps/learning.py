@@ -39,6 +39,13 @@ def learn(
     context: Context, hyper: Hyperparameters, chains: list[Chain], run: Run
 ) -> Hyperparameters:
     """The priors of parameters and edges, then the nuisances, and last the hidden factors."""
+    return factors_left(context, learn_shared(context, hyper, chains, run), chains, run)
+
+
+def learn_shared(
+    context: Context, hyper: Hyperparameters, chains: list[Chain], run: Run
+) -> Hyperparameters:
+    """All but the hidden factors."""
     hyper = learn_priors(hyper, context, [[r[0] for r in chain.rankings[-1]] for chain in chains])
     if context.prior.support.any():
         options = [pool(each) for each in zip(*(c.rankings[-1] for c in chains), strict=True)]
@@ -50,6 +57,13 @@ def learn(
     if (sweeps := len(chains[0].rankings)) <= _PROFILED_SWEEPS:
         delayed = [chain for chain in chains if not chain.synchronous]
         hyper = _profile(context, hyper, delayed[sweeps % len(delayed)], run)
+    return hyper
+
+
+def factors_left(
+    context: Context, hyper: Hyperparameters, chains: list[Chain], run: Run
+) -> Hyperparameters:
+    """With the hidden factors of what these chains' networks leave unexplained."""
     tasks = [(chain.own(hyper), chain.packed(), chain.number) for chain in chains]
     seconds = 0.02 * sweep_seconds(context, len(tasks))
     found = run.map(_predict, context, tasks, label="hidden factors", seconds=seconds, threads=True)
