@@ -65,23 +65,23 @@ def fit_covariation(particles: Particles, data: TimeCourse, depth: Depth) -> Cov
         values /= _UNIT * values.mean(axis=0) + 1e-300
     judged = data.depth is None and depth.sd > 0
     network = programmes(predicted_correlations(particles).value, _NETWORK_PROGRAMMES)
+    prior = found / 2  # A rare gene's linear loading overstates its logarithm's, by about twice.
     analysis = _FactorAnalysis(
         values,
         time,
         np.ones(len(cells)) if judged else depth.factors[cells],
-        # A rare gene's linear loading overstates its logarithm's, by about twice.
-        np.hstack([found / 2, observed.log_loadings(network), np.ones((len(found), int(judged)))]),
+        np.hstack([prior, observed.log_loadings(network), np.ones((len(found), int(judged)))]),
     )
     sds = np.ones(analysis.loadings.shape[1])
-    sds[-1] = depth.sd if judged else 1
+    if judged:
+        sds[-1] = depth.sd
     for _ in range(_ROUNDS):
         scores = analysis.draw_scores(sds, random)
-        analysis.fit_genes(scores, found / 2)
-        sds[-1] = scores[:, -1].std() if judged else 1
-    by_time, loadings = (
-        np.split(scores, np.bincount(time).cumsum()[:-1]),
-        analysis.loadings[:, :count],
-    )
+        analysis.fit_genes(scores, prior)
+        if judged:
+            sds[-1] = scores[:, -1].std()
+    by_time = np.split(scores, np.bincount(time).cumsum()[:-1])
+    loadings = analysis.loadings[:, :count]
     own, shared = analysis.dispersion, np.expm1((scores[:, :count] @ loadings.T).var(axis=0))
     return Covariation(
         loadings,

@@ -43,7 +43,7 @@ _HYPERPRIORS = {
     "midpoint": _Hyperprior(Normal(0, 0.3), 0.15, 0.3, 0.1, 0.6),
     "size": _Hyperprior(Normal(0, 0.3), 0.2, 0.3, 0.15, 0.5),
     "small_bursts": _Hyperprior(Normal(0, 0.4), 0.4, 0.4, 0.2, 0.6),
-    # Likewise narrow: an edge must not escape the correlation that it predicts.
+    # Narrow, since an edge must not escape the correlation that it predicts.
     "coupling": _Hyperprior(Normal(0, 0.1), 0.15, 0.08, 0.08, 0.1),
     "basal": _Hyperprior(Normal(0, 1.5), 0.5, 1.2, 0.4, 2.5),
 }

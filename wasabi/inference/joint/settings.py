@@ -64,7 +64,7 @@ class Settings:
     shared_theta: tuple[float, float] = (0.8, 1.2)
     """Factors on the mean and sd of an edge's strength beside other causes: it may be weaker."""
     input_theta: tuple[float, float] = (1.5, 2.5)
-    """The same for the direct effect of a perturbed gene that was not measured."""
+    """Mean and sd of the direct effect of a perturbed gene that was not measured."""
     drift_sd: float = 1.5
     """Of a drift's step between two samples, in log odds: a few steps span a gene's range."""
 

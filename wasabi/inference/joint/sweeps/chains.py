@@ -43,7 +43,6 @@ def run_chains(
     count = wanted or context.settings.chains
     run.expect(expected_seconds(context, hyper, count))
     pilot, hyper, synchronous = _pilot(context, hyper, count, run)
-    pilot.synchronous = False
     hyper = learn_shared(context, hyper, [pilot], run)
     if hyper.loadings.size:
         # The pilot's factors would keep what they took from hubs, so edges now have the first turn.
@@ -80,7 +79,7 @@ def _pilot(
         for share in (0.0, settings.trial_unresponsive)
         for delay in (0.0, settings.trial_delay)
     ][: None if context.stimulated else 1]
-    pilots = [Chain.start(context, 0, synchronous=not each.delay) for each in trials]
+    pilots = [Chain.start(context, 0, synchronous=False) for _ in trials]
     _sweep_all(context, pilots, trials, run)
     if not context.stimulated:
         return pilots[0], hyper, [False] * count
