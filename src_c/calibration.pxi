@@ -6,7 +6,7 @@ cdef double LONGEST_STEP = 1.5  # prior standard deviations
 cdef struct Point:  # the posterior around one value, in the free parameters' prior units
     double loglik
     double height
-    double class_weight
+    double[2] weights  # of the classes' rows, and of the correlations'
     double[PARAMETERS] gradient
     bint[PARAMETERS] at_limit  # and pressing against it
     float[WIDTH * WIDTH] information
@@ -30,7 +30,7 @@ cdef void evaluate(
     """The height of the log posterior; the rows are left in `stats`."""
     cdef int f, p
     cdef double z
-    point.loglik = compare(dynamics, stats, model, value, row_width(model), &point.class_weight)
+    point.loglik = compare(dynamics, stats, model, value, row_width(model), point.weights)
     point.height = point.loglik
     for f in range(model.dynamic + STATIC):
         p = model.free[f]
@@ -47,10 +47,11 @@ cdef void accept(
     cdef int free = model.dynamic + STATIC, f, j, p
     cdef const double* sd = prior + SD * PARAMETERS
     cdef const float* row
-    cdef float weight, root = <float>sqrt(point.class_weight)
+    cdef float weight
+    cdef float[2] roots = [<float>sqrt(point.weights[0]), <float>sqrt(point.weights[1])]
     fill(point.information, 0, (free + 1) * WIDTH)
     for r in range(stats.cells.shape[0] * per_sample):
-        row, weight = stats.rows + r * width, root if r % per_sample < CLASSES else 1
+        row, weight = stats.rows + r * width, roots[r % per_sample >= CLASSES]
         posterior.residuals[r] = weight * row[free]
         for f in range(free + 1):
             add_row(point.information + f * WIDTH, row, weight * weight * row[f],
@@ -58,7 +59,7 @@ cdef void accept(
     posterior.loglik[0] = point.loglik
     for f in range(free):
         p = model.free[f]
-        posterior.gradient[p] = point.information[free * WIDTH + f] + stats.noise_gradient[f]
+        posterior.gradient[p] = point.information[free * WIDTH + f] + point.weights[1] * stats.noise_gradient[f]
         point.gradient[f] = (
             sd[p] * posterior.gradient[p] - (value[p] - prior[MEAN * PARAMETERS + p]) / sd[p]
         )

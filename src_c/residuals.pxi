@@ -26,6 +26,8 @@ cdef class Statistics:
     cdef const int32_t[::1] first_cell, cells, library, first_particle, arm, time
     cdef const double[::1] freedom
     cdef double dispersion, inflation, tail, persistence, particle_noise
+    cdef double pair_excess
+    cdef double usual_squares  # the most that the correlations' chi-squared is taken at its word
     cdef int partners
     cdef int32_t[PARTNERS] partner
     cdef Partners* samples
@@ -44,8 +46,9 @@ cdef class Statistics:
         self, *, counts, class_scores, sample_error, library_error, curves, resizing, half_level,
         scores, exposure, signals, sample_of, first_cell, cells, library, first_particle, arm, time,
         shape_error, common_error, skew, spread, freedom, dispersion, inflation, tail, persistence,
-        particle_noise,
+        particle_noise, pair_excess,
     ):
+        self.pair_excess = pair_excess
         self.counts, self.class_scores, self.curves = counts, class_scores, curves
         self.sample_error, self.library_error = sample_error, library_error
         self.shape_error, self.common_error, self.inflation = shape_error, common_error, inflation
@@ -130,7 +133,8 @@ cdef void select_partners(
     cdef double[PARTNERS * PARTNERS] raised
     cdef double[PARTNERS] column
     cdef float[PARTNERS * PARTNERS] gram
-    cdef int count = partners.shape[0], i, j
+    cdef int count = partners.shape[0], compared = 0, i, j
+    cdef double weight
     cdef Py_ssize_t s
     cdef float* effects
     cdef float* rows
@@ -168,8 +172,20 @@ cdef void select_partners(
         fill(rows, 0, count * LANES)
         for i in range(count):
             rows[i * LANES] = stats.samples[s].observed[i]
+            compared += stats.samples[s].observed[i] != 0
     whiten_correlations(stats, LANES)
+    stats.usual_squares = stats.pair_excess * compared
     stats.independent = chi_squared(stats, CLASSES, CLASSES + count, 0, LANES)
+    stats.independent = heavy_tailed(stats, stats.independent, &weight)
+
+
+cdef inline double heavy_tailed(Statistics stats, double squares, double* weight) noexcept nogil:
+    """The correlations' chi-squared, with Student's tail past the usual; `weight` is its slope."""
+    weight[0] = 1
+    if squares <= stats.usual_squares:
+        return squares
+    weight[0] = (stats.tail + stats.usual_squares) / (stats.tail + squares)
+    return stats.usual_squares - (stats.tail + stats.usual_squares) * log(weight[0])
 
 
 cdef inline float* class_rows(Statistics stats, Py_ssize_t s, Py_ssize_t width) noexcept nogil:
@@ -442,16 +458,16 @@ cdef double compare_sample(
 
 cdef double compare(
     Dynamics dynamics, Statistics stats, const Model* model, const double* value,
-    Py_ssize_t width, double* class_weight,
+    Py_ssize_t width, double* weights,
 ) noexcept nogil:
     """Fill and whiten all rows; returns the log-likelihood.
 
-    The classes' residuals are multivariate Student, so a gene that no model fits gives less
-    evidence for any. `class_weight` gets the weight of their rows.
+    The residuals have Student's tails, so a gene that no model fits gives less evidence for any.
+    `weights` gets those of the classes' rows, and of the correlations'.
     """
     cdef Py_ssize_t arm, block, first, n, t
     cdef int free = model.dynamic + STATIC
-    cdef double noise = 0, misfit, freedom = stats.tail + stats.freedom[model.target]
+    cdef double noise = 0, misfit, squares, freedom = stats.tail + stats.freedom[model.target]
     prepare_steps(dynamics, model, value)
     fill(stats.noise_gradient, 0, free)
     for arm in range(stats.sample_of.shape[0]):
@@ -468,8 +484,7 @@ cdef double compare(
     whiten_classes(stats, model.target, width)
     whiten_correlations(stats, width)
     misfit = stats.tail * stats.dispersion + chi_squared(stats, 0, CLASSES, free, width)
-    class_weight[0] = freedom / misfit
-    return (
-        stats.independent - chi_squared(stats, CLASSES, CLASSES + stats.partners, free, width)
-        + noise - freedom * log(misfit / freedom)
-    ) / 2
+    weights[0] = freedom / misfit
+    squares = chi_squared(stats, CLASSES, CLASSES + stats.partners, free, width) - noise
+    squares = heavy_tailed(stats, squares, &weights[1])
+    return (stats.independent - squares - freedom * log(misfit / freedom)) / 2

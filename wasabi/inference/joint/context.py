@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wasabi._kernels import likelihood as at
-from wasabi.arrays import Array, Indices, Mask
+from wasabi.arrays import Array, Floats, Indices, Mask
 from wasabi.inference.joint.observations import Observations
 from wasabi.inference.joint.responses import Contrasts
 from wasabi.inference.joint.settings import Settings
@@ -189,6 +189,11 @@ class Context:
     @cached_property
     def arm_of_particle(self) -> Indices:
         return np.repeat(np.arange(len(self.conditions)), np.diff(self.first_particle))
+
+    def by_arm(self, totals: Floats) -> Floats:
+        """From totals over each block's particles (blocks, ...) to means over each arm's."""
+        sums = np.add.reduceat(totals, self.first_particle[:-1] // at.BLOCK)
+        return np.asarray((sums.T / np.diff(self.first_particle).astype(np.float32)).T)
 
     @cached_property
     def mrna(self) -> Array:

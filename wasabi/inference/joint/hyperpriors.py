@@ -157,7 +157,7 @@ def learn_priors(
         priors=priors,
         stimulated=max(_LEAST_STIMULATED, (stimulated + 1) / (regulated + 4)),
         concentration=_concentration(context, degrees),
-        relays=(sure.sum() / len(networks) + 0.1) / (measured + 10),
+        relays=(sure.sum() / len(networks) + 2) / (measured + 10),
         further=(several + 0.6) / (some + 2),
     )
 

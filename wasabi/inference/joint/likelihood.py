@@ -165,9 +165,20 @@ class Particles:
 
     def sample_means(self, gene: int, regulators: RegulatorSet) -> Array:
         """The same, averaged in each sample."""
-        samples, first = self.context.observed.samples, self.context.first_particle
-        totals = np.add.reduceat(self.expected(gene, regulators), first[:-1], axis=1, dtype=float)
-        return np.asarray((totals / np.diff(first))[samples.time, samples.arm])
+        samples, expected = self.context.observed.samples, self.expected(gene, regulators)
+        totals = expected.reshape(len(expected), -1, at.BLOCK).sum(axis=2).T
+        return self.context.by_arm(totals)[samples.arm, samples.time].astype(float)
+
+    def path(self, cause: int) -> Floats:
+        """Its working mRNA (blocks, points, particles); for an input, how far that acts."""
+        context, number = self.context, cause - self.context.stimulus
+        if context.has_protein[cause]:
+            self._simulate_relays([cause])
+            return np.asarray(self._paths[cause])
+        if not number:
+            return self._inputs[:, :, at.DOSE] + 0.5
+        acts = context.acts[number, context.arm_of_particle[:: at.BLOCK]]
+        return np.asarray(self._inputs[:, :, at.PERTURBED] * acts[:, None, None])
 
     def downstream(self, gene: int) -> dict[int, int]:
         """The sign of a gene's effect on itself and on each gene below it, by a shortest path."""
@@ -180,7 +191,9 @@ class Particles:
                     queue.append(target)
         return signs
 
-    def partners(self, target: int, excluded: Container[int], causes: Iterable[int]) -> list[int]:
+    def partners(
+        self, target: int, excluded: Container[int], causes: Iterable[int], most: int = at.PARTNERS
+    ) -> list[int]:
         """The placed genes that say most about these causes: themselves, then their targets.
 
         The network chooses them, and not the target's own correlations: chosen by those, they would
@@ -208,7 +221,7 @@ class Particles:
             for gene in dict.fromkeys(in_turn)
             if gene < context.genes and gene not in excluded and self.placed[gene]
         ]
-        return chosen[: at.PARTNERS]
+        return chosen[:most]
 
     def regulator_costs(self, target: int) -> Array:
         """Each cause's cost as a regulator of the target, given all other genes' regulators."""
@@ -248,7 +261,7 @@ class Particles:
         ]
         found = at.calibrate(
             self._dynamics, self._statistics, target, np.array(partners, np.int32),
-            self._hidden_covariance(target, partners), causes, values, priors, np.array(costs),
+            self.hidden_covariance(target, partners), causes, values, priors, np.array(costs),
             margin, steps,
         )  # fmt: skip
         thetas, fits = edge_rows(values)[..., at.THETA].tolist(), []
@@ -293,7 +306,7 @@ class Particles:
         along = (slopes * residuals[:, : at.CLASSES]).sum(axis=1)
         return float((along**2 / ((slopes**2).sum(axis=1) + 1e-9)).sum() / 2)
 
-    def _hidden_covariance(self, target: int, partners: list[int]) -> Array:
+    def hidden_covariance(self, target: int, partners: list[int]) -> Array:
         """The prior covariance of what hidden causes add to the target's correlations."""
         context, loadings = self.context, self.hyper.loadings
         misfit = context.settings.correlation_error * context.observed.correlation[target][partners]

@@ -230,6 +230,12 @@ class StructurePrior:
         costs[context.stimulus : first] = math.log(first)
         return np.asarray(costs)
 
+    def stimulus_cost(self, target: int, *, beside: bool) -> float:
+        """That of an edge from the stimulus, alone or `beside` another cause."""
+        context, settings = self._context, self._context.settings
+        cost = math.log(1 / self._hyper.stimulated - 1) - self.log_odds[target, context.stimulus]
+        return float(cost + (settings.stimulus_beside_cost if beside else settings.stimulus_cost))
+
     def cost(
         self,
         target: int,
@@ -257,8 +263,7 @@ class StructurePrior:
         # The factor of 2 is for the two orders of a pair.
         cost -= math.log(2 * self._hyper.further) * max(genes - 1, 0)
         if context.stimulus in regulators.causes:
-            cost += math.log(1 / self._hyper.stimulated - 1) - self.log_odds[target, context.genes]
-            cost += settings.stimulus_beside_cost if driven else settings.stimulus_cost
+            cost += self.stimulus_cost(target, beside=driven)
         elif regulators.causes and not (driven or regulators.drifts):
             cost += settings.undriven_cost
         return float(cost + settings.undriven_cost * undriven_arms)

@@ -32,6 +32,8 @@ class Settings:
     """The least log factor by which a library misreads a gene."""
     tail: float = 20.0
     """Of Student's distribution for the classes' residuals: genes differ in how well they fit."""
+    pair_excess: float = 1.4
+    """The correlations' chi-squared per statistic beyond which it has that tail too."""
     resamples: int = 128
     """Draws of the sampling error that each gene's posterior is averaged over."""
     doubt: float = 0.03
@@ -81,6 +83,8 @@ class Settings:
     first_tried: int = 6
     further_tried: int = 3
     """Single regulators that are calibrated in each sweep, and further ones for each good set."""
+    gates_tried: int = 4
+    """Pairs of regulators that are calibrated in each sweep."""
     most_regulators: int = 3
     """Besides inputs, the gene itself and required ones. Observed cells rarely identify more."""
     margin: float = 6.0

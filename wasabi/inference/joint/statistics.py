@@ -89,6 +89,7 @@ def kernel_statistics(
         dispersion=hyper.dispersion,
         inflation=max(1.0, hyper.dispersion / 2, hidden),
         tail=settings.tail,
+        pair_excess=settings.pair_excess,
         persistence=settings.persistence,
         particle_noise=settings.particle_noise,
     )

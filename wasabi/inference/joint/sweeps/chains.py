@@ -15,6 +15,7 @@ from wasabi.inference.joint.hyperpriors import Hyperparameters
 from wasabi.inference.joint.likelihood import Particles, causal_order
 from wasabi.inference.joint.parameters import Packed, pack, unpack, unpack_network
 from wasabi.inference.joint.statistics import hidden_strength
+from wasabi.inference.joint.sweeps.gates import GateScreen
 from wasabi.inference.joint.sweeps.learning import factors_left, learn, learn_shared
 from wasabi.inference.joint.sweeps.local import LocalSearch
 from wasabi.inference.joint.sweeps.parts import break_cycles, rounds
@@ -166,6 +167,7 @@ def _sweep(context: Context, task: _Task) -> Packed:
         context, task.hyper, unpack_network(task.placed), task.stream, sweep=task.stream
     )
     screen, found = Screen(context, task.hyper), []
+    gates = GateScreen(particles, screen)
     random = np.random.default_rng(stream_key(context.seed, task.stream))
     with_siblings = move_siblings(particles, screen, task.genes, random)
     for gene, earlier in zip(task.genes, unpack(task.earlier), strict=True):
@@ -178,7 +180,7 @@ def _sweep(context: Context, task: _Task) -> Packed:
         if earlier and not (wide or particles.fit_of(gene).regulators.causes):
             found.append([particles.fit_of(gene)])
             continue
-        search = LocalSearch(particles, screen, gene, random)
+        search = LocalSearch(particles, screen, gates, gene, random)
         choice = search.search(earlier, with_siblings.get(gene, []), wide)
         particles.place(gene, choice.placed)
         likely = (f for f in choice.ranked[_RETRIED:_REPORTED] if f.probability > _NEGLIGIBLE)

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from wasabi._kernels import likelihood as at
-from wasabi.arrays import Floats
+from wasabi.arrays import Floats, Mask
 from wasabi.inference.joint.likelihood import Calibration, Particles
 from wasabi.inference.joint.parameters import Fit, Key, RegulatorSet, edge_rows
 from wasabi.inference.joint.posterior import bagged_probabilities
 from wasabi.inference.joint.sweeps.descendants import Descendants, may_be_switch
+from wasabi.inference.joint.sweeps.gates import GateScreen
 from wasabi.inference.joint.sweeps.screening import Screen
 
 _STRONG = 10.0  # nats that screening expects, beyond which a calibration starts afresh
@@ -32,11 +34,16 @@ class LocalSearch:
     """Hill climbing over one target's regulator sets. `tried` holds a fit for each."""
 
     def __init__(
-        self, particles: Particles, screen: Screen, target: int, random: np.random.Generator
+        self,
+        particles: Particles,
+        screen: Screen,
+        gates: GateScreen,
+        target: int,
+        random: np.random.Generator,
     ) -> None:
         self.tried: dict[Key, Fit] = {}
         self._particles, self._context, self._screen = particles, particles.context, screen
-        self._target, self._random = target, random
+        self._gates, self._target, self._random = gates, target, random
         self._settings, self._prior = particles.context.settings, particles.structure
         self._below = particles.downstream(target)
         self._required = np.flatnonzero(self._prior.required[target]).tolist()
@@ -71,6 +78,8 @@ class LocalSearch:
         kept = [fit.regulators for fit in earlier]
         self._try([*settled, *kept, *self._simplest(earlier[0] if earlier else None)])
         thorough = bool(earlier) and (wide or self.ranked[0].regulators.key != kept[0].key)
+        if wide and self._context.responds[self._target] and not self._required:
+            self._try(islice(self._new_gates(), self._settings.gates_tried))
         for step in range(1 + 2 * thorough + 2 * (len(self._context.conditions) > 1)):
             best = self.ranked[0].regulators
             if not (best.causes or best.drifts or self._context.responds[self._target]):
@@ -229,15 +238,28 @@ class LocalSearch:
         early = self._with(base, self._context.stimulus, self._direction)
         return (early if early and self._onset <= 1 else base)._replace(drifts=True)
 
+    def _upstream(self) -> Mask:
+        """The open causes that would not just echo the target."""
+        context, upstream = self._context, self._open.copy()
+        below = np.array([gene for gene in self._below if gene not in context.perturbations], int)
+        upstream[below] = upstream[context.first_relay + below] = False
+        return upstream
+
+    def _new_gates(self) -> Iterator[RegulatorSet]:
+        """Of causes upstream, the stimulus, and the relays that are in use."""
+        context, allowed = self._context, self._upstream()
+        allowed[context.first_relay :] &= self._particles.degrees[context.first_relay :] > 0
+        allowed[context.stimulus] = self._prior.allowed[self._target, context.stimulus]
+        gates = self._gates.sets(self._target, allowed, self._below, self._random)
+        return (each for each in gates if each.key not in self.tried)
+
     def _simplest(self, current: Fit | None) -> list[RegulatorSet | None]:
         """What is required: alone, or with the stimulus, a drift or one cause upstream."""
         context, gains, base = self._context, self._screen.alone(self._target), RegulatorSet()
         for cause in self._required:
             direction = self._direction if cause == context.stimulus else gains.gain[cause]
             base = self._with(base, cause, direction) or base
-        upstream = self._open.copy()
-        below = np.array([gene for gene in self._below if gene not in context.perturbations], int)
-        upstream[below] = upstream[context.first_relay + below] = False
+        upstream = self._upstream()
         directions = gains.pick(upstream, self._costs, self._settings.first_tried, self._random)
         # A regulator's own regulator has much the same timing.
         parents = current.upstream(self._target) if current else []

@@ -12,6 +12,7 @@ from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.hyperpriors import Hyperparameters
 
 _THRESHOLDS = np.array([0.25, 0.5, 0.9])[:, None, None]  # of a protein's range
+_MISFIT = 0.04  # of a course, as a share of its highest mean
 _BY_CORRELATION, _CLEAR_Z = 2, 2.5  # so many more are picked if their z-score is so high
 
 
@@ -36,7 +37,10 @@ class Gains(NamedTuple):
 
 
 class Screen:
-    """`protein` (causes, arms, points) is each one's mean, under the shared lifetimes."""
+    """`protein` (causes, arms, points) is each one's mean, under the shared lifetimes.
+
+    Those are `d1` (genes, points) and, for any target, `d0` (points,).
+    """
 
     def __init__(self, context: Context, hyper: Hyperparameters) -> None:
         self._context, line, samples = context, context.timeline, context.observed.samples
@@ -65,6 +69,7 @@ class Screen:
         power = (2 * level[context.source[context.first_relay :], 0]) ** 4 + 1e-12
         power **= np.reshape(context.source_sign[context.first_relay :], (-1, 1, 1))
         relays = line.relax(line.relax(power / (1 + power), d0), np.median(d1, axis=0))
+        self.d0, self.d1 = d0, d1
         self.protein = np.concatenate([levels, relays * context.bursts[-1]])
         level = np.concatenate(
             [level, relays[:, None] / (relays.max(axis=(1, 2)) + 1e-9)[:, None, None, None]]
@@ -88,30 +93,40 @@ class Screen:
             self._alone[target] = self.further(target, (), None)
         return self._alone[target]
 
-    def further(self, target: int, causes: Sequence[int], expected: Array | None) -> Gains:
-        """What each cause might add to `causes`, which give the `expected` means."""
-        context, observed = self._context, self._context.observed
+    def regress(
+        self, target: int, courses: Array, squared: Array, expected: Array | None = None
+    ) -> tuple[Array, Array]:
+        """The weighted products of `courses` (samples, any) with the means, and with themselves.
+
+        What a level, the `expected` means and the libraries' factors can explain is taken out.
+        """
+        observed, precision = self._context.observed, courses.dtype
         mean = observed.mean[target]
         weight = observed.usable[target] / np.sqrt(
-            observed.variance[target] + (0.03 * mean.max()) ** 2
+            observed.variance[target] + (_MISFIT * mean.max()) ** 2
         )
         shape = [] if expected is None or np.ptp(expected) < 1e-4 else [expected]
-        # Least squares on a level, the fit so far, and the libraries' factors with their prior.
         design = np.column_stack([np.ones(len(mean)), *shape, self._libraries * mean[:, None]])
         design *= weight[:, None]
         ridge = np.diag(np.r_[np.full(1 + len(shape), 1e-6), np.ones(self._libraries.shape[1])])
         basis = np.linalg.solve(np.linalg.cholesky(design.T @ design + ridge), design.T)
-        known = basis @ (weight * mean)
-        left = weight * mean - known @ basis
-        shown = basis * weight @ self._responses
-        unknown = weight**2 @ self._squares - np.einsum("ij,ij->j", shown, shown)
-        courses = weight * left @ self._responses / np.sqrt(np.maximum(unknown, 0) + 1e-6)
+        left = weight * mean - (basis @ (weight * mean)) @ basis
+        shown = (basis * weight).astype(precision) @ courses
+        squares = (weight**2).astype(precision) @ squared - np.einsum("ij,ij->j", shown, shown)
+        products = (weight * left).astype(precision) @ courses
+        squares = np.maximum(squares, 0) + 1e-4
+        # These few shapes fit only roughly, so differences count for less than the errors suggest.
+        misfit = max(1, float(left @ (weight * mean) - (products**2 / squares).max()) / len(left))
+        return products / misfit, squares / misfit
+
+    def further(self, target: int, causes: Sequence[int], expected: Array | None) -> Gains:
+        """What each cause might add to `causes`, which give the `expected` means."""
+        context, observed = self._context, self._context.observed
+        products, squares = self.regress(target, self._responses, self._squares, expected)
+        courses = products / np.sqrt(squares * (3 if expected is None else 1.5))
         courses = courses.reshape(-1, len(context.source))
         high, low = courses.max(axis=0), courses.min(axis=0)
         course = np.where(high >= -low, high, low)
-        # These few shapes fit only roughly, so differences count for less than the errors suggest.
-        misfit = max(1, (left @ (weight * mean) - (course**2).max()) / len(left))
-        course /= np.sqrt(misfit * (3 if expected is None else 1.5))
 
         partial = self._correlation[target]
         if others := [cause for cause in causes if cause != target and cause < context.genes]:

@@ -129,17 +129,24 @@ class _Siblings:
         return [r for each in sources if each != source for r in particles.spare_relays(each)]
 
     def _takeovers(self, screen: Screen) -> Iterator[Arrangement]:
-        """The parent as one more sibling, under a gene that it only reported on."""
+        """The parent as one more sibling, under a gene or a relay that it only reported on."""
         context, parent = self._context, self._parent
         family = [parent, *self._members]
-        gains = np.array([screen.alone(gene).gain[: context.genes] for gene in family])
+        gains = np.array([screen.alone(gene).gain for gene in family])
         signs = np.array([1, *(own.sign_of(parent) for own in self._members.values())])
-        total = (signs @ gains) * self._prior.allowed[family, : context.genes].all(axis=0)
-        total[[g for g in (*family, *self._lower) if g < context.genes]] = 0
+        total = (signs @ gains) * self._prior.allowed[family].all(axis=0)
+        total[np.isin(context.source, [*family, *self._lower])] = 0
+        # Only its course tells a relay's source, so the prior and chance have a say too.
+        relays = np.flatnonzero(total[context.first_relay :][: context.genes]) + context.first_relay
+        worth = np.abs(total[relays])
+        worth *= context.settings.margin / (worth.max(initial=0) + 1)
+        worth += self._random.gumbel(size=len(relays))
+        worth -= self._particles.regulator_costs(parent)[relays]
+        genes = top_positions(np.abs(total[: context.genes]), _SWAPS)
         current = self._current(parent)
-        for head in top_positions(np.abs(total), _SWAPS).tolist():
+        for head in [*genes.tolist(), *relays[top_positions(worth, _RIVALS)].tolist()]:
             if total[head]:
-                self._considered.append(head)
+                self._considered.append(context.source[head])
                 sign = self._prior.sign(parent, head, total[head])
                 first = current if head in current.causes else RegulatorSet((head,), (sign,))
                 yield {parent: [first]} | self._under(head, sign)
