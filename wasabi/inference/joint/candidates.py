@@ -22,11 +22,15 @@ _PARTNERS = 4  # enough to hold the lifetimes, with the regulators given
 
 
 class Candidate(NamedTuple):
-    """A fit per gene, each regulator's one protein lifetime and start, and the relays in use."""
+    """A fit per gene, each regulator's one protein lifetime and start, and the relays in use.
+
+    `means` (genes, samples) is the mRNA that it expects, where there are arms to compare.
+    """
 
     fits: list[Fit]
     proteins: Proteins
     relays: dict[int, RegulatorSet]
+    means: Array
 
 
 class _Calibration(NamedTuple):
@@ -60,7 +64,8 @@ def calibrate_candidates(
             {c for fit in fits for c in fit.regulators.causes if c >= context.first_relay}
         )
         priors = ParameterPriors(context, hyper, task.proteins) if used else priors
-        candidates.append(Candidate(fits, task.proteins, {c: priors.of_relay(c) for c in used}))
+        relays = {cause: priors.of_relay(cause) for cause in used}
+        candidates.append(Candidate(fits, task.proteins, relays, packed["means"]))
     return candidates
 
 
@@ -109,4 +114,7 @@ def _calibrate(context: Context, task: _Calibration) -> Packed:
                 (freer,) = particles.calibrate(gene, [drifting], below, partners).fits
                 fit = freer if freer.loglik - fit.loglik > needed else fit
             particles.place(gene, fit._replace(feedback=fits[gene].feedback))
-    return pack([[particles.fit_of(gene) for gene in range(context.genes)]])
+    fits, means = [particles.fit_of(gene) for gene in range(context.genes)], context.observed.mean
+    if len(context.conditions) > 1:
+        means = np.array([particles.sample_means(g, fit.regulators) for g, fit in enumerate(fits)])
+    return pack([fits]) | {"means": means}

@@ -52,13 +52,12 @@ def cell_table(
     return table
 
 
-def add_factors(graph: nx.DiGraph, context: Context, found: Covariation, shifts: Shifts) -> None:
-    """Write the hidden factors, and how the arms move them."""
+def add_factors(graph: nx.DiGraph, context: Context, found: Covariation, loadings: Array) -> None:
+    """Write the hidden factors; `loadings` also has those that only perturbations move."""
     observed, samples = context.observed, context.observed.samples
-    if not shifts.loadings.size:
+    if not loadings.size:
         return
-    # Only perturbations move cells along the further factors.
-    width = ((0, 0), (0, shifts.loadings.shape[1] - found.loadings.shape[1]))
+    width = ((0, 0), (0, loadings.shape[1] - found.loadings.shape[1]))
     graph.graph["factors"] = {
         "times": samples.times[samples.time[samples.arm == 0]].tolist(),
         "scores": [np.pad(each, width).round(2).tolist() for each in found.scores],
@@ -66,23 +65,22 @@ def add_factors(graph: nx.DiGraph, context: Context, found: Covariation, shifts:
     if found.depths:
         graph.graph["factors"]["depths"] = [each.round(2).tolist() for each in found.depths]
         graph.graph["depth_sd"] = 0.0
-    for name, row in zip(observed.genes, shifts.loadings.round(4).tolist(), strict=True):
+    for name, row in zip(observed.genes, loadings.round(4).tolist(), strict=True):
         graph.nodes[name]["loadings"] = row
-    for arm, row in zip(graph.graph.get("arms", {}).values(), shifts.of_arms, strict=False):
-        arm |= {"shifts": row.round(4).tolist()} if row.any() else {}
 
 
-def add_knockout_shifts(graphs: list[nx.DiGraph], context: Context, shifts: Shifts) -> None:
-    """After the first, candidates come in pairs that err in opposite directions."""
-    if not (shifts.of_knockouts.any() or shifts.error.any()):
-        return
+def add_shifts(graphs: list[nx.DiGraph], context: Context, shifts: list[Shifts]) -> None:
+    """How arms and knock-outs move the factors. Later candidates err in opposite pairs."""
     random = np.random.default_rng(stream_key(context.seed, "knock-out shifts"))
-    errors = np.zeros_like(shifts.of_knockouts)
-    for number, graph in enumerate(graphs):
-        errors = shifts.error * random.normal(size=errors.shape) if number % 2 else -errors
-        rows = (shifts.of_knockouts + errors).round(4).tolist()
-        for name, row in zip(context.observed.genes, rows, strict=True):
-            graph.nodes[name]["knockout_shifts"] = row
+    errors = np.zeros_like(shifts[0].error)
+    for number, (graph, own) in enumerate(zip(graphs, shifts, strict=True)):
+        for arm, row in zip(graph.graph.get("arms", {}).values(), own.of_arms, strict=False):
+            arm |= {"shifts": row.round(4).tolist()} if row.any() else {}
+        errors = own.error * random.normal(size=errors.shape) if number % 2 else -errors
+        if own.of_knockouts.any() or own.error.any():
+            rows = (own.of_knockouts + errors).round(4).tolist()
+            for name, row in zip(context.observed.genes, rows, strict=True):
+                graph.nodes[name]["knockout_shifts"] = row
 
 
 def arm_attributes(particles: Particles, labels: Sequence[str]) -> dict[str, dict[str, Any]]:

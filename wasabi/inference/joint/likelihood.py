@@ -12,6 +12,7 @@ import numpy as np
 from wasabi._kernels import likelihood as at
 from wasabi.arrays import Array, Floats, top_positions
 from wasabi.inference.joint.context import STIMULUS_RELAYS, Context
+from wasabi.inference.joint.echoes import Echoes
 from wasabi.inference.joint.hyperpriors import Hyperparameters
 from wasabi.inference.joint.inputs import particle_inputs
 from wasabi.inference.joint.parameters import Fit, RegulatorSet, edge_rows, padded
@@ -254,10 +255,11 @@ class Particles:
         values = np.array([each.value for each in sets], float)
         np.copyto(values, priors[:, at.MEAN], where=np.isnan(values) | (priors[:, at.SD] == 0))
         values = np.minimum(np.maximum(values, priors[:, at.LOW]), priors[:, at.HIGH])
-        undriven = [self.undriven_arms(target, each.causes, below).bit_count() for each in sets]
+        echoes = Echoes(self.context, self.fits, target, below)
+        undriven = [echoes.cost(each.causes) for each in sets]
         costs = [
-            structure.cost(target, each, gene_costs, below, arms)
-            for each, arms in zip(sets, undriven, strict=True)
+            structure.cost(target, each, gene_costs, below) + echo
+            for each, echo in zip(sets, undriven, strict=True)
         ]
         found = at.calibrate(
             self._dynamics, self._statistics, target, np.array(partners, np.int32),
@@ -265,40 +267,17 @@ class Particles:
             margin, steps,
         )  # fmt: skip
         thetas, fits = edge_rows(values)[..., at.THETA].tolist(), []
-        for each, value, theta, cost, arms, evidence, loglik, mean, variance in zip(
+        for each, value, theta, cost, echo, evidence, loglik, mean, variance in zip(
             sets, values, thetas, costs, undriven, np.fmax(found["evidence"], -1e300).tolist(),
             found["loglik"].tolist(), found["mean"], found["variance"], strict=True,
         ):  # fmt: skip
             turned = tuple(-s if s * t < 0 else s for s, t in zip(each.signs, theta, strict=False))
             regulators = RegulatorSet(each.causes, turned, each.drifts, value)
             if turned != each.signs:
-                cost = structure.cost(target, regulators, gene_costs, below, arms)
+                cost = structure.cost(target, regulators, gene_costs, below) + echo
             feedback = frozenset(c for c in each.causes if c != target and source[c] in below)
             fits.append(Fit(regulators, feedback, evidence - cost, loglik, mean, variance))
         return Calibration(fits, found["residuals"], found["gradient"])
-
-    def undriven_arms(self, target: int, causes: Sequence[int], below: Container[int]) -> int:
-        """The arms, as bits, in which these causes would explain the target's change by its echo.
-
-        A gene downstream repeats the target's fitted response, so it fits with no outside cause.
-        """
-        context = self.context
-        if not (moved := context.moved_in[target]):
-            return 0
-        sources = [context.source[cause] for cause in causes if cause != target]
-        echoed = driven = 0
-        for source in sources:
-            echoed |= context.moved_in[source] if source in below else 0
-        seen = {target, *sources}
-        for source in sources if moved & echoed else ():
-            driven |= context.treated_in[source]
-            if source not in below:
-                driven |= context.moved_in[source]
-            elif fit := self.fits[source]:
-                above = {context.source[cause] for cause in fit.regulators.causes} - seen
-                sources += above
-                seen |= above
-        return moved & echoed & ~driven
 
     def excess(self, gene: int, residuals: Floats) -> float:
         """The most that a free mean in each sample could add to the gene's log-likelihood."""

@@ -159,12 +159,12 @@ def _explore(
     particles = Particles(context, hyper, candidates[0].fits, "best", candidates[0].proteins)
     _add_conditions(base, particles, problem)
     covariation = fit_covariation(particles, problem.data, depth)
-    shifts = fit_shifts(particles, covariation.loadings)
-    findings.add_factors(base, context, covariation, shifts)
+    shifts = fit_shifts(context, hyper, covariation.loadings, [each.means for each in candidates])
+    findings.add_factors(base, context, covariation, shifts[0].loadings)
     graphs = [
         candidate_graph(context, problem.known, c, base, covariation.unshared) for c in candidates
     ]
-    findings.add_knockout_shifts(graphs, context, shifts)
+    findings.add_shifts(graphs, context, shifts)
     for graph, draw in zip(graphs, draws, strict=True):
         graph.graph |= {"weight": float(draw.times), "chains": draw.by_chain}
     arms = None

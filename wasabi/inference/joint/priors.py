@@ -242,7 +242,6 @@ class StructurePrior:
         regulators: RegulatorSet,
         costs: Array,
         loops: Mapping[int, int],
-        undriven_arms: int,
     ) -> float:
         """Minus the log prior odds of a set, given the `regulator_costs`.
 
@@ -266,4 +265,4 @@ class StructurePrior:
             cost += self.stimulus_cost(target, beside=driven)
         elif regulators.causes and not (driven or regulators.drifts):
             cost += settings.undriven_cost
-        return float(cost + settings.undriven_cost * undriven_arms)
+        return float(cost)

@@ -49,10 +49,7 @@ class Settings:
     positive_loop_cost: float = 1.0
     """A gene downstream repeats the target's own course, and so fits it for no reason."""
     undriven_cost: float = 10.0
-    """A loop alone could move a gene only by leaving its rest just as the experiment began.
-
-    It is due again for each arm whose effect could reach the gene only through the gene itself.
-    """
+    """A loop alone could move a gene only by leaving its rest just as the experiment began."""
     hub_size: int = 4
     """More targets raise a regulator's prior no further, or one hub could take over on it alone."""
     relay_size: int = 4

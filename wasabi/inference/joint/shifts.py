@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from wasabi.arrays import Array
+from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.factors import programmes
-from wasabi.inference.joint.likelihood import Particles
+from wasabi.inference.joint.hyperpriors import Hyperparameters
 from wasabi.inference.joint.responses import Contrasts, arm_contrasts
 
 _FEWEST_ARMS = 5  # to tell what arms have in common
@@ -39,23 +41,21 @@ class Shifts(NamedTuple):
     error: Array
 
 
-def fit_shifts(particles: Particles, loadings: Array) -> Shifts:
-    """For arms that lower one gene each, beside a control; `loadings` are the hidden factors'."""
-    context, hyper, observed = particles.context, particles.hyper, particles.context.observed
-    seen = _logged(context.contrasts)
-    means = [
-        particles.sample_means(g, particles.fit_of(g).regulators) for g in range(context.genes)
-    ]
-    left = seen - _logged(arm_contrasts(observed, hyper.library_sd, np.array(means)))
-    weight = context.contrasts.precision / (1 + context.contrasts.precision * _MISFIT**2)
-    perturbs = context.started[:, -1] > 0
-    common = _common_effect(left[:, perturbs], context.contrasts.precision[:, perturbs])
-    of_arms = _project(left - np.outer(common, perturbs), weight, loadings)
-    # Without an arm no move is expected, but a gene may drive a factor that it correlates with.
-    parts = [Shifts(loadings, of_arms, np.zeros_like(loadings), _UNTESTED * np.abs(hyper.loadings))]
+def fit_shifts(
+    context: Context, hyper: Hyperparameters, loadings: Array, means: Sequence[Array]
+) -> list[Shifts]:
+    """Those of each candidate, given its `means` (genes, samples) and the hidden factors' loadings.
+
+    A candidate that lacks an arm's pathway leaves more of its effect to them than one that has it.
+    """
+    observed, precision = context.observed, context.contrasts.precision
+    seen, perturbs = _logged(context.contrasts), context.started[:, -1] > 0
+    left = [seen - _logged(arm_contrasts(observed, hyper.library_sd, each)) for each in means]
+    common = _common_effect(np.mean(left, axis=0)[:, perturbs], precision[:, perturbs])
+    further = []
     if common.any():
         none = np.zeros((context.genes, 1))
-        parts.append(Shifts(common[:, None], perturbs[:, None].astype(float), none, none))
+        further.append(Shifts(common[:, None], perturbs[:, None].astype(float), none, none))
     lowered = {
         gene: (each.arm, (1 - each.left) * hyper.efficiency[each.arm])
         for gene, perturbations in context.perturbations.items()
@@ -65,11 +65,17 @@ def fit_shifts(particles: Particles, loadings: Array) -> Shifts:
     if len(lowered) >= _FEWEST_ARMS:
         main = programmes(observed.correlation, _PROGRAMMES)
         covarying = observed.log_loadings(main), main
-        parts.append(predict_knockouts(seen, context.contrasts.precision, *covarying, lowered))
-    shifts = Shifts(*map(np.hstack, zip(*parts, strict=True)))
-    for gene, (arm, lost) in lowered.items():
-        shifts.of_knockouts[gene], shifts.error[gene] = shifts.of_arms[arm] / max(lost, 0.5), 0
-    return shifts
+        further.append(predict_knockouts(seen, precision, *covarying, lowered))
+    weight, found = precision / (1 + precision * _MISFIT**2), []
+    for effects in left:
+        of_arms = _project(effects - np.outer(common, perturbs), weight, loadings)
+        # Without an arm no move is expected, but a gene may drive a factor that it correlates with.
+        hidden = Shifts(loadings, of_arms, 0 * loadings, _UNTESTED * np.abs(hyper.loadings))
+        shifts = Shifts(*map(np.hstack, zip(hidden, *further, strict=True)))
+        for gene, (arm, lost) in lowered.items():
+            shifts.of_knockouts[gene], shifts.error[gene] = shifts.of_arms[arm] / max(lost, 0.5), 0
+        found.append(shifts)
+    return found
 
 
 def _logged(contrasts: Contrasts) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 
 from wasabi._kernels import likelihood as at
 from wasabi.arrays import Floats, Mask
+from wasabi.inference.joint.echoes import Echoes
 from wasabi.inference.joint.likelihood import Calibration, Particles
 from wasabi.inference.joint.parameters import Fit, Key, RegulatorSet, edge_rows
 from wasabi.inference.joint.posterior import bagged_probabilities
@@ -308,7 +309,7 @@ class LocalSearch:
         for cause, direction in gains.pick(allowed, self._costs, count, self._random).items():
             sets.append(self._with(base, cause, direction))
         # An echo leaves no residual for screening to see, so the arm's own cause is offered.
-        undriven = self._particles.undriven_arms(target, base.causes, self._below)
+        undriven = Echoes(context, self._particles.fits, target, self._below).arms(base.causes)
         for cause in np.flatnonzero(allowed).tolist() if undriven else ():
             if context.treated_in[cause] & undriven:
                 sets.append(self._with(base, cause, self._screen.alone(target).gain[cause]))
