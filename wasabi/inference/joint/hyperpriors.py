@@ -144,6 +144,13 @@ def learn_priors(
     # Genes differ in it only as far as they lag at all.
     lag, sd = priors["start"]
     priors["start"] = Normal(lag, min(sd, 0.1 - 0.4 * lag))
+    return replace(hyper, priors=priors)
+
+
+def learn_structure(
+    hyper: Hyperparameters, context: Context, networks: list[list[Fit]]
+) -> Hyperparameters:
+    """The prior on edges. The networks are draws, as the likeliest ones lack every weak edge."""
     sets = [fit.regulators.causes for fits in networks for fit in fits]
     stimulated = sum(context.stimulus in causes for causes in sets) / len(networks)
     regulated = sum(map(bool, sets)) / len(networks)
@@ -154,7 +161,6 @@ def learn_priors(
     several, some = (np.sum(per_gene > least) / len(networks) for least in (1, 0))
     return replace(
         hyper,
-        priors=priors,
         stimulated=max(_LEAST_STIMULATED, (stimulated + 1) / (regulated + 4)),
         concentration=_concentration(context, degrees),
         relays=(sure.sum() / len(networks) + 2) / (measured + 10),

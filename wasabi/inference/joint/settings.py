@@ -75,6 +75,8 @@ class Settings:
     """Where cells are out of step their timing says less, and the chains take longer to mix."""
     burn_in: float = 0.4
     """The share of the sweeps that count for nothing: hubs and hidden state must first settle."""
+    settled: float = 0.8
+    """A gene whose likeliest causes are so probable, over all chains, skips every other sweep."""
     genes_per_part: int = 128
     """Beyond it a sweep is divided, since a part's start-up is then small beside its search."""
     first_tried: int = 6

@@ -14,6 +14,7 @@ from wasabi.inference.joint.factors import Correlations, learn_factors
 from wasabi.inference.joint.hyperpriors import Hyperparameters
 from wasabi.inference.joint.likelihood import Particles, causal_order
 from wasabi.inference.joint.parameters import Packed, pack, unpack, unpack_network
+from wasabi.inference.joint.posterior import pool
 from wasabi.inference.joint.statistics import hidden_strength
 from wasabi.inference.joint.sweeps.gates import GateScreen
 from wasabi.inference.joint.sweeps.learning import factors_left, learn, learn_shared
@@ -35,6 +36,7 @@ class _Task(NamedTuple):
     placed: Packed
     genes: list[int]
     earlier: Packed
+    resting: set[int]
 
 
 def run_chains(
@@ -124,13 +126,15 @@ def expected_seconds(context: Context, hyper: Hyperparameters, chains: int) -> f
 def _sweep_all(
     context: Context, chains: list[Chain], hypers: list[Hyperparameters], run: Run
 ) -> None:
-    sweep = len(chains[0].rankings)
+    sweep, settled = len(chains[0].rankings), _settled(context, chains)
     for chain in chains:
         chain.order = causal_order(context, chain.placed, chain.order)
         chain.rankings.append([[] for _ in chain.order])
     plans = [rounds(context, chain, first=not sweep) for chain in chains]
     for parts in zip(*plans, strict=True):
-        tasks = [_tasks(context, *each) for each in zip(chains, hypers, parts, strict=True)]
+        tasks = [
+            _tasks(context, *each, settled) for each in zip(chains, hypers, parts, strict=True)
+        ]
         found = iter(
             run.map(
                 _sweep,
@@ -150,15 +154,29 @@ def _sweep_all(
                 break_cycles(context, chain)
 
 
+def _settled(context: Context, chains: list[Chain]) -> set[int]:
+    """The genes on whose causes the chains agreed, in a sweep that could try any."""
+    if len(chains[0].rankings) < 2:
+        return set()
+    last = zip(*(chain.rankings[-1] for chain in chains), strict=True)
+    sure = context.settings.settled
+    return {gene for gene, own in enumerate(last) if pool(own)[0].probability > sure}
+
+
 def _tasks(
-    context: Context, chain: Chain, hyper: Hyperparameters, parts: list[list[int]]
+    context: Context,
+    chain: Chain,
+    hyper: Hyperparameters,
+    parts: list[list[int]],
+    settled: set[int],
 ) -> list[_Task]:
     sweep, margin = len(chain.rankings) - 1, context.settings.margin
     placed, tasks = chain.packed(), []
+    resting = settled if (chain.number + sweep) % 2 else set()
     for genes in filter(None, parts):
         earlier = [chain.rankings[-2][gene][:_RETRIED] if sweep else [] for gene in genes]
         close = [[fit for fit in fits if fit.score > fits[0].score - margin] for fits in earlier]
-        tasks.append(_Task((chain.number, sweep), hyper, placed, genes, pack(close)))
+        tasks.append(_Task((chain.number, sweep), hyper, placed, genes, pack(close), resting))
     return tasks
 
 
@@ -169,7 +187,7 @@ def _sweep(context: Context, task: _Task) -> Packed:
     screen, found = Screen(context, task.hyper), []
     gates = GateScreen(particles, screen)
     random = np.random.default_rng(stream_key(context.seed, task.stream))
-    with_siblings = move_siblings(particles, screen, task.genes, random)
+    with_siblings = move_siblings(particles, screen, task.genes, task.resting, random)
     for gene, earlier in zip(task.genes, unpack(task.earlier), strict=True):
         name = context.observed.genes[gene]
         random = np.random.default_rng(stream_key(context.seed, task.stream, name))
@@ -177,7 +195,8 @@ def _sweep(context: Context, task: _Task) -> Packed:
         wide = (
             context.responds[gene] or (stream_key(context.seed, name) + sum(task.stream)) % 2 == 0
         )
-        if earlier and not (wide or particles.fit_of(gene).regulators.causes):
+        idle = earlier and not (wide or particles.fit_of(gene).regulators.causes)
+        if idle or (gene in task.resting and gene not in with_siblings):
             found.append([particles.fit_of(gene)])
             continue
         search = LocalSearch(particles, screen, gates, gene, random)

@@ -11,7 +11,7 @@ from wasabi._kernels import likelihood as at
 from wasabi.arrays import Array
 from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.factors import Correlations, learn_factors, predicted_correlations
-from wasabi.inference.joint.hyperpriors import Hyperparameters, learn_priors
+from wasabi.inference.joint.hyperpriors import Hyperparameters, learn_priors, learn_structure
 from wasabi.inference.joint.likelihood import Particles, causal_order
 from wasabi.inference.joint.parameters import Packed, unpack_network
 from wasabi.inference.joint.posterior import edge_posterior, pool
@@ -47,6 +47,7 @@ def learn_shared(
 ) -> Hyperparameters:
     """All but the hidden factors."""
     hyper = learn_priors(hyper, context, [[r[0] for r in chain.rankings[-1]] for chain in chains])
+    hyper = learn_structure(hyper, context, [list(filter(None, chain.placed)) for chain in chains])
     if context.prior.support.any():
         options = [pool(each) for each in zip(*(c.rankings[-1] for c in chains), strict=True)]
         edges = edge_posterior(options, context.source, context.source_sign)

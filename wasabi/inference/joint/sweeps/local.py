@@ -21,6 +21,7 @@ from wasabi.inference.joint.sweeps.screening import Screen
 
 _STRONG = 10.0  # nats that screening expects, beyond which a calibration starts afresh
 _FINALISTS = 10
+_COMMON = 0.15  # where fewer genes have several regulators, gates are not tried in every sweep
 _FOLLOWED, _LOOPS = 3, 2  # best sets, and new loops, that are followed to the descendants
 
 
@@ -79,7 +80,8 @@ class LocalSearch:
         kept = [fit.regulators for fit in earlier]
         self._try([*settled, *kept, *self._simplest(earlier[0] if earlier else None)])
         thorough = bool(earlier) and (wide or self.ranked[0].regulators.key != kept[0].key)
-        if wide and self._context.responds[self._target] and not self._required:
+        likely = self._random.random() * _COMMON < self._particles.hyper.further
+        if wide and likely and self._context.responds[self._target] and not self._required:
             self._try(islice(self._new_gates(), self._settings.gates_tried))
         for step in range(1 + 2 * thorough + 2 * (len(self._context.conditions) > 1)):
             best = self.ranked[0].regulators

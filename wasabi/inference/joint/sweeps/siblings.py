@@ -27,17 +27,22 @@ Trial = dict[int, Fit]
 
 
 def move_siblings(
-    particles: Particles, screen: Screen, genes: Sequence[int], random: np.random.Generator
+    particles: Particles,
+    screen: Screen,
+    genes: Sequence[int],
+    resting: set[int],
+    random: np.random.Generator,
 ) -> dict[int, list[Fit]]:
     """Give each group of siblings among `genes` its best arrangement.
 
+    A group that is all `resting` stays as it is.
     Returns each gene's fit in every arrangement that was tried, scored relative to the best.
     """
     found, own, required = defaultdict(list), set(genes), particles.structure.required
     for parent in np.flatnonzero(particles.context.has_protein).tolist():
         targets = own.intersection(particles.targets[parent])
         members = [g for g in genes if g in targets and not required[g, parent]] if targets else []
-        if members:
+        if not resting.issuperset(members):
             siblings = _Siblings(particles, parent, members, random)
             for gene, fit in siblings.settle(screen, parent in own):
                 found[gene].append(fit)
