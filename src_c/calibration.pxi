@@ -59,7 +59,9 @@ cdef void accept(
     posterior.loglik[0] = point.loglik
     for f in range(free):
         p = model.free[f]
-        posterior.gradient[p] = point.information[free * WIDTH + f] + point.weights[1] * stats.noise_gradient[f]
+        posterior.gradient[p] = (
+            point.information[free * WIDTH + f] + point.weights[1] * stats.noise_gradient[f]
+        )
         point.gradient[f] = (
             sd[p] * posterior.gradient[p] - (value[p] - prior[MEAN * PARAMETERS + p]) / sd[p]
         )

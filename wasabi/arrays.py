@@ -14,3 +14,9 @@ def top_positions(values: Array, count: int) -> Indices:
     least = np.partition(values, -count)[-count] if 0 < 8 * count < len(values) else -np.inf
     (close,) = np.nonzero(values >= least)
     return np.asarray(close[np.argsort(-values[close], kind="stable")[:count]])
+
+
+def weighted_squares(weights: Array, design: Array) -> Array:
+    """design' diag(w) design, for each row w of `weights`: a regression's curvature."""
+    outer = (design[:, :, None] * design[:, None]).reshape(len(design), -1)
+    return np.asarray(weights @ outer).reshape(len(weights), *[design.shape[1]] * 2)

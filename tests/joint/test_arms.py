@@ -1,10 +1,13 @@
 """Experiments with several arms, fitted as one."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import wasabi
+from wasabi.inference.joint.shifts import fit_shifts
 from wasabi.model.network import interaction
 
 FORK = (("stimulus", "A", 10), ("stimulus", "B", 10), ("A", "C", 10), ("B", "D", -10))
@@ -189,3 +192,15 @@ def test_an_arm_that_moves_a_loop_gets_its_own_edge_into_it(toys):
     cells = pd.concat([each.assign(knockout=arm) for arm, each in arms.items()], ignore_index=True)
     result = wasabi.infer(cells.drop(columns=["time", "R"]), candidates=1, jobs=1)
     assert "A" in result.arms.direct_targets["R"].split()
+
+
+def test_shifts_supply_only_what_each_candidate_leaves_of_an_arm(toys, result):
+    particles = toys.particles(result.data, conditions=result.conditions)
+    context, samples = particles.context, particles.context.observed.samples
+    seen = context.observed.mean
+    blind = seen[:, context.sample_of[0, samples.time]]
+    hyper = replace(particles.hyper, loadings=np.eye(context.genes))
+    whole, none = fit_shifts(context, hyper, hyper.loadings, [seen, blind])
+    assert not whole.of_arms.any()
+    arm = next(n for n, each in enumerate(context.conditions) if set(each.genes) == {"A"})
+    assert none.of_arms[arm, context.observed.genes.index("C")] < -0.5

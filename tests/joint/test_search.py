@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,9 +12,11 @@ from scipy.special import expit
 import wasabi
 from wasabi.inference import joint
 from wasabi.inference.joint.draws import draw_networks
+from wasabi.inference.joint.echoes import Echoes
 from wasabi.inference.joint.parameters import Fit, RegulatorSet, pack, unpack
 from wasabi.inference.joint.posterior import bagged_probabilities, edge_posterior, pool
 from wasabi.inference.joint.settings import SETTINGS
+from wasabi.inference.joint.sweeps.gates import GateScreen
 from wasabi.inference.joint.sweeps.local import LocalSearch
 from wasabi.inference.joint.sweeps.parts import break_cycles, rounds
 from wasabi.inference.joint.sweeps.screening import Screen
@@ -36,7 +39,8 @@ def test_a_gene_leaves_a_wrong_regulator_for_the_right_one(toys, twins):
     wrong = [("C", "D", 10) if edge[1] == "D" else edge for edge in toys.twins]
     particles = toys.particles(twins, *wrong)
     screen, random = Screen(particles.context, particles.hyper), np.random.default_rng(0)
-    choice = LocalSearch(particles, screen, 3, random).search([particles.fit_of(3)], [])
+    search = LocalSearch(particles, screen, GateScreen(particles, screen), 3, random)
+    choice = search.search([particles.fit_of(3)], [])
     assert choice.ranked[0].regulators.causes == (1,)
     assert sum(fit.probability for fit in choice.ranked) == pytest.approx(1)
 
@@ -58,8 +62,39 @@ def test_siblings_move_together_to_their_regulator(toys, start):
     particles = toys.particles(cells, ("stimulus", "A", 10), *[(*pair, 10) for pair in start])
     screen, random = Screen(particles.context, particles.hyper), np.random.default_rng(0)
     for _ in range(2):
-        move_siblings(particles, screen, range(6), random)
+        move_siblings(particles, screen, range(6), set(), random)
     assert parents(particles) == {"A": ["stimulus"]} | {gene: [parent] for parent, gene in truth}
+
+
+@pytest.mark.parametrize("late", ["D", "F"])
+@pytest.mark.parametrize("sign", [1, -1], ids=["A and not", "not A or"])
+def test_screening_tells_a_gate_from_that_of_a_gene_with_the_same_course(toys, sign, late):
+    above = [*toys.twins[:4], ("C", "F", 10), ("D", "d", 10), ("F", "f", 10)]
+    network = toys.network(*above, ("A", "T", 10 * sign))
+    network.add_edge(late, "T", **interaction(-10 * sign, 10 if sign > 0 else 90, 4))
+    cells = wasabi.simulate(network, toys.times, 400)
+    particles, genes = toys.particles(cells, *above), cells.genes
+    target, context = genes.index("T"), particles.context
+    allowed = np.arange(len(context.source)) < context.genes
+    allowed[target] = False
+    gates = GateScreen(particles, Screen(context, particles.hyper))
+    best = next(gates.sets(target, allowed, {target}, np.random.default_rng(0)))
+    found = {genes[cause]: best.sign_of(cause) for cause in best.causes}
+    assert found == {"A": sign, late: -sign}
+
+
+@pytest.mark.parametrize("feedback", [0, 1], ids=["closed at the target", "closed elsewhere"])
+def test_a_loop_does_not_explain_an_arm_that_only_its_target_hears(feedback):
+    # Arm 1 perturbs cause 2, which moves both genes through gene 0.
+    z = np.array([[0.0, 6.0], [0.0, 5.0]])
+    context = SimpleNamespace(
+        genes=2, source=[0, 1, 2], moved_in=[2, 2, 0], treated_in=[0, 0, 2],
+        contrasts=SimpleNamespace(z=z),
+    )  # fmt: skip
+    fits = [fit_of(1, 1, 2, feedback=[1][feedback:]), fit_of(1, 0, feedback=[0][:feedback])]
+    echoes = Echoes(context, fits, 0, {0} if feedback else {0, 1})
+    assert [echoes.cost(causes) for causes in [(1,), (1, 2), (2,)]] == [18, 0, 0]
+    assert Echoes(context, fits, 1, {0, 1} if feedback else {1}).cost((0,)) == 0
 
 
 def test_partners_are_the_causes_and_their_targets_whatever_the_target_correlates_with(toys, twins):

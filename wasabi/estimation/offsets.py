@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wasabi.arrays import Array
+from wasabi.arrays import Array, weighted_squares
 from wasabi.estimation.samples import Samples, group_totals
 
 _ROUNDS = 3  # of fitting the samples' means and the batches' factors in turn
@@ -76,12 +76,11 @@ def _covariate_factors(values: Array, samples: Samples, known: Array, covariates
     centred = covariates.T - samples.mean(covariates.T)[:, samples.of_cell]
     centred /= np.maximum(centred.std(axis=1, keepdims=True), 1e-12)
     count = len(centred)
-    squares = (centred[:, None] * centred).reshape(count * count, -1)
     slopes, factors = np.zeros((len(values), count)), np.ones_like(values)
     for _ in range(_ROUNDS):
         expected, dispersion = _expected(values, samples, known * factors)
         gradient = (values - expected) @ centred.T / dispersion - slopes / _COVARIATE_SD**2
-        curvature = (expected @ squares.T / dispersion).reshape(-1, count, count)
+        curvature = weighted_squares(expected / dispersion, centred.T)
         curvature += np.eye(count) / _COVARIATE_SD**2
         slopes += np.linalg.solve(curvature, gradient[..., None])[..., 0]
         factors = np.exp(np.clip(slopes @ centred, -_WIDEST, _WIDEST))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wasabi.arrays import Array, Indices
+from wasabi.arrays import Array, Indices, weighted_squares
 from wasabi.data.cells import TimeCourse
 from wasabi.estimation.depth import Depth
 from wasabi.estimation.samples import group_totals
@@ -106,13 +106,11 @@ class _FactorAnalysis:
         loadings = self.loadings
         for _ in range(2):
             mean, weight = self._expected(self._modes)
-            covariance = np.linalg.inv(
-                _weighted_squares(mean * weight, loadings) + np.diag(sds**-2)
-            )
+            covariance = np.linalg.inv(weighted_squares(mean * weight, loadings) + np.diag(sds**-2))
             gradient = (self._values - mean) * weight @ loadings - self._modes / sds**2
             self._modes += (covariance @ gradient[..., None])[..., 0].clip(-1, 1)
         # The posterior is skewed, and its mean lies below its mode.
-        variances = covariance.reshape(len(mean), -1) @ _outer(loadings).T
+        variances = ((loadings @ covariance) * loadings).sum(axis=2)
         skew = covariance @ (mean * weight**2 * variances @ loadings)[..., None] / 2
         noise = np.linalg.cholesky(covariance) @ random.normal(size=skew.shape)
         return np.asarray(self._modes + (noise - skew)[..., 0])
@@ -125,7 +123,7 @@ class _FactorAnalysis:
             seen, due = (group_totals((x * weight).T, self._time).T + 0.1 for x in (values, mean))
             self._levels *= seen / due
         (mean, weight), own = self._expected(scores), scores[:, :count]
-        curvature = _weighted_squares((mean * weight).T, own) + np.eye(count) / _LOADING_SD**2
+        curvature = weighted_squares((mean * weight).T, own) + np.eye(count) / _LOADING_SD**2
         gradient = ((values - mean) * weight).T @ own
         gradient -= (self.loadings[:, :count] - prior) / _LOADING_SD**2
         step = np.linalg.solve(curvature, gradient[..., None])[..., 0]
@@ -137,12 +135,3 @@ class _FactorAnalysis:
         """Each value's mean, and that over its variance."""
         mean = self._levels[self._time] * self._known * np.exp(scores @ self.loadings.T)
         return mean, 1 / (1 + mean * self.dispersion)
-
-
-def _outer(rows: Array) -> Array:
-    return (rows[:, :, None] * rows[:, None]).reshape(len(rows), -1)
-
-
-def _weighted_squares(weights: Array, design: Array) -> Array:
-    """design' diag(w) design, for each row w of `weights`."""
-    return np.asarray(weights @ _outer(design)).reshape(len(weights), *[design.shape[1]] * 2)

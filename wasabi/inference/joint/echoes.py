@@ -52,7 +52,7 @@ class Echoes:
 
     def _above(self, gene: int) -> set[int]:
         """Its causes, theirs and so on, by feedback too; the walk ends at the target."""
-        context, queue, found = self._context, [gene], set()
+        context, queue, found = self._context, [gene], set[int]()
         for each in queue:
             fit = self._fits[each] if each < context.genes and each != self._target else None
             new = {context.source[cause] for cause in fit.regulators.causes} - found if fit else ()

@@ -92,7 +92,7 @@ class GateScreen:
         products, squares = self._screen.regress(target, courses, courses**2)
 
         # To first order, each input passes on its covariances as far as the other lets it.
-        passed, sign = filtered.sum(axis=2), np.repeat(np.float32([1, -1]), count)
+        passed, sign = filtered.sum(axis=2), np.array([1, -1], np.float32).repeat(count)
         agreement, gram = self._covariances(target, causes, responses, below)
         along = (np.tile(agreement, 2) * sign).T @ passed
         own = np.tile(gram.diagonal(axis1=1, axis2=2), 2).T @ passed**2
