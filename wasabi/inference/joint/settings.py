@@ -69,10 +69,8 @@ class Settings:
 
     # The search.
     chains: int = 4
-    """Twice as many where the scores of a single arm rest on resampling."""
+    """Twice as many where cells are out of step, or a single arm is resampled."""
     sweeps: int = 5
-    delayed_sweeps: int = 8
-    """Where cells are out of step their timing says less, and the chains take longer to mix."""
     burn_in: float = 0.4
     """The share of the sweeps that count for nothing: hubs and hidden state must first settle."""
     settled: float = 0.8

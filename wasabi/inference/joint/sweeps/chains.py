@@ -44,7 +44,7 @@ def run_chains(
 ) -> tuple[list[Chain], Hyperparameters]:
     """The chains after their last sweep, and the hyperparameters that this sweep was made under."""
     count = wanted or context.settings.chains
-    run.expect(expected_seconds(context, hyper, count))
+    run.expect(expected_seconds(context, count))
     pilot, hyper, synchronous = _pilot(context, hyper, count, run)
     hyper = learn_shared(context, hyper, [pilot], run)
     if hyper.loadings.size:
@@ -53,13 +53,13 @@ def run_chains(
         bare = replace(hyper, loadings=hyper.loadings[:, :0], pair_sd=0.0)
         _sweep_all(context, [pilot], [bare], run)
     hyper = factors_left(context, hyper, [pilot], run)
-    if not wanted and _rests_on_resampling(context, hyper):
-        count, synchronous = 2 * count, 2 * synchronous
+    if not wanted and _is_doubtful(context, hyper):
+        synchronous *= 2
+        run.expect(expected_seconds(context, len(synchronous)))
     # A first sweep's errors last, so it is made again now that the priors are roughly known.
     chains = [Chain.start(context, n, synchronous=each) for n, each in enumerate(synchronous)]
     _sweep_all(context, chains, [chain.own(hyper) for chain in chains], run)
-    while len(chains[0].rankings) < sweep_count(context, hyper):
-        run.expect(expected_seconds(context, hyper, count))
+    for _ in range(1, context.settings.sweeps):
         hyper = learn(context, hyper, chains, run)
         _sweep_all(context, chains, [chain.own(hyper) for chain in chains], run)
     return chains, chains[0].own(hyper)
@@ -104,23 +104,18 @@ def _z(gains: Array) -> float:
     return float(gains.sum() / np.sqrt(2 * len(gains) * gains.var() + 1))
 
 
-def _rests_on_resampling(context: Context, hyper: Hyperparameters) -> bool:
-    """Whether each chain sees its own bootstrap and no arm tests an edge.
+def _is_doubtful(context: Context, hyper: Hyperparameters) -> bool:
+    """Whether cells are out of step, or each chain sees its own bootstrap and no arm tests an edge.
 
     A few chains would then often agree by chance, so more of them do more than longer ones.
     """
-    return len(context.conditions) == 1 and hidden_strength(context, hyper) > 1
+    resampled = len(context.conditions) == 1 and hidden_strength(context, hyper) > 1
+    return resampled or hyper.delay > 0
 
 
-def sweep_count(context: Context, hyper: Hyperparameters) -> int:
-    """How many each chain makes."""
-    longer = hyper.delay and not _rests_on_resampling(context, hyper)
-    return context.settings.delayed_sweeps if longer else context.settings.sweeps
-
-
-def expected_seconds(context: Context, hyper: Hyperparameters, chains: int) -> float:
+def expected_seconds(context: Context, chains: int) -> float:
     """A rough CPU time for the whole fit; the pilot and the candidates take four sweeps."""
-    return sweep_seconds(context, chains * sweep_count(context, hyper) + 4)
+    return sweep_seconds(context, chains * context.settings.sweeps + 4)
 
 
 def _sweep_all(
@@ -140,7 +135,7 @@ def _sweep_all(
                 _sweep,
                 context,
                 [task for own in tasks for task in own],
-                label=f"sweep {sweep + 1} of {max(sweep_count(context, h) for h in hypers)}",
+                label=f"sweep {sweep + 1} of {context.settings.sweeps}",
                 seconds=sweep_seconds(context, len(chains)) / len(plans[0]),
                 threads=True,
             )
