@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import compress, islice
 from typing import NamedTuple
 
@@ -33,6 +34,11 @@ class Key(NamedTuple):
     drifts: bool
 
 
+@lru_cache(4096)  # A search asks for the same few over and over.
+def _key(causes: tuple[int, ...], drifts: bool) -> Key:
+    return Key(frozenset(causes), drifts)
+
+
 class RegulatorSet(NamedTuple):
     """A gene's causes.
 
@@ -53,7 +59,7 @@ class RegulatorSet(NamedTuple):
 
     @property
     def key(self) -> Key:
-        return Key(frozenset(self.causes), self.drifts)
+        return _key(self.causes, self.drifts)
 
     def sign_of(self, cause: int) -> int:
         return self.signs[self.causes.index(cause)]
