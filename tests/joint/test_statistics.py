@@ -31,6 +31,18 @@ def test_a_spike_is_found_only_beyond_the_noise(strength):
         assert abs(np.corrcoef(loadings[:, 0], direction)[0, 1]) > 0.9
 
 
+@pytest.mark.parametrize("strength", [0.0, 3.0])
+def test_few_cells_of_many_genes_show_no_factor_by_chance(strength):
+    random, genes, cells = np.random.default_rng(0), 300, 400
+    shared = random.normal(size=(cells, 1)) * (strength / genes) ** 0.5
+    excess = np.corrcoef(random.normal(size=(cells, genes)) + shared, rowvar=False) - np.eye(genes)
+    loadings, _ = spiked_factors(excess, 1 / cells)
+    assert loadings.shape[1] == (strength > 0)
+    assert (loadings**2).sum() == pytest.approx(strength, rel=0.2)
+    # Were the pairs' errors independent, as in Wigner's matrices, many would stand out.
+    assert spiked_factors(excess, 0.0)[0].shape[1] > 5
+
+
 def test_discoveries_are_scipys():
     p = np.random.default_rng(0).random((50, 4)) ** [1, 2, 4, 8]
     found = responses.discoveries(p, 0.05)

@@ -74,11 +74,13 @@ def programmes(correlation: Array, count: int) -> Array:
 def spiked_factors(excess: Array, least_noise: float) -> tuple[Array, float]:
     """Loadings (genes, factors) of a symmetric matrix, and the variance of its other entries.
 
-    The factors are the eigenvectors that stand out from Wigner's semicircle, whose edge is at
-    2 sqrt(noise genes). A spike of strength s shows as s + edge^2 / 4 s, which is undone.
+    The factors are the eigenvectors that stand out from the noise, which reaches up to
+    c + edge for c = `least_noise` genes and edge = 2 sqrt(noise genes) (Marchenko and Pastur).
+    A spike of strength s shows as s + c + edge^2 / 4 s, which is undone.
     """
     genes, count = len(excess), 0
     values, vectors = (each[..., ::-1] for each in np.linalg.eigh(excess))
+    spikes = values - least_noise * genes
 
     def noise_beside(count: int) -> float:
         loadings = vectors[:, :count] * np.sqrt(np.maximum(values[:count], 0))
@@ -88,9 +90,9 @@ def spiked_factors(excess: Array, least_noise: float) -> tuple[Array, float]:
     while True:
         # An eigenvalue is tested against the noise that would be left without it.
         bound = _EDGE_MARGIN * 2 * np.sqrt(noise_beside(count + 1) * genes)
-        if count == min(_MOST_FACTORS, genes // 3) or values[count] < bound:
+        if count == min(_MOST_FACTORS, genes // 3) or spikes[count] < bound:
             noise = noise_beside(count)
             edge = 2 * np.sqrt(noise * genes)
-            strengths = (values[:count] + np.sqrt(np.maximum(values[:count] ** 2 - edge**2, 0))) / 2
+            strengths = (spikes[:count] + np.sqrt(np.maximum(spikes[:count] ** 2 - edge**2, 0))) / 2
             return vectors[:, :count] * np.sqrt(strengths), noise
         count += 1

@@ -72,7 +72,8 @@ class Hyperparameters:
     concentration
         Of the Dirichlet prior on the regulators' shares of all edges: small where there are hubs.
     relays
-        Unmeasured regulators per measured one.
+        Unmeasured regulators per measured one. It starts high, so that they can be found, and each
+        estimate is the next one's prior, so that it fades where none is.
     further
         The share of the regulated genes that have several regulators.
     trust
@@ -105,7 +106,7 @@ class Hyperparameters:
     )
     stimulated: float = _LEAST_STIMULATED
     concentration: float = float(_CONCENTRATIONS[-1])
-    relays: float = 0.03
+    relays: float = 0.2
     further: float = 0.3
     trust: Trust = field(default_factory=Trust)
     dispersion: float = 1.5
@@ -163,7 +164,7 @@ def learn_structure(
         hyper,
         stimulated=max(_LEAST_STIMULATED, (stimulated + 1) / (regulated + 4)),
         concentration=_concentration(context, degrees),
-        relays=(sure.sum() / len(networks) + 2) / (measured + 10),
+        relays=(sure.sum() / len(networks) + 10 * hyper.relays) / (measured + 10),
         further=(several + 0.6) / (some + 2),
     )
 
