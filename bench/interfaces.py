@@ -23,6 +23,7 @@ import numpy as np
 import pandas as pd
 
 import wasabi
+from bench import troubles
 from wasabi import snapshot
 from wasabi.estimation import known_rates
 from wasabi.estimation.depth import estimate_depth
@@ -153,6 +154,43 @@ def joint(table, large):
     use_result(table, result, course.genes, {"graphml": "graphml", "h5ad": "h5ad"})
 
 
+def experiment(table, large):
+    """Uneven cells in arms: 12 genes, 2 arms and 1,800 cells; 40 genes, 5 arms and 9,000 cells"""
+    net = troubles.circuit(SEED, 40 if large else 12)
+    *done, new = net.names[: 5 if large else 2].tolist()
+    uneven, count = ("depth", "batch", "cycle", "clock"), 200 if large else 100
+
+    def sequence(path, arms, seed):
+        cells = troubles.cells_of(net, seed, uneven, arms, cells=count)
+        cells.rename(columns={"arm": "knockout"}).to_csv(path, index=False)
+
+    sequence("cells.csv", {"control": troubles.Arm()} | {g: troubles.Arm(g) for g in done}, SEED)
+    sequence("new.csv", {new: troubles.Arm(new)}, SEED + 1)
+    net.truth(uneven).iloc[::2].to_csv("prior.csv", index=False)
+    quietly, fit = {"progress": False}, "infer with an edge prior"
+    result = table.python(fit, wasabi.infer, "cells.csv", edge_prior="prior.csv", **quietly)
+    table.command(fit, "infer cells.csv --edge-prior prior.csv --out run --overwrite --quiet")
+    table.python("cells into an AnnData", result.write_to, result.data.to_anndata())
+
+    predict = partial(wasabi.predict, result, knockout=new, **quietly)
+    line = f"predict run --knockout {new} --overwrite --quiet"
+    table.python("predict from an arm", predict, condition=done[0])
+    table.command("predict from an arm", f"{line} --condition {done[0]} --out effects.csv")
+    table.python("predict with fates", lambda: predict().fates)
+    table.command("predict with fates", f"{line} --fates-out fates.csv")
+    write = partial(wasabi.write_report, path="page.html", overwrite=True)
+    table.python("predict with its page", lambda: write(predict()))
+    table.command("predict with its page", f"{line} --report page.html")
+    table.python("screen", wasabi.screen, result, target=(gene := net.names[-1]), **quietly)
+    table.command("screen", f"screen run --target {gene}")
+    table.python("suggest", wasabi.suggest, result, **quietly)
+    table.command("suggest", "suggest run")
+    table.python("report", write, result)
+    table.command("report", "report run --out page.html --overwrite")
+    table.python("reweigh with a new arm", wasabi.reweigh, result, "new.csv", **quietly)
+    table.command("reweigh with a new arm", "reweigh run new.csv --out more --overwrite --quiet")
+
+
 def snapshots(table, large):
     """Snapshot: 3 genes by 300 cells; 6 genes by 5,000 cells, with four fates"""
     examples = snapshot.examples
@@ -207,7 +245,10 @@ def use_result(table, result, genes, exports):
         table.command(step, f"export saved --out export.{ending} --overwrite")
 
 
-GROUPS = {group.__name__: group for group in (start, data, estimation, marginal, joint, snapshots)}
+GROUPS = {
+    group.__name__: group
+    for group in (start, data, estimation, marginal, joint, experiment, snapshots)
+}
 
 
 def main():
