@@ -220,6 +220,17 @@ def test_a_predictions_page_names_what_moves_and_what_it_rests_on(visit, screen)
         assert page.locator(f"{section} figure svg").is_visible()
 
 
+def test_a_predictions_headline_is_as_sure_as_the_networks_are(visit, screen):
+    def headline(*networks):
+        result = replace(screen, candidates=list(networks))
+        return visit(wasabi.predict(result, knockout="G3", cells=200)).inner_text(".answer")
+
+    without = screen.best.copy()
+    without.remove_edges_from(screen.best.out_edges("G3"))
+    assert "would follow" in headline(screen.best, screen.best.copy())
+    assert "might follow" in headline(screen.best, without)
+
+
 def test_awkward_names_stay_text_in_a_prediction(visit, result, awkward):
     page = visit(wasabi.predict(result, knockout=[awkward[0]], cells=50))
     assert awkward[0] in page.inner_text("h1") and page.locator("script").count() == 1

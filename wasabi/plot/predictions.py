@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from wasabi.arrays import Array
 from wasabi.checks.predicted import real_means, real_shares
@@ -61,6 +61,7 @@ def fates(
     figure, every = _compared(prediction, table, shown, real_shares(prediction), ax)
     for axes in every:
         axes.set(ylabel="share of cells", ylim=(0, min(1.02, max(0.1, axes.get_ylim()[1]))))
+        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5]))  # whole percentages
         axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
     return figure
 

@@ -152,7 +152,8 @@ def _hidden_state(result: TimeCourseResult) -> Iterator[Finding]:
         yield Finding(
             None,
             f"The best network needs {amount(len(relays), 'regulator')} that you did not measure.",
-            f"The largest lies between {relays[name]['source']} and "
+            f"{'The largest' if len(relays) > 1 else 'It'} lies between "
+            f"{relays[name]['source']} and "
             f"{', '.join(targets[name][:_NAMED])}. Look there for a factor to add to your panel.",
         )
     nodes = result.best.nodes

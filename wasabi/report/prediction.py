@@ -34,6 +34,7 @@ def values(prediction: Prediction) -> dict[str, Any]:
         "figures": {name: inline(getattr(plot, name)(prediction), name) for name in names},
         "findings": list(_findings(prediction, others)),
         "others": others["gene"].tolist(),
+        "agreed": others["gene"][agreement(others) == AGREE].tolist(),
         "genes": _records(largest),
         "fates": _records(fates),
         "clock": time_label(result),
@@ -63,8 +64,8 @@ def _findings(prediction: Prediction, others: pd.DataFrame) -> Iterator[Finding]
         weak = len(others) - sure - split
         yield Finding(
             bool(sure >= MOST * len(others)),
-            f"All candidate networks agree on {sure:,} of the {amount(len(others), 'other gene')} "
-            "that would move.",
+            f"The candidate networks agree on {f'{sure:,}' if sure else 'none'} of the "
+            f"{amount(len(others), 'other gene')} that may move.",
             f"For {weak:,}, some show no effect. " * bool(weak)
             + f"For {split:,}, some show the opposite. " * bool(split)
             + "Measuring those would tell the networks apart." * bool(weak or split),
