@@ -26,8 +26,9 @@ cdef inline void apply_hill(
             power[c] = (x * x) * (x * x)
     else:
         for c in range(BLOCK):
-            x = gamma * fast_log(greater(protein[c] * scale, <float>1e-20))
-            power[c] = fast_exp(lesser(greater(x, <float>-37), <float>37))
+            power[c] = gamma * fast_log(greater(protein[c] * scale, <float>1e-20))
+        for c in range(BLOCK):
+            power[c] = fast_exp(lesser(greater(power[c], <float>-37), <float>37))
     for c in range(BLOCK):
         free = <float>1 / (<float>1 + power[c])
         on[c] *= (<float>1 + strength * power[c]) * free

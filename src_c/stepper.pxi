@@ -83,12 +83,19 @@ cdef inline void step_bursty(
     floats mrna, const float* protein, floats next_protein,
 ) noexcept nogil:
     """The limit of a large koff, with the exact mean and variance of what the bursts leave."""
-    cdef float kon, odds, made, per_kon = <float>1 / greater(gene.kon_max, <float>1e-12)
+    cdef float per_kon = <float>1 / greater(gene.kon_max, <float>1e-12), made
+    cdef float[BLOCK] kon
+    cdef float[BLOCK] odds
+    cdef float[BLOCK] draws
     cdef int c
+    # Short loops let the processor overlap their long chains of dependent operations.
     for c in range(BLOCK):
-        kon = greater(rate(gene.kon_min, gene.kon_max, on[c]), <float>1e-12)
-        odds = kon * step.burst_odds / size_share(kon * per_kon, gene.small_bursts)
-        made = kon * burst_yield(odds, uniform(key, first_cell + c))
+        kon[c] = greater(rate(gene.kon_min, gene.kon_max, on[c]), <float>1e-12)
+        odds[c] = kon[c] * step.burst_odds / size_share(kon[c] * per_kon, gene.small_bursts)
+    for c in range(BLOCK):
+        draws[c] = uniform(key, first_cell + c)
+    for c in range(BLOCK):
+        made = kon[c] * burst_yield(odds[c], draws[c])
         mrna[c] = step.mrna_kept * mrna[c] + step.mrna_made * made + step.mrna_added
         # The new mRNA puts the protein half a step ahead, where the next kon should be read.
         next_protein[c] = step.protein_kept * protein[c] + step.protein_made * mrna[c]

@@ -66,6 +66,7 @@ def test_a_delay_is_found_with_each_cells_own_time(toys):
     assert between_genes(result).score.max() < 0.9
     found = result.cells.own_time[names].to_numpy()
     assert np.corrcoef(found[times == 14], own[times == 14])[0, 1] > 0.5
+    assert len(wasabi.infer(cells, candidates=1, jobs=1).best.graph["chains"]) == 8
 
 
 def test_a_latency_that_all_cells_share_is_found_and_simulated(toys):

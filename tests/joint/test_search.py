@@ -13,6 +13,7 @@ import wasabi
 from wasabi.inference import joint
 from wasabi.inference.joint.draws import draw_networks
 from wasabi.inference.joint.echoes import Echoes
+from wasabi.inference.joint.hyperpriors import learn_structure
 from wasabi.inference.joint.parameters import Fit, RegulatorSet, pack, unpack
 from wasabi.inference.joint.posterior import bagged_probabilities, edge_posterior, pool
 from wasabi.inference.joint.settings import SETTINGS
@@ -172,6 +173,16 @@ def test_a_divided_search_finds_the_network_whatever_the_workers(toys, twins, mo
     one, two = (wasabi.infer(twins, candidates=1, jobs=jobs) for jobs in (1, 2))
     assert one.edges.equals(two.edges)
     assert toys.called(one) == {(a, b, "+" if theta > 0 else "-") for a, b, theta in toys.twins}
+
+
+@pytest.mark.parametrize("relayed", [False, True])
+def test_unmeasured_regulators_stay_likely_only_while_one_is_in_use(toys, twins, relayed):
+    particles = toys.particles(twins)
+    context, hyper = particles.context, particles.hyper
+    network = [fit_of(1, context.stimulus), *[fit_of(1, context.first_relay * relayed)] * 4]
+    for _ in range(30):
+        hyper = learn_structure(hyper, context, [network])
+    assert hyper.relays > 0.5 if relayed else hyper.relays < 0.02
 
 
 def test_packed_fits_come_back():

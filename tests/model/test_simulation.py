@@ -28,6 +28,20 @@ def test_cells_are_counts_and_independent_between_times(circuit):
     assert np.corrcoef(simulator.measured(circuit, Condition(), 2000, 1)[0])[0, 1] > 0.8
 
 
+def test_genes_that_a_knock_out_cannot_move_are_simulated_once(circuit, monkeypatch):
+    circuit.remove_edge("C", "A")
+    times, conditions = np.array([10.0, 30.0]), [Condition(), Condition(knockdown={"B": 0.0})]
+    apart = [Simulator([circuit], [c], times).measured(circuit, c, 50, 1) for c in conditions]
+    together = Simulator([circuit], conditions, times)
+    for condition, expected in zip(conditions, apart, strict=True):
+        assert np.array_equal(together.measured(circuit, condition, 50, 1), expected)
+    assert not np.array_equal(*apart)
+    monkeypatch.delattr("wasabi.model.simulator.Stepper")
+    assert np.array_equal(
+        together.measured(circuit, conditions[1], 50, 1, genes=["A"]), apart[0][:1]
+    )
+
+
 def test_the_seed_decides_and_global_state_is_untouched(circuit):
     before = np.random.get_state()[1].copy()  # noqa: NPY002
     first, again, other = (wasabi.simulate(circuit, [5], 50, seed=s).values for s in (1, 1, 2))

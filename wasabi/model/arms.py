@@ -40,6 +40,10 @@ class Arm:
     def rewires(self) -> bool:
         return bool(self.condition.forced or self.effects)
 
+    def rewired(self, network: nx.DiGraph) -> set[str]:
+        """The network's genes on which it acts directly."""
+        return {*self.condition.forced, *self.effects}.intersection(network)
+
     def applied_to(self, network: nx.DiGraph) -> nx.DiGraph:
         """The network of the perturbed cells."""
         untranslated = {} if self.mrna is None else self.condition.knockdown

@@ -25,6 +25,7 @@ Phases = dict[float, nx.DiGraph]
 """{time: the network from then on}, starting at `BEFORE`."""
 
 _CHUNK = 200_000_000  # gene-cell-steps between returns to Python, where Ctrl-C is noticed
+_KEPT_BYTES = 2**28
 _SETTLING = 6.0  # lifetimes of the slowest protein
 _SETTLING_STEPS = 1000
 _SETTLING_CELLS = 256
@@ -53,6 +54,8 @@ class Simulator:
         marks = [*marks, *(time for each in acting for time in (each.start, *each.stimulus))]
         self._marks = [*times, *(time for time in marks if BEFORE < time < times[-1])]
         self._drawn: dict[object, HiddenState] = {}
+        self._unmoved: dict[object, dict[str, Floats]] = {}  # each gene's mRNA in a baseline
+        self._compares, self._room = len(conditions) > 1, _KEPT_BYTES
 
     def measured(
         self,
@@ -71,10 +74,6 @@ class Simulator:
         the same distribution, for the price of the last time alone.
         """
         genes = genes_of(network) if genes is None else genes
-        simulated = [*genes, *sorted(linked(network.pred, genes) - {STIMULUS, *genes})]
-        part = network if 2 * len(simulated) > len(network) else part_above(network, genes)
-        relays = {name for *_, name in network.in_edges(simulated, data="relay") if name}
-        simulated += sorted(relays)
         hidden = self._hidden(network, cells, seed, independent)
         stimulus = self._stimulus(condition.stimulus)
         clock = Clock.through(self._marks, dt=self._step, burn_in=self._burn_in, stimulus=stimulus)
@@ -82,7 +81,11 @@ class Simulator:
         cohorts = [[stop] for stop in stops] if independent else [stops]
         delays = [None] * len(stops) if hidden.delays is None else hidden.delays
 
-        def mrna_under(arms: list[Arm]) -> Floats:
+        def simulate(arms: list[Arm], genes: Sequence[str]) -> Floats:
+            simulated = [*genes, *sorted(linked(network.pred, genes) - {STIMULUS, *genes})]
+            part = network if 2 * len(simulated) > len(network) else part_above(network, genes)
+            relays = {name for *_, name in network.in_edges(simulated, data="relay") if name}
+            simulated += sorted(relays)
             phases = _phases({BEFORE: part, **(changes or {})}, arms)
             phases = {time: with_relays(graph) for time, graph in phases.items()}
             if any(arm.rewires and arm.condition.start == BEFORE for arm in arms):
@@ -95,6 +98,20 @@ class Simulator:
             }
             paths = [_run(steppers, own, cells, k, delays[k]) for k, own in enumerate(cohorts)]
             return np.concatenate([path[: len(genes)] for path in paths], axis=1)
+
+        def mrna_under(arms: list[Arm]) -> Floats:
+            if changes or not self._compares:
+                return simulate(arms, genes)
+            # A shift of the factors reaches every gene, but the network only those downstream.
+            moved = linked(network.succ, arms[-1].rewired(network))
+            key = hidden, condition.arm if arms[1:] else None, *stimulus.items()
+            kept = self._unmoved.setdefault(key, {})
+            new = [gene for gene in genes if gene in moved or gene not in kept]
+            rows = dict(zip(new, simulate(arms, new) if new else (), strict=True))
+            if not moved and (size := sum(row.nbytes for row in rows.values())) <= self._room:
+                kept |= rows
+                self._room -= size
+            return np.array([rows[gene] if gene in rows else kept[gene] for gene in genes])
 
         first, *others = arms = arms_under(network, condition)
         mrna = mrna_under(arms)

@@ -90,7 +90,7 @@ class Responses:
 def reached(network: nx.DiGraph, perturbation: Condition, baseline: Condition) -> set[str]:
     """The genes that a perturbation can move from their baseline."""
     added = arms_under(network, perturbation)[-1]
-    sources = {*added.condition.forced, *added.effects}.intersection(network)
+    sources = added.rewired(network)
     if perturbation.stimulus != baseline.stimulus:
         sources.update(network.succ.get(STIMULUS, ()))
         sources.update(nx.get_node_attributes(network, "drift"))

@@ -110,7 +110,8 @@ class _FactorAnalysis:
             gradient = (self._values - mean) * weight @ loadings - self._modes / sds**2
             self._modes += (covariance @ gradient[..., None])[..., 0].clip(-1, 1)
         # The posterior is skewed, and its mean lies below its mode.
-        variances = ((loadings @ covariance) * loadings).sum(axis=2)
+        pairs = loadings[:, :, None] * loadings[:, None]
+        variances = np.tensordot(covariance, pairs, ((1, 2), (1, 2)))
         skew = covariance @ (mean * weight**2 * variances @ loadings)[..., None] / 2
         noise = np.linalg.cholesky(covariance) @ random.normal(size=skew.shape)
         return np.asarray(self._modes + (noise - skew)[..., 0])
