@@ -243,15 +243,15 @@ def test_hidden_state_is_named_with_its_genes(visit, screen):
     network.graph["populations"] = [
         {"name": "other", "share": 0.1, "mean": other, "dispersion": dict.fromkeys(other, 0.5)}
     ]
-    network.graph["factors"] = {"times": [0.0], "scores": [[[-1.0], [1.0]]]}
+    network.graph["factors"] = {"times": [0.0], "scores": [[[-1.0, 0.0], [1.0, 0.0]]]}
     for gene in screen.data.genes:
-        network.nodes[gene]["loadings"] = [0.9 if gene == "G4" else 0.1]
+        network.nodes[gene]["loadings"] = [0.9 if gene == "G4" else 0.1, 0.3]
     relay = {"source": "G2", "node": dict(network.nodes["G3"]), "edge": dict(network["G2"]["G3"])}
     network.graph["relays"], network["G2"]["G3"]["relay"] = {"relay1": relay}, "relay1"
     text = visit(replace(screen, candidates=[network] * 2)).inner_text("#belief")
     assert "7 h late" in text and "10% of the cells" in text and "high in G5" in text
     assert "between G2 and G3" in text
-    assert "led by G4" in text and "<code>" not in text
+    assert "1 group of genes" in text and "led by G4" in text and "<code>" not in text
     assert "led by" not in visit(screen).inner_text("#belief")
 
 

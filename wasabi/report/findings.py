@@ -158,7 +158,10 @@ def _hidden_state(result: TimeCourseResult) -> Iterator[Finding]:
         )
     nodes = result.best.nodes
     loadings = pd.DataFrame({g: nodes[g]["loadings"] for g in nodes if "loadings" in nodes[g]})
-    if graph.get("factors") and len(loadings):
+    # Along some factors only perturbations move cells, and none has a score.
+    scores = np.vstack(graph["factors"]["scores"]) if graph.get("factors") else np.zeros(0)
+    if scores.any() and len(loadings):
+        loadings = loadings[scores.any(axis=0)]
         groups = (", ".join(row.abs().nlargest(_NAMED).index) for _, row in loadings.iterrows())
         yield Finding(
             None,
