@@ -25,7 +25,7 @@ Phases = dict[float, nx.DiGraph]
 """{time: the network from then on}, starting at `BEFORE`."""
 
 _CHUNK = 200_000_000  # gene-cell-steps between returns to Python, where Ctrl-C is noticed
-_KEPT_BYTES = 2**28
+_KEPT_BYTES = 2**28  # of baselines' mRNA; beyond it, genes are simulated again
 _SETTLING = 6.0  # lifetimes of the slowest protein
 _SETTLING_STEPS = 1000
 _SETTLING_CELLS = 256
