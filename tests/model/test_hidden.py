@@ -6,8 +6,9 @@ from scipy import integrate, stats
 
 import wasabi
 from wasabi import InputError, predict
-from wasabi.model.condition import Condition
+from wasabi.model.condition import BEFORE, Condition
 from wasabi.model.network import interaction, new_network
+from wasabi.model.simulator import Simulator
 
 CELLS = 8000
 LOW, HIGH = 1.0, 100.0
@@ -209,3 +210,12 @@ def test_a_relay_is_a_gene_that_is_not_measured(chain, source, keywords):
     assert found.equals(plain.query("gene != 'A'").reset_index(drop=True))
     cut = predict(relayed, remove_edge=(source, "B"), times=[20]).effects.set_index("gene")
     assert cut.loc["B", "perturbed"] < 2 * LOW < HIGH / 2 < cut.loc["B", "baseline"]
+
+
+def test_a_gene_settles_alike_whichever_others_are_simulated(chain):
+    chain.nodes["C"]["d1"] = 0.05
+    chain.graph["burn_in"] = 1.0
+    condition = Condition(overexpress={"A": 0.5}, start=BEFORE)
+    simulator = Simulator([chain], [condition], np.array([0.0, 2.0]))
+    alone, among = (simulator.measured(chain, condition, 64, 0, genes=g) for g in ("A", "AC"))
+    np.testing.assert_array_equal(alone[0], among[0])

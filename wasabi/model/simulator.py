@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from itertools import pairwise
 
 import networkx as nx
@@ -44,7 +45,8 @@ class Simulator:
         times: Array,
         marks: Iterable[float] = (),
     ) -> None:
-        self._times, self._timed = times, networks[0].graph.get("timed", True)
+        self._networks, self._times = networks, times
+        self._timed = networks[0].graph.get("timed", True)
         if not self._timed and times.any():
             raise InputError("These cells were read at one unknown time: leave out --times.")
         acting = [arm.condition for each in conditions for arm in arms_under(networks[0], each)]
@@ -89,7 +91,9 @@ class Simulator:
             phases = _phases({BEFORE: part, **(changes or {})}, arms)
             phases = {time: with_relays(graph) for time, graph in phases.items()}
             if any(arm.rewires and arm.condition.start == BEFORE for arm in arms):
-                _settle(phases[BEFORE], with_relays(part), simulated, stimulus, seed)
+                before = {BEFORE: stimulus.get(BEFORE, 0)}
+                rest = Clock.through([0.0], dt=self._step, burn_in=self._settling, stimulus=before)
+                _settle(phases[BEFORE], with_relays(part), simulated, rest, seed)
             steppers = {
                 int(clock.index(time)): Stepper(
                     graph, clock, seed, simulated, delays[0] is not None
@@ -148,6 +152,13 @@ class Simulator:
             timed=self._timed,
         )
 
+    @cached_property
+    def _settling(self) -> float:
+        """The time to come to rest: one for all, so that no gene depends on which are simulated."""
+        nodes = (with_relays(network).nodes(data="d1") for network in self._networks)
+        slowest = min(rate_at(d1, 0.0).item() for each in nodes for _, d1 in each if d1 is not None)
+        return float(_SETTLING / max(slowest, _SETTLING / (_SETTLING_STEPS * self._step)))
+
     def _hidden(self, network: nx.DiGraph, cells: int, seed: int, independent: bool) -> HiddenState:
         """The same under every condition, and so drawn once."""
         if (key := (network, cells, seed, independent)) not in self._drawn:
@@ -192,16 +203,12 @@ def _phases(networks: Phases, arms: list[Arm]) -> Phases:
 
 
 def _settle(
-    changed: nx.DiGraph, network: nx.DiGraph, genes: list[str], stimulus: Schedule, seed: int
+    changed: nx.DiGraph, network: nx.DiGraph, genes: list[str], clock: Clock, seed: int
 ) -> None:
     """Move each gene's starting molecules by as much as the change moves their resting level.
 
     A longer burn-in would not do: a fitted network need not be at rest when its burn-in ends.
     """
-    step = network_step(changed)
-    slowest = min(rate_at(changed.nodes[gene]["d1"], 0.0).item() for gene in genes)
-    span = _SETTLING / max(slowest, _SETTLING / (_SETTLING_STEPS * step))
-    clock = Clock.through([0.0], dt=step, burn_in=span, stimulus={BEFORE: stimulus.get(BEFORE, 0)})
     rests = []
     for graph in (network, changed):
         stepper = Stepper(graph, clock, seed, genes)
