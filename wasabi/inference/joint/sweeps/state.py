@@ -12,7 +12,7 @@ from wasabi.inference.joint.hyperpriors import Hyperparameters
 from wasabi.inference.joint.parameters import Fit, Packed, pack
 from wasabi.model.streams import stream_key
 
-_SECONDS_PER_GENE = 0.005  # for 256 particles
+_SECONDS_PER_GENE = 0.009  # for 256 particles
 _ORDER_NOISE = 0.3  # standard errors of the means
 
 
