@@ -204,3 +204,19 @@ def test_shifts_supply_only_what_each_candidate_leaves_of_an_arm(toys, result):
     assert not whole.of_arms.any()
     arm = next(n for n, each in enumerate(context.conditions) if set(each.genes) == {"A"})
     assert none.of_arms[arm, context.observed.genes.index("C")] < -0.5
+
+
+def test_every_candidate_shows_the_arms_that_reach_a_loop_in_a_screen(toys):
+    """A needs three unmeasured genes, and its targets could pass for its causes."""
+    below = [("A", gene, 10) for gene in "BCDE"]
+    network = toys.network(*(("stimulus", gene, 10) for gene in "PQR"), ("P", "A", 10), *below)
+    for gene, theta in (("Q", 8), ("R", 8), ("B", 3)):
+        network.add_edge(gene, "A", **interaction(theta, 90, 4))
+    network.nodes["A"]["beta_on"] *= 2e-4
+    cells = experiment(network, "knockout", knockouts(*"PQRAB"), [90], [90], cells=400)
+    result = fit(cells.drop(columns=["time", *"PQR"]), chains=2, candidates=6)
+    assert {("A", gene, "+") for gene in "BCDE"} <= toys.called(result)
+    for arm, seen in cells.groupby("knockout").C.mean().items():
+        for candidate in result.candidates:
+            made = wasabi.simulate(candidate, [0], 400, condition=arm).to_frame()
+            assert made.C.mean() == pytest.approx(seen, abs=10), arm

@@ -6,10 +6,11 @@ own fitted response, so they fit that with no outside cause, until the network i
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.parameters import Fit
+from wasabi.model.network import linked
 
 
 class Echoes:
@@ -39,6 +40,20 @@ class Echoes:
             return 0.0
         z = self._context.contrasts.z[self._target].tolist()
         return float(sum(each**2 for arm, each in enumerate(z) if arms >> arm & 1)) / 2
+
+    def between(self, causes: Iterable[int]) -> set[int]:
+        """The genes on the ways from the target to these causes, which are among them."""
+        context, target = self._context, self._target
+        if not context.moved_in[target]:
+            return set()
+        sources = {context.source[cause] for cause in causes} - {target}
+        above = sources.union(*map(self._above, sources)) - {target}
+        targets: dict[int, list[int]] = {}
+        for gene in above:
+            fit = self._fits[gene] if gene < context.genes else None
+            for cause in fit.regulators.causes if fit else ():
+                targets.setdefault(context.source[cause], []).append(gene)
+        return linked(dict.fromkeys([target, *above], ()) | targets, [target]) - {target}
 
     def _trace(self, source: int) -> tuple[int, int]:
         """The arms in which a regulator may echo the target, and those which reach it otherwise."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
@@ -261,11 +262,12 @@ class Particles:
             structure.cost(target, each, gene_costs, below) + echo
             for each, echo in zip(sets, undriven, strict=True)
         ]
-        found = at.calibrate(
-            self._dynamics, self._statistics, target, np.array(partners, np.int32),
-            self.hidden_covariance(target, partners), causes, values, priors, np.array(costs),
-            margin, steps,
-        )  # fmt: skip
+        with self._open_loops(target, echoes, {c for each in sets for c in each.causes}):
+            found = at.calibrate(
+                self._dynamics, self._statistics, target, np.array(partners, np.int32),
+                self.hidden_covariance(target, partners), causes, values, priors, np.array(costs),
+                margin, steps,
+            )  # fmt: skip
         thetas, fits = edge_rows(values)[..., at.THETA].tolist(), []
         for each, value, theta, cost, echo, evidence, loglik, mean, variance in zip(
             sets, values, thetas, costs, undriven, np.fmax(found["evidence"], -1e300).tolist(),
@@ -294,6 +296,34 @@ class Particles:
             theirs = loadings[partners]
             covariance += (theirs * self._loading_variances[target]) @ theirs.T
         return covariance
+
+    @contextmanager
+    def _open_loops(self, target: int, echoes: Echoes, causes: set[int]) -> Iterator[None]:
+        """Give the causes the paths that they would have if no arm moved the target.
+
+        Otherwise they would hold the target's response, and fit it with nothing to start it. With
+        a stimulus the first arm is not at rest, and there only `Echoes.cost` applies.
+        """
+        context = self.context
+        if context.stimulated or not (between := echoes.between(causes)):
+            yield
+            return
+        genes = [g for g in causal_order(context, self.fits, sorted(between)) if g in between]
+        rows = [target, *genes, *(context.first_relay + gene for gene in (target, *genes))]
+        rows = [r for r in rows if r < context.genes or r in self._simulated_relays]
+        closed, relays = self._paths[rows], self._simulated_relays.copy()
+        arm = context.arm_of_particle[:: at.BLOCK].tolist()
+        moved = np.flatnonzero([context.moved_in[target] >> a & 1 for a in arm])
+        for gene in (target, *genes):
+            self._paths[gene, moved] = self._paths[gene, moved % arm.count(0)]
+            self._simulated_relays.discard(context.first_relay + gene)
+        for gene in genes:
+            self._perturb(gene)
+        for gene in genes:
+            self._simulate(gene, self.fit_of(gene).regulators)
+        self._simulate_relays(causes)
+        yield
+        self._paths[rows], self._simulated_relays = closed, relays
 
     def _follow(self, gene: int, regulators: RegulatorSet, *, keep: bool) -> tuple[Floats, Floats]:
         self._simulate_relays(regulators.causes)

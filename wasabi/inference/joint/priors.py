@@ -18,6 +18,8 @@ from wasabi.model.network import STIMULUS_LEVEL
 
 _STRONGEST = 18.0  # theta; the simulator bounds it at 20
 _LEEWAY = 0.7  # by which one gene's log decay may exceed the limit on the shared one
+# Three prior sds. The correction for particle noise grows with its square, and would run away.
+_MOST_COUPLING = 0.3
 
 
 class Proteins(NamedTuple):
@@ -158,7 +160,7 @@ class ParameterPriors:
             at.D0: (*shared["d0"], slowest, line.fastest("d0") + _LEEWAY),
             at.SIZE: (*shared["size"], -RESIZING, RESIZING),
             at.SMALL_BURSTS: (*shared["small_bursts"], -RESIZING, RESIZING),
-            at.COUPLING: (*shared["coupling"], -20, 20),
+            at.COUPLING: (*shared["coupling"], -20, _MOST_COUPLING),
         }
         for index, columns in rows.items():
             priors[..., index] = np.column_stack(np.broadcast_arrays(*columns))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from wasabi._kernels import likelihood as at
-from wasabi.arrays import Mask
+from wasabi.arrays import Mask, top_positions
 from wasabi.inference.joint.echoes import Echoes
 from wasabi.inference.joint.likelihood import Particles
 from wasabi.inference.joint.parameters import Fit, Key, RegulatorSet, edge_rows
@@ -16,6 +16,7 @@ from wasabi.inference.joint.sweeps.gates import GateScreen
 from wasabi.inference.joint.sweeps.screening import Screen
 
 _STRONG = 10.0  # nats that screening expects, beyond which a calibration starts afresh
+_DIRECT = 5  # arms whose causes are tried together
 _LOOPS = 2  # new ones, that are followed to the descendants
 
 
@@ -110,7 +111,21 @@ class Proposals:
         stimulated = self.with_cause(base, context.stimulus, self._direction)
         early = stimulated if stimulated and self.responds_early else base
         drifts = not base.causes and len(context.timeline.knots) > 0
-        return [*sets, stimulated, base, early._replace(drifts=drifts)]
+        return [*sets, stimulated, base, early._replace(drifts=drifts), self._direct(base)]
+
+    def _direct(self, base: RegulatorSet) -> RegulatorSet:
+        """With the cause of every arm that moves the target, strongest first.
+
+        Student's tail leaves little to gain from explaining one such arm while others misfit.
+        """
+        context, z = self._context, self._context.contrasts.z[self._target]
+        moving = np.flatnonzero(np.abs(z) > self._settings.sure_z)
+        for arm in moving[top_positions(np.abs(z[moving]), _DIRECT)].tolist():
+            for cause in np.flatnonzero(self._open).tolist():
+                if context.treated_in[cause] >> arm & 1:
+                    lowered = cause < context.genes and context.conditions[arm].knockdown
+                    base = self.with_cause(base, cause, -z[arm] if lowered else z[arm]) or base
+        return base._replace(value=RegulatorSet().value)
 
     def neighbours(self, base: RegulatorSet, thorough: bool) -> list[RegulatorSet | None]:
         """The sets with one cause less, or one more."""
