@@ -107,7 +107,7 @@ class Settings:
     trial_unresponsive: float = 0.1
     """The share of cells that never respond which is weighed against none."""
     trial_relays: float = 0.03
-    """Unmeasured regulators per measured one while a delay is weighed, which more would mimic."""
+    """Unmeasured regulators per measured one in the pilot, where more would mimic a delay."""
     trial_delay: float = 0.15
     """The mean delay that is weighed against none, as a share of twice the mean sampling time."""
 

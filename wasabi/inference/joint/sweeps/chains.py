@@ -83,10 +83,9 @@ def _pilot(
         for delay in (0.0, settings.trial_delay)
     ][: None if context.stimulated else 1]
     pilots = [Chain.start(context, 0, synchronous=False) for _ in trials]
-    if not context.stimulated:
-        _sweep_all(context, pilots, trials, run)
-        return pilots[0], hyper, [False] * count
     _sweep_all(context, pilots, [replace(t, relays=settings.trial_relays) for t in trials], run)
+    if not context.stimulated:
+        return pilots[0], hyper, [False] * count
     scores = np.array([[fits[0].score for fits in each.rankings[0]] for each in pilots])
     totals = scores.sum(axis=1)
     earned = _z(scores[2 + totals[2:].argmax()] - scores[totals[:2].argmax()]) > 1

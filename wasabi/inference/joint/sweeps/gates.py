@@ -36,7 +36,10 @@ class GateScreen:
         impulses = np.eye(len(line.points))
         # The filters are linear, so each is a matrix; most genes share theirs.
         rates = context.for_causes(np.stack([line.protein_gain, screen.d1], axis=1))
-        rates, self._kind = np.unique(rates, axis=0, return_inverse=True)
+        kinds: dict[bytes, int] = {}
+        alike = [kinds.setdefault(row.tobytes(), cause) for cause, row in enumerate(rates)]
+        firsts, self._kind = np.unique(alike, return_inverse=True)
+        rates = rates[firsts]
         proteins = line.relax(impulses * rates[:, :1], rates[:, 1:])
         self._translation = proteins.transpose(0, 2, 1).astype(np.float32)
         self._decay = line.relax(impulses, screen.d0).T[line.time_of_point >= 0].astype(np.float32)
