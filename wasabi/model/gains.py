@@ -46,8 +46,10 @@ def fit_gains(networks: Sequence[nx.DiGraph], data: TimeCourse, seed: int) -> No
             network.graph["depth_sd"] = max(spread**2 - excess, 0.0) ** 0.5
         simulated = _simulated(some, data, seed)
     unit = np.maximum(_UNIT * data.values.mean(axis=0), 1.0 if data.counted else 1e-12)[:, None]
-    found, error = np.transpose([_level(sample / unit) for sample in observed], (1, 2, 0))
-    expected, own_error = _level(simulated / unit[:, None])
+    (found, error), (expected, own_error) = (
+        np.transpose([_level(sample / unit) for sample in samples], (1, 2, 0))
+        for samples in (observed, simulated.swapaxes(0, 1))
+    )
     floor = _FLOOR * np.maximum(found, expected).max(axis=1, keepdims=True) + 1e-12
     gaps = np.log((found + floor) / (expected + floor))
     logs = _shrunk(gaps, (error + own_error) / ((found + expected) / 2 + floor) ** 2)

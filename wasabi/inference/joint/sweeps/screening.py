@@ -77,7 +77,7 @@ class Screen:
         power = (level / _THRESHOLDS) ** 3
         responses = line.relax(np.concatenate([power / (1 + power), level], axis=1), d0)
         responses = responses[..., line.time_of_point >= 0][..., samples.arm, samples.time]
-        self._responses = np.ascontiguousarray(responses.T).reshape(len(samples), -1)
+        self._responses = np.ascontiguousarray(responses.T, np.float32).reshape(len(samples), -1)
         self._squares = self._responses**2
         self._alone: dict[int, Gains] = {}
         self._libraries = np.eye(len(samples.batches))[samples.library] * (
