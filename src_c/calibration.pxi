@@ -43,19 +43,20 @@ cdef void accept(
     Posterior posterior,
 ) noexcept nogil:
     """The gradient and Gauss-Newton curvature of the point that was evaluated last."""
-    cdef Py_ssize_t width = row_width(model), per_sample = CLASSES + stats.partners, r
+    cdef Py_ssize_t width = row_width(model), per_sample = CLASSES + stats.partners, s, r
     cdef int free = model.dynamic + STATIC, f, j, p
     cdef const double* sd = prior + SD * PARAMETERS
     cdef const float* row
     cdef float weight
     cdef float[2] roots = [<float>sqrt(point.weights[0]), <float>sqrt(point.weights[1])]
     fill(point.information, 0, (free + 1) * WIDTH)
-    for r in range(stats.cells.shape[0] * per_sample):
-        row, weight = stats.rows + r * width, roots[r % per_sample >= CLASSES]
-        posterior.residuals[r] = weight * row[free]
-        for f in range(free + 1):
-            add_row(point.information + f * WIDTH, row, weight * weight * row[f],
-                    f // LANES * LANES + LANES)
+    for s in range(stats.cells.shape[0]):
+        for r in range(row_count(stats, s)):
+            row, weight = class_rows(stats, s, width) + r * width, roots[r >= CLASSES]
+            posterior.residuals[s * per_sample + r] = weight * row[free]
+            for f in range(free + 1):
+                add_row(point.information + f * WIDTH, row, weight * weight * row[f],
+                        f // LANES * LANES + LANES)
     posterior.loglik[0] = point.loglik
     for f in range(free):
         p = model.free[f]

@@ -5,7 +5,7 @@ docs/joint-method.md has the formulas.
 """
 
 from libc.math cimport fabs, log, sqrt, sqrtf
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from bursts cimport burst_yield, size_share
@@ -64,6 +64,7 @@ cdef struct Model:  # one target and one set of causes
     int target, edges
     int dynamic  # how many free parameters move the mean; the static ones follow them
     const int32_t* causes
+    const uint8_t* reached  # by arm, whether it changes what the target hears
     int[PARAMETERS] free
 
 include "vectors.pxi"
@@ -125,14 +126,16 @@ def record_signals(
 
 def calibrate(
     Dynamics dynamics, Statistics statistics, int target, const int32_t[::1] partners,
-    const double[:, ::1] hidden, const int32_t[:, ::1] causes, double[:, ::1] values,
-    const double[:, :, ::1] priors, const double[::1] costs, double margin, int steps,
+    const double[:, ::1] hidden, const int32_t[:, ::1] causes, const uint8_t[:, ::1] reached,
+    double[:, ::1] values, const double[:, :, ::1] priors, const double[::1] costs, double margin,
+    int steps,
 ):
     """Move each row of `values` to its posterior mode, in at most `steps` steps.
 
     `hidden` is the prior covariance of what hidden causes add to the target's correlations with
-    its `partners`. A search ends early once its log evidence, less its `costs`, cannot come within
-    `margin` of an earlier model's.
+    its `partners`, and `reached` (models, arms) is 0 where the causes are as in the first arm. A
+    search ends early once its log evidence, less its `costs`, cannot come within `margin` of an
+    earlier model's.
 
     Returns each model's log evidence, log-likelihood, posterior means and variances, gradient of
     the log-likelihood, and whitened residuals (samples, classes + partners).
@@ -142,7 +145,7 @@ def calibrate(
     result = {
         "evidence": np.empty(models), "loglik": np.empty(models),
         "mean": np.zeros((models, PARAMETERS)), "variance": np.zeros((models, PARAMETERS)),
-        "gradient": np.zeros((models, PARAMETERS)), "residuals": np.empty(shape, np.float32),
+        "gradient": np.zeros((models, PARAMETERS)), "residuals": np.zeros(shape, np.float32),
     }
     cdef double[::1] evidence = result["evidence"], loglik = result["loglik"]
     cdef double[:, ::1] mean = result["mean"], variance = result["variance"]
@@ -154,6 +157,7 @@ def calibrate(
         select_partners(statistics, target, partners, hidden)
         for m in range(models):
             model = new_model(target, &causes[m, 0], &priors[m, SD, 0])
+            model.reached = &reached[m, 0]
             evidence[m] = find_mode(
                 dynamics, statistics, &model, &values[m, 0], &priors[m, 0, 0],
                 best - margin + costs[m], steps,

@@ -13,7 +13,8 @@ cdef struct Partners:  # what one sample says of the target's correlations
 cdef class Statistics:
     """The observed statistics, and the room to compare a gene with them.
 
-    Arrays are by gene, then sample, then class, as far as they have such axes.
+    Arrays are by gene, then sample, then class, as far as they have such axes. Correlations are
+    compared only in the samples of the `correlated` arms.
     """
 
     cdef const float[:, :, ::1] counts, class_scores, sample_error, library_error, shape_error
@@ -24,6 +25,8 @@ cdef class Statistics:
     cdef float[:, :, ::1] signals
     cdef const int32_t[:, ::1] sample_of
     cdef const int32_t[::1] first_cell, cells, library, first_particle, arm, time
+    cdef const int32_t[::1] compared  # those samples
+    cdef const uint8_t[::1] correlated
     cdef const double[::1] freedom
     cdef double dispersion, inflation, tail, persistence, particle_noise
     cdef double pair_excess
@@ -39,6 +42,7 @@ cdef class Statistics:
     cdef float* mean
     cdef float* slopes
     cdef float* work
+    cdef float* untouched  # by time, the moments of the particles that no arm has changed
     cdef Py_ssize_t libraries
     cdef list owners
 
@@ -46,9 +50,10 @@ cdef class Statistics:
         self, *, counts, class_scores, sample_error, library_error, curves, resizing, half_level,
         scores, exposure, signals, sample_of, first_cell, cells, library, first_particle, arm, time,
         shape_error, common_error, skew, spread, freedom, dispersion, inflation, tail, persistence,
-        particle_noise, pair_excess,
+        particle_noise, pair_excess, correlated,
     ):
-        self.pair_excess = pair_excess
+        self.pair_excess, self.correlated = pair_excess, correlated
+        self.compared = np.flatnonzero(correlated[arm]).astype(np.int32)
         self.counts, self.class_scores, self.curves = counts, class_scores, curves
         self.sample_error, self.library_error = sample_error, library_error
         self.shape_error, self.common_error, self.inflation = shape_error, common_error, inflation
@@ -66,6 +71,7 @@ cdef class Statistics:
         self.mean = aligned_zeros(self.owners, times * particles)
         self.slopes = aligned_zeros(self.owners, times * PARAMETERS * particles)
         self.work = aligned_zeros(self.owners, 8 * particles + TERMS * WIDTH)
+        self.untouched = aligned_zeros(self.owners, times * TERMS * WIDTH)
 
 
 cdef inline float* signal(Statistics stats, int gene, Py_ssize_t s) noexcept nogil:
@@ -135,7 +141,7 @@ cdef void select_partners(
     cdef float[PARTNERS * PARTNERS] gram
     cdef int count = partners.shape[0], compared = 0, i, j
     cdef double weight
-    cdef Py_ssize_t s
+    cdef Py_ssize_t s, c
     cdef float* effects
     cdef float* rows
     stats.partners = count
@@ -145,7 +151,8 @@ cdef void select_partners(
             root[i * PARTNERS + j] = stats.persistence * hidden[i, j]
     cholesky(root, count, PARTNERS)
     fill(gram, 0, PARTNERS * PARTNERS)
-    for s in range(stats.cells.shape[0]):
+    for c in range(stats.compared.shape[0]):
+        s = stats.compared[c]
         observe_partners(stats, target, s, hidden, root)
         for i in range(count):
             effects = stats.samples[s].effects + i * PARTNERS
@@ -167,7 +174,8 @@ cdef void select_partners(
         for i in range(count):
             stats.correction[i * PARTNERS + j] = column[i]
 
-    for s in range(stats.cells.shape[0]):
+    for c in range(stats.compared.shape[0]):
+        s = stats.compared[c]
         rows = correlation_rows(stats, s, LANES)
         fill(rows, 0, count * LANES)
         for i in range(count):
@@ -198,6 +206,10 @@ cdef inline float* correlation_rows(
     return class_rows(stats, s, width) + CLASSES * width
 
 
+cdef inline int row_count(Statistics stats, Py_ssize_t s) noexcept nogil:
+    return CLASSES + stats.partners * stats.correlated[stats.arm[s]]
+
+
 cdef double chi_squared(
     Statistics stats, int first, int last, int column, Py_ssize_t width
 ) noexcept nogil:
@@ -205,7 +217,7 @@ cdef double chi_squared(
     cdef double total = 0, residual
     cdef Py_ssize_t s, row
     for s in range(stats.cells.shape[0]):
-        for row in range(first, last):
+        for row in range(first, min(last, row_count(stats, s))):
             residual = class_rows(stats, s, width)[row * width + column]
             total += residual * residual
     return total
@@ -213,12 +225,13 @@ cdef double chi_squared(
 
 cdef inline void whiten_correlations(Statistics stats, Py_ssize_t width) noexcept nogil:
     cdef int count = stats.partners, i, j
-    cdef Py_ssize_t s
+    cdef Py_ssize_t s, c
     cdef float* rows
     cdef float* shared = stats.totals + PARTNERS * width
     cdef const float* effects
     fill(stats.totals, 0, 2 * PARTNERS * width)
-    for s in range(stats.cells.shape[0]):
+    for c in range(stats.compared.shape[0]):
+        s = stats.compared[c]
         rows, effects = correlation_rows(stats, s, width), stats.samples[s].effects
         whiten(stats.samples[s].error, count, rows, width, width)
         for i in range(count):
@@ -229,7 +242,8 @@ cdef inline void whiten_correlations(Statistics stats, Py_ssize_t width) noexcep
         for j in range(count):
             add_row(shared + i * width, stats.totals + j * width,
                     stats.correction[i * PARTNERS + j], width)
-    for s in range(stats.cells.shape[0]):
+    for c in range(stats.compared.shape[0]):
+        s = stats.compared[c]
         rows, effects = correlation_rows(stats, s, width), stats.samples[s].effects
         for i in range(count):
             for j in range(i + 1):
@@ -377,34 +391,19 @@ cdef inline void differentiate(
         row[dynamic + f] = scale * dot(weights, score + (2 + f) * n, n)
 
 
-cdef double compare_sample(
-    Statistics stats, const Model* model, const double* value, Py_ssize_t s, Py_ssize_t n,
-    Py_ssize_t width,
+cdef void take_moments(
+    Statistics stats, const Model* model, Py_ssize_t t, Py_ssize_t n, Py_ssize_t width,
+    float* moments,
 ) noexcept nogil:
-    """Fill one sample's rows; returns the part of their chi-squared that is particle noise."""
-    cdef int dynamic = model.dynamic, free = dynamic + STATIC, b, f, j, k
-    cdef const float* slopes = stats.slopes + stats.time[s] * dynamic * n
-    cdef const float* partner
+    """A row for each power of x, its mean and derivatives. Leaves x and `by_mean` in `work`."""
+    cdef int dynamic = model.dynamic, free = dynamic + STATIC, f, j, k
+    cdef const float* slopes = stats.slopes + t * dynamic * n
     cdef float* x = stats.work
     cdef float* by_mean = x + n
     cdef float* power = by_mean + n
-    cdef float* score = power + n  # and its three derivatives
-    cdef float* weighted = score + 4 * n
-    cdef float* moments = weighted + n  # a row for each power of x
-    cdef float* rows = class_rows(stats, s, width)
-    cdef float* row
-    cdef float[3 * TERMS] terms
-    cdef float[3 * TERMS] score_terms
-    cdef float cells = 0, share = <float>1 / n, level, slope, seen, variance, correlation
-    cdef float[WIDTH] spread
-    cdef const float* scores = &stats.class_scores[model.target, s, 0]
-    fill(rows, 0, (CLASSES + stats.partners) * width)
-    for b in range(CLASSES):
-        cells += stats.counts[model.target, s, b]
-    if cells == 0:
-        return 0
-
-    compress(stats.mean + stats.time[s] * n, stats.half_level[model.target], x, by_mean, n)
+    cdef float* weighted = power + n
+    cdef float share = <float>1 / n
+    compress(stats.mean + t * n, stats.half_level[model.target], x, by_mean, n)
     fill(moments, 0, TERMS * width)
     fill(power, 1, n)
     moments[free] = 1
@@ -415,6 +414,33 @@ cdef double compare_sample(
         moments[j * width + free] = share * dot(power, x, n)
         for k in range(n):
             power[k] *= x[k]
+
+
+cdef double compare_sample(
+    Statistics stats, const Model* model, const double* value, Py_ssize_t s, Py_ssize_t n,
+    Py_ssize_t width, float* moments,
+) noexcept nogil:
+    """Fill one sample's rows; returns the part of their chi-squared that is particle noise."""
+    cdef int dynamic = model.dynamic, free = dynamic + STATIC, b, j, k
+    cdef const float* slopes = stats.slopes + stats.time[s] * dynamic * n
+    cdef const float* partner
+    cdef float* x = stats.work
+    cdef float* by_mean = x + n
+    cdef float* score = by_mean + n  # and its three derivatives
+    cdef float* rows = class_rows(stats, s, width)
+    cdef float* row
+    cdef float[3 * TERMS] terms
+    cdef float[3 * TERMS] score_terms
+    cdef float cells = 0, share = <float>1 / n, level, slope, seen, variance, correlation
+    cdef float[WIDTH] spread
+    cdef float[WIDTH] by_noise
+    cdef const float* scores = &stats.class_scores[model.target, s, 0]
+    fill(rows, 0, row_count(stats, s) * width)
+    for b in range(CLASSES):
+        cells += stats.counts[model.target, s, b]
+    if cells == 0:
+        return 0
+
     fill(score_terms, 0, 3 * TERMS)
     for b in range(CLASSES):
         row = rows + b * width
@@ -434,6 +460,8 @@ cdef double compare_sample(
     for b in range(CLASSES):
         add_row(spread, rows + b * width, (scores[b] - level) * (scores[b] - level), width)
         deviance_row(rows + b * width, free, stats.counts[model.target, s, b], cells, width)
+    if not stats.correlated[stats.arm[s]]:
+        return 0
     variance = max(spread[free], 0) + 0.02
     share *= sqrt((seen + 0.02) / variance) if seen > 0 else 0
     share *= fast_exp(<float>value[COUPLING])
@@ -449,11 +477,51 @@ cdef double compare_sample(
 
     share *= share * n * stats.samples[s].noise
     level = share * dot(score, score, n)
-    differentiate(moments, score, score, slopes, dynamic, share, n)
-    blend(stats.noise_gradient, 1, moments, 1, free)
+    differentiate(by_noise, score, score, slopes, dynamic, share, n)
+    blend(stats.noise_gradient, 1, by_noise, 1, free - 1)
     blend(stats.noise_gradient, 1, spread, -level / (2 * variance), free)
     stats.noise_gradient[free - 1] += level
     return level
+
+
+cdef double compare_arms(
+    Dynamics dynamics, Statistics stats, const Model* model, const double* value, Py_ssize_t width
+) noexcept nogil:
+    """Fill all rows; returns the part of their chi-squared that is particle noise.
+
+    An arm that reaches no cause needs particles of its own only for its correlations.
+    """
+    cdef Py_ssize_t arm, block, first, n, t, s, size = TERMS * width, shared = 0
+    cdef float* moments
+    cdef double noise = 0
+    fill(stats.untouched, 0, stats.sample_of.shape[1] * size)
+    for arm in range(stats.sample_of.shape[0]):
+        if not (model.reached[arm] or stats.correlated[arm]):
+            shared += 1
+            continue
+        first = dynamics.first_block[arm]
+        n = (dynamics.first_block[arm + 1] - first) * BLOCK
+        for block in range(n // BLOCK):
+            follow_block(
+                dynamics, model, value, arm, first + block,
+                Readout(stats.mean + block * BLOCK, stats.slopes + block * BLOCK, NULL, n), False,
+            )
+        for t in range(stats.sample_of.shape[1]):
+            s, moments = stats.sample_of[arm, t], stats.work + 8 * n
+            if s >= 0:
+                take_moments(stats, model, t, n, width, moments)
+                noise += compare_sample(stats, model, value, s, n, width, moments)
+                add_row(stats.untouched + t * size, moments, n * (not model.reached[arm]), size)
+    for t in range(stats.sample_of.shape[1] * (shared > 0)):
+        moments = stats.untouched + t * size
+        n = <Py_ssize_t>moments[model.dynamic + STATIC]
+        for s in range(size):
+            moments[s] /= max(n, 1)
+        for arm in range(stats.sample_of.shape[0]):
+            s = stats.sample_of[arm, t]
+            if s >= 0 and not (model.reached[arm] or stats.correlated[arm]):
+                compare_sample(stats, model, value, s, BLOCK, width, moments)
+    return noise
 
 
 cdef double compare(
@@ -465,22 +533,11 @@ cdef double compare(
     The residuals have Student's tails, so a gene that no model fits gives less evidence for any.
     `weights` gets those of the classes' rows, and of the correlations'.
     """
-    cdef Py_ssize_t arm, block, first, n, t
     cdef int free = model.dynamic + STATIC
-    cdef double noise = 0, misfit, squares, freedom = stats.tail + stats.freedom[model.target]
+    cdef double noise, misfit, squares, freedom = stats.tail + stats.freedom[model.target]
     prepare_steps(dynamics, model, value)
     fill(stats.noise_gradient, 0, free)
-    for arm in range(stats.sample_of.shape[0]):
-        first = dynamics.first_block[arm]
-        n = (dynamics.first_block[arm + 1] - first) * BLOCK
-        for block in range(n // BLOCK):
-            follow_block(
-                dynamics, model, value, arm, first + block,
-                Readout(stats.mean + block * BLOCK, stats.slopes + block * BLOCK, NULL, n), False,
-            )
-        for t in range(stats.sample_of.shape[1]):
-            if stats.sample_of[arm, t] >= 0:
-                noise += compare_sample(stats, model, value, stats.sample_of[arm, t], n, width)
+    noise = compare_arms(dynamics, stats, model, value, width)
     whiten_classes(stats, model.target, width)
     whiten_correlations(stats, width)
     misfit = stats.tail * stats.dispersion + chi_squared(stats, 0, CLASSES, free, width)

@@ -25,6 +25,7 @@ def calibrate(
     partners: _Integers,
     hidden: _Doubles,
     causes: _Integers,
+    reached: NDArray[np.uint8],
     values: _Doubles,
     priors: _Doubles,
     costs: _Doubles,

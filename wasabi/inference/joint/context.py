@@ -142,15 +142,20 @@ class Context:
         return found
 
     @cached_property
-    def treated_in(self) -> list[int]:
-        """For each cause, the arms that act on it directly, as the bits of a number."""
+    def treats(self) -> Mask:
+        """Whether an arm acts directly on a cause (causes, arms); the first's stimulus does not."""
         first = self.conditions[0].stimulus
         table = np.zeros((len(self.source), len(self.conditions)), bool)
         table[self.stimulus] = [condition.stimulus != first for condition in self.conditions]
         table[self.stimulus + 1 : self.first_relay] = self.acts[1:]
         for gene, perturbations in self.perturbations.items():
             table[gene, [each.arm for each in perturbations]] = True
-        return _bits(table)
+        return table
+
+    @cached_property
+    def treated_in(self) -> list[int]:
+        """For each cause, those arms as the bits of a number."""
+        return _bits(self.treats)
 
     @cached_property
     def moved_in(self) -> list[int]:

@@ -9,9 +9,10 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wasabi._kernels import likelihood as at
-from wasabi.arrays import Array, Floats, top_positions
+from wasabi.arrays import Array, Floats, Mask, top_positions
 from wasabi.inference.joint.context import STIMULUS_RELAYS, Context
 from wasabi.inference.joint.echoes import Echoes
 from wasabi.inference.joint.hyperpriors import Hyperparameters
@@ -80,6 +81,8 @@ class Particles:
         self._alike: dict[int, list[int]] = {}  # by the hidden factors that they share
         self._costs: dict[int, Array] = {}  # until an edge changes
         self._inputs = _by_block(self.inputs.values)
+        self._reached = context.treats.copy()  # by cause, the arms that its paths differ in
+        self._reached[: context.genes] = True
         self.signals = np.zeros((context.genes, len(line.times), len(arm)), np.float32)
         rates = [line.d0 * line.steps, line.d0[:, :1] / line.d0, line.d1 * line.steps]
         keys = [stream_key(context.seed, stream, gene) for gene in observed.genes]
@@ -102,12 +105,13 @@ class Particles:
         )
         d0 = [0 if fit is None else fit.regulators.value[at.D0] for fit in fits]
         self._statistics, self.log_determinants = kernel_statistics(
-            context, hyper, line.d0[:, 0] * np.exp(d0), self.signals, sweep
+            context, hyper, line.d0[:, 0] * np.exp(d0), self.signals, stream, sweep
         )
         given = {gene: fit for gene, fit in enumerate(fits) if fit is not None}
         if not line.knots.size:
             # A loop that began at a screen's observed levels could stay there, with no cause.
             self._paths[list(given)] = means[list(given), :1]
+            self._reached[list(given)] = context.treats[list(given)]
         for gene in context.perturbations:
             self._perturb(gene)
         for gene, fit in given.items():
@@ -265,8 +269,8 @@ class Particles:
         with self._open_loops(target, echoes, {c for each in sets for c in each.causes}):
             found = at.calibrate(
                 self._dynamics, self._statistics, target, np.array(partners, np.int32),
-                self.hidden_covariance(target, partners), causes, values, priors, np.array(costs),
-                margin, steps,
+                self.hidden_covariance(target, partners), causes,
+                self._reaching(causes).view(np.uint8), values, priors, np.array(costs), margin, steps,
             )  # fmt: skip
         thetas, fits = edge_rows(values)[..., at.THETA].tolist(), []
         for each, value, theta, cost, echo, evidence, loglik, mean, variance in zip(
@@ -328,7 +332,15 @@ class Particles:
     def _follow(self, gene: int, regulators: RegulatorSet, *, keep: bool) -> tuple[Floats, Floats]:
         self._simulate_relays(regulators.causes)
         (causes,) = padded([regulators.causes])
+        if keep:
+            self._reached[gene] = self._reaching(causes) | self.context.treats[gene]
         return at.follow(self._dynamics, gene, causes, regulators.value.astype(float), keep)
+
+    def _reaching(self, causes: NDArray[np.int32]) -> Mask:
+        """The arms (..., arms) that change any of the `padded` causes, or the stimulus."""
+        stimulus = self.context.stimulus
+        reached = self._reached[np.where(causes < 0, stimulus, causes)]
+        return np.asarray(reached.any(axis=-2) | self._reached[stimulus])
 
     def _simulate(self, gene: int, regulators: RegulatorSet) -> Floats:
         drawn = self._follow(gene, regulators, keep=True)[1]

@@ -7,12 +7,13 @@ import math
 import numpy as np
 
 from wasabi._kernels import likelihood as at
-from wasabi.arrays import Array, Floats
+from wasabi.arrays import Array, Floats, Mask
 from wasabi.estimation.resampling import bootstrap_weights
 from wasabi.estimation.samples import group_totals
 from wasabi.inference.joint.classes import HALF_LEVEL, NARROWING
 from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.hyperpriors import Hyperparameters
+from wasabi.model.streams import stream_key
 
 
 def hidden_strength(context: Context, hyper: Hyperparameters) -> float:
@@ -26,6 +27,7 @@ def kernel_statistics(
     hyper: Hyperparameters,
     d0: Array,
     signals: Floats,
+    stream: object,
     sweep: tuple[int, int] | None,
 ) -> tuple[at.Statistics, Array]:
     """The kernel's view of the cells, and the libraries' log-determinant (genes,).
@@ -65,6 +67,7 @@ def kernel_statistics(
     common = observed.usable * np.sqrt((1 - repeats**-0.5) / arms)
     statistics = at.Statistics(
         common_error=common.astype(np.float32, order="C"),
+        correlated=_correlated_arms(context, stream).view(np.uint8),
         counts=observed.counts,
         class_scores=observed.class_scores,
         sample_error=own.astype(np.float32),
@@ -94,6 +97,19 @@ def kernel_statistics(
         particle_noise=settings.particle_noise,
     )
     return statistics, np.log1p(squares).sum(axis=1)
+
+
+def _correlated_arms(context: Context, stream: object) -> Mask:
+    """The arms whose correlations are compared: in a large screen, others for each `stream`.
+
+    The rest may share the particles of these, which needs a control that was read at their times.
+    """
+    settings, sampled = context.settings, context.sample_of >= 0
+    random = np.random.default_rng(stream_key(context.seed, "correlated arms", stream))
+    order = np.r_[0, 1 + random.permutation(len(sampled) - 1)]
+    correlated = (sampled & ~sampled[0]).any(axis=1) | context.treats[:, 0].any()
+    correlated[order] |= np.diff(context.first_particle)[order].cumsum() <= settings.most_correlated
+    return np.asarray(correlated)
 
 
 def _whitening(squares: Array) -> Array:
