@@ -216,7 +216,30 @@ def test_every_candidate_shows_the_arms_that_reach_a_loop_in_a_screen(toys):
     cells = experiment(network, "knockout", knockouts(*"PQRAB"), [90], [90], cells=400)
     result = fit(cells.drop(columns=["time", *"PQR"]), chains=2, candidates=6)
     assert {("A", gene, "+") for gene in "BCDE"} <= toys.called(result)
-    for arm, seen in cells.groupby("knockout").C.mean().items():
-        for candidate in result.candidates:
-            made = wasabi.simulate(candidate, [0], 400, condition=arm).to_frame()
-            assert made.C.mean() == pytest.approx(seen, abs=10), arm
+    seen = cells.groupby("knockout").C.mean()
+    made = pd.DataFrame(
+        {arm: wasabi.simulate(n, [0], 400, condition=arm).to_frame().C.mean() for arm in seen.index}
+        for n in result.candidates
+    )
+    for arm in "PQR":
+        shares = ((1 - made[arm] / made.control) / (1 - seen[arm] / seen.control)).to_numpy()
+        assert shares == pytest.approx(1, abs=0.75), arm
+        assert shares.mean() == pytest.approx(1, abs=0.2), arm
+
+
+def test_arms_that_reach_no_cause_may_share_their_particles(toys, result):
+    def misfit(most_correlated):
+        particles = toys.particles(
+            result.data, *FORK, conditions=result.conditions, most_correlated=most_correlated
+        )
+        gene = result.data.genes.index("C")
+        own = particles.fit_of(gene).regulators
+        found = particles.calibrate(gene, [own], {gene: 1}, list(own.causes), steps=0)
+        squares = (found.residuals[0] ** 2).T
+        arm = np.array(list(result.conditions))[particles.context.observed.samples.arm]
+        return (pd.Series(x.sum(axis=0)).groupby(arm).sum() for x in np.split(squares, [-1]))
+
+    (classes, correlations), (shared, left) = misfit(10_000), misfit(256)
+    assert correlations["B"] > 0 == left["B"] < left["control"]
+    # With the control's particles, the arms without A would misfit by hundreds.
+    assert shared.to_numpy() == pytest.approx(classes.to_numpy(), abs=5)

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from wasabi._kernels import likelihood as at
 from wasabi.arrays import Array
 from wasabi.inference.joint.context import Context
+from wasabi.inference.joint.echoes import Echoes
 from wasabi.inference.joint.hyperpriors import Hyperparameters, Normal, combine
-from wasabi.inference.joint.likelihood import Particles, causal_order
+from wasabi.inference.joint.likelihood import Calibration, Particles, causal_order
 from wasabi.inference.joint.parameters import Fit, Packed, RegulatorSet, edge_rows, pack, unpack
 from wasabi.inference.joint.priors import ParameterPriors, Proteins
 from wasabi.inference.joint.sweeps.state import sweep_seconds
@@ -19,6 +22,7 @@ from wasabi.model.streams import stream_key
 from wasabi.parallel.run import Run
 
 _PARTNERS = 4  # enough to hold the lifetimes, with the regulators given
+_CLOSING_STEPS, _DAMPING = 4, 0.4
 
 
 class Candidate(NamedTuple):
@@ -33,7 +37,7 @@ class Candidate(NamedTuple):
     means: Array
 
 
-class _Calibration(NamedTuple):
+class _Task(NamedTuple):
     number: int
     hyper: Hyperparameters
     proteins: Proteins
@@ -54,7 +58,7 @@ def calibrate_candidates(
         random = np.random.default_rng(stream_key(context.seed, "proteins", number))
         d1, start = means + bool(number) * sds * random.normal(size=sds.shape)
         proteins = priors.within_limits(Proteins(d1, start))
-        tasks.append(_Calibration(number, hyper, proteins, pack([fits]), order))
+        tasks.append(_Task(number, hyper, proteins, pack([fits]), order))
     seconds = len(tasks) * calibration_seconds(context)
     found = run.map(_calibrate, context, tasks, label="calibrating", seconds=seconds, threads=True)
     candidates = []
@@ -93,28 +97,73 @@ def _proteins(
     return means, sds
 
 
-def _calibrate(context: Context, task: _Calibration) -> Packed:
-    (fits,), stream = unpack(task.fits), ("candidate", task.number)
-    particles = Particles(context, task.hyper, fits, stream, task.proteins)
-    if task.number:
-        particles.priors.randomise(np.random.default_rng(stream_key(context.seed, stream)))
-    knots = len(context.timeline.knots)
-    for _ in range(2 if any(fit.feedback for fit in fits) else 1):
-        for gene in causal_order(context, fits, task.order):
-            regulators, below = particles.fit_of(gene).regulators, particles.downstream(gene)
-            partners = particles.partners(gene, below, regulators.causes)[:_PARTNERS]
-            plain = particles.calibrate(gene, [regulators], below, partners)
-            (fit,), needed = plain.fits, context.settings.kept_drift_gain * knots
-            if (
-                knots
-                and not regulators.drifts
-                and particles.excess(gene, *plain.residuals) > needed
-            ):
-                drifting = fit.regulators._replace(drifts=True)
-                (freer,) = particles.calibrate(gene, [drifting], below, partners).fits
-                fit = freer if freer.loglik - fit.loglik > needed else fit
-            particles.place(gene, fit._replace(feedback=fits[gene].feedback))
+def _calibrate(context: Context, task: _Task) -> Packed:
+    (fits,) = unpack(task.fits)
+    particles, order = _particles(context, task, fits), causal_order(context, fits, task.order)
+    for gene in order:
+        _refit(particles, gene)
+    if any(fit.feedback for fit in fits):
+        opened = [
+            gene
+            for gene in order
+            if particles.opens_loops
+            and Echoes(context, fits, gene, ()).between(fits[gene].regulators.causes)
+        ]
+        if opened:
+            particles = _close_loops(particles, task, opened)
+        for gene in order:
+            if gene not in opened:
+                _refit(particles, gene)
     fits, means = [particles.fit_of(gene) for gene in range(context.genes)], context.observed.mean
     if len(context.conditions) > 1:
         means = np.array([particles.sample_means(g, fit.regulators) for g, fit in enumerate(fits)])
     return pack([fits]) | {"means": means}
+
+
+def _particles(context: Context, task: _Task, fits: Sequence[Fit | None]) -> Particles:
+    stream = "candidate", task.number
+    particles = Particles(context, task.hyper, fits, stream, task.proteins)
+    if task.number:
+        particles.priors.randomise(np.random.default_rng(stream_key(context.seed, stream)))
+    return particles
+
+
+def _calibrated(
+    particles: Particles, gene: int, regulators: RegulatorSet, **options: Any
+) -> Calibration:
+    below = particles.downstream(gene)
+    partners = particles.partners(gene, below, regulators.causes, _PARTNERS)
+    return particles.calibrate(gene, [regulators], below, partners, **options)
+
+
+def _refit(particles: Particles, gene: int) -> None:
+    """Place the gene with new parameters, and with a drift if it needs one."""
+    before, context = particles.fit_of(gene), particles.context
+    plain = _calibrated(particles, gene, before.regulators)
+    (fit,), needed = plain.fits, context.settings.kept_drift_gain * len(context.timeline.knots)
+    if needed and not fit.regulators.drifts and particles.excess(gene, *plain.residuals) > needed:
+        (freer,) = _calibrated(particles, gene, fit.regulators._replace(drifts=True)).fits
+        fit = freer if freer.loglik - fit.loglik > needed else fit
+    particles.place(gene, fit._replace(feedback=before.feedback))
+
+
+def _close_loops(particles: Particles, task: _Task, genes: list[int]) -> Particles:
+    """Take back what feedback adds to responses that were fitted without it.
+
+    A full step could leave a loop nothing to start it, so steps are short, and each is judged by
+    simulating the network from rest.
+    """
+    fits, best = list(particles.fits), -math.inf
+    for _ in range(_CLOSING_STEPS):
+        closed, loglik = _particles(particles.context, task, fits), 0.0
+        closed.opens_loops = False
+        for gene in genes:
+            fit, own = closed.fit_of(gene), closed.fit_of(gene).regulators
+            loglik += _calibrated(closed, gene, own, steps=0).fits[0].loglik
+            aim = _calibrated(closed, gene, own).fits[0].regulators.value
+            value = own.value + _DAMPING * (aim - own.value)
+            fits[gene] = fit._replace(regulators=own._replace(value=value))
+        if loglik < best:
+            break
+        particles, best = closed, loglik
+    return particles

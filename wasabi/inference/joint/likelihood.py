@@ -45,6 +45,8 @@ class Particles:
 
     Attributes
     ----------
+    opens_loops
+        Whether a gene is calibrated without its own echo, which needs a first arm that is at rest.
     targets
         For each cause, {target: sign} of its edges that are not feedback.
     degrees : (causes,)
@@ -62,7 +64,7 @@ class Particles:
         proteins: Proteins | None = None,
         sweep: tuple[int, int] | None = None,
     ) -> None:
-        self.context, self.hyper = context, hyper
+        self.context, self.hyper, self.opens_loops = context, hyper, not context.stimulated
         self.priors = ParameterPriors(context, hyper, proteins)
         self.structure = StructurePrior(context, hyper)
         # A factor may move a gene as much as it moves a typical one, or as it seems to.
@@ -270,7 +272,8 @@ class Particles:
             found = at.calibrate(
                 self._dynamics, self._statistics, target, np.array(partners, np.int32),
                 self.hidden_covariance(target, partners), causes,
-                self._reaching(causes).view(np.uint8), values, priors, np.array(costs), margin, steps,
+                self._reaching(causes).view(np.uint8), values, priors, np.array(costs), margin,
+                steps,
             )  # fmt: skip
         thetas, fits = edge_rows(values)[..., at.THETA].tolist(), []
         for each, value, theta, cost, echo, evidence, loglik, mean, variance in zip(
@@ -305,11 +308,10 @@ class Particles:
     def _open_loops(self, target: int, echoes: Echoes, causes: set[int]) -> Iterator[None]:
         """Give the causes the paths that they would have if no arm moved the target.
 
-        Otherwise they would hold the target's response, and fit it with nothing to start it. With
-        a stimulus the first arm is not at rest, and there only `Echoes.cost` applies.
+        Otherwise they would hold the target's response, and fit it with nothing to start it.
         """
         context = self.context
-        if context.stimulated or not (between := echoes.between(causes)):
+        if not (self.opens_loops and (between := echoes.between(causes))):
             yield
             return
         genes = [g for g in causal_order(context, self.fits, sorted(between)) if g in between]

@@ -109,6 +109,7 @@ def _correlated_arms(context: Context, stream: object) -> Mask:
     order = np.r_[0, 1 + random.permutation(len(sampled) - 1)]
     correlated = (sampled & ~sampled[0]).any(axis=1) | context.treats[:, 0].any()
     correlated[order] |= np.diff(context.first_particle)[order].cumsum() <= settings.most_correlated
+    correlated[0] = True
     return np.asarray(correlated)
 
 

@@ -20,7 +20,7 @@ from wasabi.model.network import Rate, rate_at
 _SCREEN_D0 = 0.2  # per hour; cells that are read at one time tell only ratios of rates
 _LIFETIMES_PER_GAP = {"d0": 6.0, "d1": 1.5}
 _STEPS = 20
-_BURN_IN_STEPS, _BURN_IN_LIFETIMES = 4, 2.0
+_BURN_IN, _SCREEN_BURN_IN = np.linspace(2, 0, 5), np.geomspace(7, 1, 9) - 1  # protein lifetimes
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,9 +112,9 @@ def timeline(
     sampled = [_scaled(time, unit) for time in times.tolist()]
     changing = [_scaled(time, unit) for time in changes(conditions) if time < times[-1]]
     first, span = _scaled(origin, unit), sampled[-1] - _scaled(origin, unit)
-    # A screen has only its steady state, which then needs the finer steps.
-    burn_in = _BURN_IN_STEPS if span else 2 * _BURN_IN_STEPS
-    points = [*np.linspace(first - _BURN_IN_LIFETIMES / d1, first, burn_in + 1)]
+    # A screen has only its steady state, which loops are slow to reach; its last steps are finest.
+    lifetimes = _BURN_IN if span else _SCREEN_BURN_IN
+    points = [*(first - lifetimes / d1)]
     fewest = 2 if len(sampled) <= _STEPS // 2 + 1 else 1
     for stop in sorted({*sampled, *changing}):
         if stop > first:
@@ -134,7 +134,7 @@ def timeline(
         unit,
         np.array(points),
         time_of_point,
-        burn_in,
+        len(lifetimes) - 1,
         later[picks] if later.size else later,
         rates(known.d0, d0),
         rates(known.d1, d1),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wasabi.arrays import Array, Mask, top_positions
+from wasabi.arrays import Array, Floats, Mask, top_positions
 from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.hyperpriors import Hyperparameters
 
@@ -94,7 +94,7 @@ class Screen:
         return self._alone[target]
 
     def regress(
-        self, target: int, courses: Array, squared: Array, expected: Array | None = None
+        self, target: int, courses: Floats, squared: Floats, expected: Array | None = None
     ) -> tuple[Array, Array]:
         """The weighted products of `courses` (samples, any) with the means, and with themselves.
 
