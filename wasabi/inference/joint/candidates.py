@@ -14,8 +14,9 @@ from wasabi.arrays import Array
 from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.echoes import Echoes
 from wasabi.inference.joint.hyperpriors import Hyperparameters, Normal, combine
-from wasabi.inference.joint.likelihood import Calibration, Particles, causal_order
+from wasabi.inference.joint.likelihood import Calibration, Particles
 from wasabi.inference.joint.parameters import Fit, Packed, RegulatorSet, edge_rows, pack, unpack
+from wasabi.inference.joint.paths import causal_order
 from wasabi.inference.joint.priors import ParameterPriors, Proteins
 from wasabi.inference.joint.sweeps.state import sweep_seconds
 from wasabi.model.streams import stream_key

@@ -11,7 +11,7 @@ class Settings:
     particles_per_cell: float = 1.0
     """Particles per cell of a sample. With fewer, their noise would rival that of the cells."""
     most_correlated: int = 1536
-    """Particles in the arms whose correlations a sweep compares; more would add little but time."""
+    """Particles in the arms whose correlations a sweep compares; more add little but time."""
     factor_partners: int = 2
     """Partners that share the target's hidden factors, so that those can compete with a gene."""
     particle_noise: float = 0.2

@@ -12,8 +12,9 @@ from wasabi.arrays import Array
 from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.factors import Correlations, learn_factors
 from wasabi.inference.joint.hyperpriors import Hyperparameters
-from wasabi.inference.joint.likelihood import Particles, causal_order
+from wasabi.inference.joint.likelihood import Particles
 from wasabi.inference.joint.parameters import Packed, pack, unpack, unpack_network
+from wasabi.inference.joint.paths import causal_order
 from wasabi.inference.joint.posterior import pool
 from wasabi.inference.joint.statistics import hidden_strength
 from wasabi.inference.joint.sweeps.gates import GateScreen

@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from wasabi.arrays import Floats
-from wasabi.inference.joint.likelihood import Particles, causal_order
+from wasabi.inference.joint.likelihood import Particles
 from wasabi.inference.joint.parameters import Fit
+from wasabi.inference.joint.paths import causal_order
 
 _NEAREST = 12  # descendants that are calibrated again
 _ROUNDS = 2  # of calibrating the gene on the loop that it has just changed

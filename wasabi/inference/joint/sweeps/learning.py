@@ -12,8 +12,9 @@ from wasabi.arrays import Array
 from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.factors import Correlations, learn_factors, predicted_correlations
 from wasabi.inference.joint.hyperpriors import Hyperparameters, learn_priors, learn_structure
-from wasabi.inference.joint.likelihood import Particles, causal_order
+from wasabi.inference.joint.likelihood import Particles
 from wasabi.inference.joint.parameters import Packed, unpack_network
+from wasabi.inference.joint.paths import causal_order
 from wasabi.inference.joint.posterior import edge_posterior, pool
 from wasabi.inference.joint.sweeps.state import Chain, sweep_seconds
 from wasabi.parallel.run import Run
