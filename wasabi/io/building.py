@@ -42,7 +42,10 @@ def build_course(matrix: Matrix, options: Options) -> TimeCourse:
     if column is None:
         matrix.notes.append("There is no time column: the arms are compared at one time.")
     elif not hours and options.detect:
-        matrix.notes.append(f"{column!r} has no unit, so its times are taken to be hours.")
+        matrix.notes.append(
+            f"{column!r} has no unit. Fitted rates follow its times; for given ones they are taken "
+            "to be hours."
+        )
     check_times(matrix.known["times"], screen or options.follow_up)
     fields, counted = _fields(matrix, options, timed=True)
     if fields["units"].scale == "counts" and not counted:
