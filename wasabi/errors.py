@@ -5,10 +5,7 @@ import functools
 import math
 from collections.abc import Callable
 from numbers import Integral
-from typing import Any, ParamSpec, TypeVar
-
-Arguments = ParamSpec("Arguments")
-Returned = TypeVar("Returned")
+from typing import Any
 
 
 class InputError(ValueError):
@@ -27,7 +24,7 @@ def checked_count(name: str, value: object, most: float = math.inf) -> int:
     return int(value)
 
 
-def names_keywords(
+def names_keywords[**Arguments, Returned](
     *passed_to: Callable[..., Any],
 ) -> Callable[[Callable[Arguments, Returned]], Callable[Arguments, Returned]]:
     """Make a function refuse a mistyped keyword at once, naming the nearest right one.

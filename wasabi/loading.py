@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from wasabi.errors import InputError
 from wasabi.results.files import StrPath
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from wasabi.inference.result import TimeCourseResult
     from wasabi.snapshot.result import SnapshotResult
 
-AnyResult: TypeAlias = "TimeCourseResult | SnapshotResult"
+type AnyResult = TimeCourseResult | SnapshotResult
 
 # Imported on demand, so that neither framework pays for the other's libraries.
 _CLASSES = {

@@ -22,18 +22,8 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: bash .ci/run
-
-  oldest:
-    runs-on: ubuntu-24.04
-    timeout-minutes: 30
-    steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
-        with:
-          python-version: "3.11"
-      - run: bash .ci/oldest
 
   sdist:
     runs-on: ubuntu-24.04
@@ -42,7 +32,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version-file: .python-version
       - run: pipx run build --sdist
       - name: Install it and run the demo outside the checkout
         working-directory: ${{ runner.temp }}
@@ -63,7 +53,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version-file: .python-version
       - name: Build, repair and test each wheel, as pyproject.toml says
         run: pipx run "cibuildwheel==4.4.0" --output-dir wheelhouse
       - uses: actions/upload-artifact@v4

@@ -1,7 +1,5 @@
 """What the cells say of each edge, apart from its score."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

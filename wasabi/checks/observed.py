@@ -1,7 +1,5 @@
 """What the cells of a time course show without any model: means, trends and the arms' effects."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from statistics import NormalDist
 

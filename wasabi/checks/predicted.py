@@ -1,7 +1,5 @@
 """A prediction's baseline beside the real cells, and its changes in plain terms."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

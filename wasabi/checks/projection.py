@@ -1,7 +1,5 @@
 """A map of real cells, on which simulated ones can be placed."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from wasabi.arrays import Array

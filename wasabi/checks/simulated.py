@@ -1,7 +1,5 @@
 """The best network's cells under the experiment's own conditions, beside the real ones."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

@@ -5,8 +5,6 @@ declares its flags, and `run(**options)` receives those that were given, so that
 the Python interface's. It reaches that through `wasabi.<name>`, which keeps `--help` fast.
 """
 
-from __future__ import annotations
-
 import argparse
 import atexit
 import gc

@@ -65,7 +65,7 @@ def run(
         print(*filter(None, parts), sep="\n\n")
 
 
-def _write_cells(prediction: "wasabi.Prediction", path: str) -> None:
+def _write_cells(prediction: wasabi.Prediction, path: str) -> None:
     from wasabi.results.csvfiles import write_csv
 
     if path.lower().endswith(".h5ad"):
@@ -74,16 +74,16 @@ def _write_cells(prediction: "wasabi.Prediction", path: str) -> None:
     else:
         cells = prediction.cells
         types = cells.annotations[[cells.groups]].reset_index(drop=True)
-        write_csv(cells.to_frame().join(types, rsuffix=" type"), path)
+        write_csv(cells.to_frame().join(types, suffixes=("", " type")), path)
 
 
-def _effects(prediction: "wasabi.Prediction") -> str:
+def _effects(prediction: wasabi.Prediction) -> str:
     if (largest := prediction.largest).empty:
         return "No gene moves by more than 5% of its level."
     return _table("The largest effects", largest, prediction, "{:.3g}", "--out")
 
 
-def _fates(prediction: "wasabi.Prediction") -> str:
+def _fates(prediction: wasabi.Prediction) -> str:
     from wasabi.checks.predicted import changed_fates
 
     if (changed := changed_fates(prediction)).empty:
@@ -93,7 +93,7 @@ def _fates(prediction: "wasabi.Prediction") -> str:
 
 
 def _table(
-    heading: str, rows: "pd.DataFrame", prediction: "wasabi.Prediction", form: str, flag: str
+    heading: str, rows: pd.DataFrame, prediction: wasabi.Prediction, form: str, flag: str
 ) -> str:
     from wasabi.checks.predicted import agreement
 

@@ -23,7 +23,7 @@ def run(*, folder: str, out: str | None = None, **options: Any) -> None:
     print(f"Wrote {path}")
 
 
-def after_run(result: "AnyResult", folder: str) -> None:
+def after_run(result: AnyResult, folder: str) -> None:
     """Add the report to a folder just saved. One that is there already is of this very result."""
     path = _own_report(folder)
     try:

@@ -40,7 +40,7 @@ def run(
     conclude(result, out, quiet=quiet, findings=_changes(result))
 
 
-def _changes(result: "Result") -> str:
+def _changes(result: Result) -> str:
     edges = result.edges.assign(change=lambda e: (e["score"] - e["previous_score"]).abs())
     moved = edges[edges["change"] > _NOTABLE].nlargest(_SHOWN, "change")
     if moved.empty:

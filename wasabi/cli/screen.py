@@ -40,7 +40,7 @@ def run(
         print(f"\nWrote {out}" if out else "\n--out FILE.csv saves the whole ranking.")
 
 
-def _summary(rows: "pd.DataFrame") -> str:
+def _summary(rows: pd.DataFrame) -> str:
     first = rows.iloc[0]
     lines = [f"{first['target']} is {first['baseline']:.3g} at time {first['time']:g} unperturbed."]
     notable = rows[rows["effect"].abs() > max(_NEGLIGIBLE * abs(first["baseline"]), 0.01)]

@@ -60,7 +60,7 @@ def run(*, data: list[str], quiet: bool, **options: Any) -> None:
     conclude(result, options["out"], quiet=quiet, findings=findings)
 
 
-def _best_logic(models: "pd.DataFrame") -> str:
+def _best_logic(models: pd.DataFrame) -> str:
     lines = ["The best logic of each gene:"]
     for target, ranked in models.groupby("target", sort=False):
         best, ties = ranked.iloc[0], ranked["tied"].iloc[1:].sum()

@@ -38,7 +38,7 @@ def run(
         print(_summary(table, folder), *([f"Wrote {out}"] if out else []), sep="\n")
 
 
-def _summary(table: "pd.DataFrame", folder: str) -> str:
+def _summary(table: pd.DataFrame, folder: str) -> str:
     useful = table[table["information"] >= _LEAST_BITS].head(_SHOWN)
     if useful.empty:
         return "The candidates agree on these experiments, so none would tell them apart."

@@ -138,7 +138,8 @@ class CellData:
 
     def _obs(self) -> pd.DataFrame:
         """The annotations, with the columns from which the other fields are read again."""
-        obs = self.annotations.astype(dict.fromkeys(self.annotations.select_dtypes(object), str))
+        labels = self.annotations.select_dtypes([object, "str"])
+        obs = self.annotations.astype(dict.fromkeys(labels, str))
         known = {DEPTH: self.depth, "batch": self.batches}
         return obs.assign(**{name: column for name, column in known.items() if column is not None})
 

@@ -1,7 +1,5 @@
 """Matching the names that one file uses to those of another."""
 
-from __future__ import annotations
-
 import difflib
 import re
 import unicodedata

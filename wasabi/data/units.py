@@ -1,7 +1,5 @@
 """The scales that expression is saved on, and the way to and from a linear one."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

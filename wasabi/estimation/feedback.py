@@ -5,8 +5,6 @@ the level x has the stationary density x^(k0 - 1) (1 + F x^m)^((k1 - k0) / m) ex
 factor. Without feedback that is a gamma density. Each time has its own F, or its own gamma shape.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 import numpy as np

@@ -26,6 +26,6 @@ def noise_sd(samples: Sequence[Array], d0: Array, shared: Noise, fastest: float)
         # Rounded, as the sampler's number of draws can turn on the last digit.
         on, off = (np.maximum(rate / d0, 1e-6).round(6) for rate in (kon, koff))
         values = s0 / d0 * random.beta(on, off, size=(_CELLS, len(d0))) * error * shared.depth
-        return sum(map(kantorovich, values.T, samples))
+        return sum(map(kantorovich, values.T, samples, strict=True))
 
     return min(_TRIALS, key=distance)

@@ -5,8 +5,6 @@ beside a main population that moves from one time to the next. A fate that the n
 also forms a cluster, but is not there from the start.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -4,8 +4,6 @@ At rest, a two-state gene's mRNA is s0 / d0 times a Beta(kon / d0, koff / d0) va
 (Peccoud and Ycart 1995). Equation numbers are those of Bonnaffoux et al. (2019).
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Cells grouped by arm and time, which is how the estimators see an experiment."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from wasabi.arrays import Array, Indices
+from wasabi.arrays import Array, Floats, Indices
 from wasabi.data.cells import TimeCourse
 
 
@@ -83,7 +81,7 @@ class Samples:
         return np.asarray(self.total(values) / self.cells)
 
 
-def group_totals(values: Array, groups: Indices) -> Array:
+def group_totals[Values: (Array, Floats)](values: Values, groups: Indices) -> Values:
     """Sums over the last axis within `groups`, which are numbered from 0 without gaps."""
     if (np.diff(groups) < 0).any():
         order = np.argsort(groups, kind="stable")

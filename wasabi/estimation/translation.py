@@ -1,7 +1,5 @@
 """Translation and protein decay rates, fitted to bulk proteomics."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Edges for Cytoscape and for BEELINE."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """A snapshot's equations as SBML, Level 3 Version 2."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

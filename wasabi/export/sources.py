@@ -1,16 +1,12 @@
 """Which network an export is of."""
 
-from __future__ import annotations
-
-from typing import TypeAlias
-
 import networkx as nx
 
 from wasabi.errors import InputError, checked_count
 from wasabi.loading import AnyResult
 from wasabi.results.result import Result
 
-Source: TypeAlias = "AnyResult | nx.DiGraph"
+type Source = AnyResult | nx.DiGraph
 
 
 def whole_network(source: Source, candidate: int | None) -> nx.DiGraph:

@@ -1,7 +1,5 @@
 """What was done to each arm of an experiment, from the cells' labels and the design table."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import replace

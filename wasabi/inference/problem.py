@@ -32,7 +32,7 @@ class Problem:
         return {"rates": asdict(self.known), "prior": kept}
 
     @classmethod
-    def from_knowledge(cls, kept: dict[str, Any], data: TimeCourse, **others: Any) -> "Problem":
+    def from_knowledge(cls, kept: dict[str, Any], data: TimeCourse, **others: Any) -> Problem:
         """With other cells of the same genes."""
         prior = replace(EdgePrior.flat(data.genes), **kept["prior"])
         return cls(data, KnownRates(**kept["rates"]), prior, **others)

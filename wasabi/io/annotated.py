@@ -123,7 +123,7 @@ def _frame(group: Any) -> pd.DataFrame:
     """An `obs` or `var`. SeuratDisk keeps a factor's levels apart, with no link from its codes."""
     from anndata.io import read_elem
 
-    frame = read_elem(group)
+    frame: pd.DataFrame = read_elem(group)
     for name in set(group.get("__categories", ())).intersection(frame):
         if frame[name].dtype.kind in "iuf":
             levels = dict(enumerate(texts(group["__categories"][name])))

@@ -1,7 +1,5 @@
 """What is known about the cells beside their genes: cell tables, selection, the time column."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import replace

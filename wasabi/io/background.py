@@ -1,7 +1,5 @@
 """A summary of the genes that are not fitted, which tells of each cell's state."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -1,7 +1,5 @@
 """From a matrix to a data set: its scale, the cells and genes to keep, and the columns' roles."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -1,10 +1,8 @@
 """The checks that every data set passes, and the one order that its genes and cells are put in."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,8 +17,6 @@ from wasabi.io.limits import check_size
 from wasabi.io.matrix import Matrix
 from wasabi.io.scales import are_counts
 from wasabi.io.sums import check_values
-
-Data = TypeVar("Data", TimeCourse, Snapshot)
 
 _LARGEST_VALUE = 1e18  # its square still fits the kernels' single precision
 
@@ -84,7 +80,7 @@ def canonical_snapshot(snapshot: Snapshot) -> Snapshot:
     return snapshot.subset(_order(snapshot.values, snapshot.cells))
 
 
-def _checked(data: Data, signed: bool) -> Data:
+def _checked[Data: (TimeCourse, Snapshot)](data: Data, signed: bool) -> Data:
     """The data with genes and annotations by name, if all their parts fit together."""
     values: Array = np.asarray(data.values, dtype=float)
     genes, cells = list(data.genes), len(data.cells)

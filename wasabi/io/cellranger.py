@@ -1,7 +1,5 @@
 """What Cell Ranger writes: a matrix with its barcodes and features, in three files or in one."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Delimited text and sheets as DataFrames: we find the header and the marks, and pandas parses."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re
@@ -11,7 +9,6 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Literal
 
 import pandas as pd
 
@@ -129,21 +126,12 @@ def _parsed(content: bytes, delimiter: str, mark: str, text: Collection[int]) ->
         converters=dict.fromkeys(text, str),  # `dtype` would slow every column
         na_filter=False,
         skipinitialspace=True,
-        float_precision=_precision(content, delimiter),
     )
     try:
         with warnings.catch_warnings(action="error", category=pd.errors.DtypeWarning):
             return parse(io.BytesIO(content))
     except pd.errors.DtypeWarning:  # pandas took the labels in some of its blocks for numbers
         return parse(io.BytesIO(content), low_memory=False)
-
-
-def _precision(content: bytes, delimiter: str) -> Literal["high", "round_trip"]:
-    """pandas' fast parser is exact too, on numbers of up to 15 digits without an exponent."""
-    numerals = b"0123456789.,".replace(delimiter.encode(), b"")
-    shapes = content.translate(bytes.maketrans(numerals + b"E", b"0" * len(numerals) + b"e"))
-    exponents = b"e" in shapes and b"0e" in shapes  # one letter is found much faster
-    return "round_trip" if exponents or b"0" * 16 in shapes else "high"
 
 
 def _batches(lines: Iterable[Line], characters: int) -> Iterator[list[Line]]:

@@ -1,7 +1,5 @@
 """The edges in a table, a matrix, a SIF file, a graph, a list or an earlier result."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Cells out of a table, whichever way round it is: its genes, annotations and cells' names."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any

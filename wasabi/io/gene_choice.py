@@ -1,7 +1,5 @@
 """Choosing the genes to fit: by name, by pattern, and by how much they change."""
 
-from __future__ import annotations
-
 import fnmatch
 import re
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """Lists of genes, and the rows of a table that are about the data's genes."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path

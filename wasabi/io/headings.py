@@ -1,7 +1,5 @@
 """What the names in a table say: which way round it is, and which columns are not genes."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable, Sequence
 

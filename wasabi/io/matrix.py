@@ -1,7 +1,5 @@
 """Cells as read, before any gene is selected or value converted."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -145,7 +143,7 @@ class Uncompressed:
         bounds = self.arrays[2][first : last + 1]
         if by_gene and self.needed is not None:
             needed = self.needed[first:last]
-            spans = [slice(0, 0), *map(slice, bounds[:-1][needed], bounds[1:][needed])]
+            spans = [slice(0, 0), *map(slice, bounds[:-1][needed], bounds[1:][needed], strict=True)]
             data, indices = (np.concatenate([a[s] for s in spans]) for a in self.arrays[:2])
             starts = np.r_[0, np.cumsum(np.diff(bounds) * needed)]
         else:

@@ -1,7 +1,5 @@
 """Columns of numbers that their values show not to be genes, whatever their headings."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One matrix of cells from any source: a file, several, a folder, or an object in memory."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace

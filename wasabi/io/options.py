@@ -1,7 +1,5 @@
 """What the user has said about how to read the cells."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """The files, sheets or objects that a source consists of, and what their names say."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Users' files: their kinds, their fingerprints, and their lines of text."""
 
-from __future__ import annotations
-
 import csv
 import gzip
 import hashlib

@@ -1,7 +1,5 @@
 """Tables of rates, of mRNA decay and of bulk protein, with genes spelled as in the data."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any

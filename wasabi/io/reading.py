@@ -1,7 +1,5 @@
 """From what users have to a `TimeCourse` or a `Snapshot`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

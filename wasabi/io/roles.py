@@ -1,7 +1,5 @@
 """The design of an experiment, from its cells' annotations: arms, batches and covariates."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Judging the scale that values are on, and converting them to a linear one."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

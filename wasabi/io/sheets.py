@@ -1,7 +1,5 @@
 """A small table as columns of text, from a file or an object in memory."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

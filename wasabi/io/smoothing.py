@@ -1,7 +1,5 @@
 """Telling counts that were smoothed over neighbouring cells, which invents edges."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from wasabi.arrays import Array

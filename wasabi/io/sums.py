@@ -1,7 +1,5 @@
 """Sums over a matrix that may be too large to make dense: by cell, and by gene."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple

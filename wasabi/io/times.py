@@ -1,7 +1,5 @@
 """Times from numbers, labels and file names."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """The sheets of Excel and OpenDocument workbooks, as lines of text."""
 
-from __future__ import annotations
-
 import datetime
 import re
 import zipfile

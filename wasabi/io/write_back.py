@@ -52,7 +52,8 @@ def write_back(
         raise InputError(f"obs[{taken[0]!r}] is not an earlier result's: give another key.")
     adata.uns[key] = entry | ({"obs": "\n".join(columns)} if columns else {})
     if columns or earlier:
-        adata.obs = adata.obs.drop(columns=earlier, errors="ignore").assign(**columns)
+        obs: pd.DataFrame = adata.obs
+        adata.obs = obs.drop(columns=earlier, errors="ignore").assign(**columns)
 
 
 def _obs_columns(cells: pd.DataFrame, names: pd.Index, key: str) -> dict[str, Any]:

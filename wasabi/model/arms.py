@@ -1,7 +1,5 @@
 """How a condition acts on a network: as a fitted arm did, or as a new perturbation would."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """The time steps of a simulation, and the stimulus over them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

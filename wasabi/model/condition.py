@@ -1,7 +1,5 @@
 """What is done to cells: the stimulus that they get, and the genes that are perturbed."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field

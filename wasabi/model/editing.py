@@ -1,7 +1,5 @@
 """A network under a perturbation. Nothing is refitted: basal rates stay as they were."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any
 

@@ -4,8 +4,6 @@ Libraries read some genes too high and others too low, and no network is exact. 
 the edges, but over many genes they set simulated cells apart from real ones.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import compress
 

@@ -1,7 +1,5 @@
 """The hidden state of simulated cells: their delays, populations and factors."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """A condition, from keywords or their text on a command line, to checked genes and numbers."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -130,7 +128,7 @@ def _number(given: Any) -> float:
     """NaN, which fails every comparison, for all but a finite number or its text."""
     try:
         return float(given) if math.isfinite(float(given)) else math.nan
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return math.nan
 
 

@@ -61,7 +61,7 @@ d0, d1, s0, s1, leak, drift, gain, depth, share and ramp may be a `Profile` in p
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypedDict, TypeVar
+from typing import Any, TypedDict
 
 import networkx as nx
 import numpy as np
@@ -69,8 +69,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from wasabi._kernels import core, threads
 from wasabi.data.cells import STIMULUS
-
-Node = TypeVar("Node")
 
 STIMULUS_LEVEL = 1000.0  # the paper's Q while the stimulus is on
 THETA_LIMIT = 20.0  # beyond it a factor changes nothing more, and products could overflow
@@ -110,7 +108,7 @@ def genes_of(network: nx.DiGraph) -> list[str]:
     return [node for node in network if node != STIMULUS]
 
 
-def linked(neighbours: Mapping[Node, Iterable[Node]], sources: Iterable[Node]) -> set[Node]:
+def linked[Node](neighbours: Mapping[Node, Iterable[Node]], sources: Iterable[Node]) -> set[Node]:
     """`sources`, and all that can be reached from them."""
     found = set(sources)
     waiting = list(found)

@@ -1,7 +1,5 @@
 """Simulating and measuring cells, so that with and without a perturbation they meet one noise."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise

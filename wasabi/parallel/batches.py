@@ -1,7 +1,5 @@
 """Batches of tasks, and what an executor needs in order to compute them."""
 
-from __future__ import annotations
-
 import time
 import uuid
 from collections.abc import Callable

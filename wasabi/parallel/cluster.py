@@ -1,7 +1,5 @@
 """The workers of a Dask cluster as a pool."""
 
-from __future__ import annotations
-
 import pickle
 import threading
 import time

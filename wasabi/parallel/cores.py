@@ -1,7 +1,5 @@
 """How many cores a run and the numerical libraries below it may use."""
 
-from __future__ import annotations
-
 import sys
 import threading
 from collections import Counter

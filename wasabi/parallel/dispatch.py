@@ -1,7 +1,5 @@
 """Decides where a step's tasks run, and hands them out in batches."""
 
-from __future__ import annotations
-
 import math
 import threading
 from collections import Counter, deque

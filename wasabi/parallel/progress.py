@@ -1,16 +1,12 @@
 """Progress with time left, on stderr: a bar on a terminal, plain lines elsewhere."""
 
-from __future__ import annotations
-
 import shutil
 import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any, TypeVar
-
-Task = TypeVar("Task")
+from typing import Any
 
 _LONG_JOB_SECONDS = 10.0
 _LINE_SECONDS = 5.0
@@ -93,7 +89,7 @@ class Progress:
         self._bar.set_description_str(f"{times}: {label}")
 
 
-def tracked(tasks: Sequence[Task], label: str, show: bool | None) -> Iterator[Task]:
+def tracked[Task](tasks: Sequence[Task], label: str, show: bool | None) -> Iterator[Task]:
     """The tasks, with progress on stderr; by default once they have turned out to take long."""
     progress = Progress(show)
     progress.expected = len(tasks)

@@ -1,10 +1,8 @@
 """One inference run: its tasks, progress and result folder."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from wasabi._kernels import limit_threads, threads
 from wasabi._kernels.cores import unpin
@@ -19,8 +17,6 @@ from wasabi.results.journal import Journal
 from wasabi.results.provenance import describe
 from wasabi.results.result import Result, file_names
 from wasabi.results.values import unpack
-
-R = TypeVar("R", bound=Result)
 
 
 class Run:
@@ -105,7 +101,7 @@ class Run:
         self._stack.callback(self._progress.close, finished=error is None)
         self._stack.__exit__(kind, error, trace)
 
-    def saved(self, result_class: type[R]) -> R | None:
+    def saved[R: Result](self, result_class: type[R]) -> R | None:
         """The result of this very run, if its folder holds it already."""
         if self._folder is None or not self._already_saved:
             return None
@@ -168,7 +164,7 @@ class Run:
                 results.update(zip(indices, unpack(packed), strict=True))
         return results
 
-    def finish(self, result: R) -> R:
+    def finish[R: Result](self, result: R) -> R:
         """Add the provenance to `result`, and save it in place of the journal."""
         check_cancelled()
         result.provenance = self.provenance | result.provenance

@@ -1,7 +1,5 @@
 """Worker processes on this machine, which loky starts without fork or the user's script."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import shutil

@@ -1,7 +1,5 @@
 """Whole cells and whole arms of a time course, real beside simulated."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np

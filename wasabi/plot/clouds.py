@@ -1,7 +1,5 @@
 """Cells as dots, each in the colour and shape of its branch or type."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from itertools import cycle
 from typing import NamedTuple

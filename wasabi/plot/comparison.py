@@ -1,7 +1,5 @@
 """The data beside the best network, gene by gene."""
 
-from __future__ import annotations
-
 from matplotlib.figure import Figure
 
 from wasabi.checks.simulated import FitCheck

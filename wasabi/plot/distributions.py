@@ -1,7 +1,5 @@
 """Observed against simulated cells of a time course, as histograms back to back."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The candidates of a time course: where they agree, and how well each fits."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap

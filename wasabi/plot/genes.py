@@ -1,7 +1,5 @@
 """What the plots need to know of genes: which to show, and when each responds."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 
 import numpy as np

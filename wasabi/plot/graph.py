@@ -1,7 +1,5 @@
 """The network."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -88,7 +86,7 @@ def draw(result: AnyResult, layout: Layout, ax: Axes | None = None) -> Figure:
     if paths := route(layout, lanes, centres, spacing):
         thin = 0.75 if len(paths) > 60 else 1
         colours, widths = zip(
-            *map(_stroke, layout.edges["sign"], layout.edges["score"]), strict=True
+            *map(_stroke, layout.edges["sign"], layout.edges["score"], strict=True), strict=True
         )
         lines = PathCollection(paths, facecolors="none", edgecolors=colours, joinstyle="miter")
         axes.add_collection(lines).set(gid="edges", linewidth=np.multiply(widths, thin * zoom))

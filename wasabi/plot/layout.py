@@ -1,7 +1,5 @@
 """Where the genes and edges of a network go: columns in order of time, from left to right."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import cycle, pairwise
 from statistics import fmean

@@ -1,10 +1,8 @@
 """The Axes that a plot draws on: the user's own, or those of a new figure."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias, cast
+from typing import cast
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -20,7 +18,7 @@ from wasabi.plot.style import GREY, LITERAL, MUTED, PAPER, short, text_width
 WIDTH = 810.0  # points; fills the page, and a landscape sheet of A4
 POINTS = 72  # per inch
 
-GivenAxes: TypeAlias = Axes | Iterable[Axes] | None
+type GivenAxes = Axes | Iterable[Axes] | None
 
 
 class _NotebookFigure(Figure):

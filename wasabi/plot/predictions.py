@@ -1,7 +1,5 @@
 """A prediction: genes and cell types over time, and where the cells move."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np

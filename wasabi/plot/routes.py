@@ -1,7 +1,5 @@
 """The lines of a network's edges, which pass between the boxes and never under one."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
@@ -179,7 +177,7 @@ def _loop(centre: Point, sign: str, spacing: Spacing) -> Path:
 def _stub(end: Point, sign: str) -> Path:
     """A short edge from a ring, which stands for the stimulus, to a box whose side is at `end`."""
     x, y = end[0] - _CLEARANCE, end[1]
-    line = [(at, y) for at in np.linspace(x - _STUB + _RING, x - _HEAD, 4)]
+    line = [(at, y) for at in np.linspace(x - _STUB + _RING, x - _HEAD, 4).tolist()]
     return Path.make_compound_path(
         Path.circle((x - _STUB, y), _RING), _with_head(line, (x, y), sign)
     )

@@ -1,7 +1,5 @@
 """Colours, from Okabe and Ito's palette for colour-blind readers, and the way to write labels."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

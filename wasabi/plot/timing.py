@@ -1,7 +1,5 @@
 """When each gene's promoter and protein change."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap

@@ -1,7 +1,5 @@
 """What a prediction rests on, in sentences for the user."""
 
-from __future__ import annotations
-
 from wasabi.arrays import Array
 from wasabi.data.cells import CONTROL
 from wasabi.data.names import listed

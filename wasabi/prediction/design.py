@@ -1,7 +1,5 @@
 """`suggest`: the experiments that would best tell the candidates apart."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any

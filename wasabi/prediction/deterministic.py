@@ -1,7 +1,5 @@
 """Predicting with a snapshot's networks, whose cells differ only by branch and noise."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self

@@ -1,12 +1,10 @@
 """The weighted networks behind a prediction: one interface for both kinds."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product, zip_longest
-from typing import Any, Protocol, Self, TypeAlias, cast
+from typing import Any, Protocol, Self, cast
 
 import networkx as nx
 import numpy as np
@@ -29,7 +27,7 @@ from wasabi.prediction.types import CellTypes, group_column
 from wasabi.results.files import StrPath
 from wasabi.results.result import Result
 
-Source: TypeAlias = "AnyResult | StrPath | nx.DiGraph | Sequence[nx.DiGraph]"
+type Source = AnyResult | StrPath | nx.DiGraph | Sequence[nx.DiGraph]
 
 MOST_NETWORKS = 50
 MOST_TIMES = 1000
@@ -142,7 +140,7 @@ class Ensemble:
         try:
             parts = [each.split(",") if isinstance(each, str) else each for each in several(times)]
             stops = np.unique(np.hstack([[], *parts]).astype(float))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"Times must be numbers in the data's unit, not {times!r}.") from None
         if not 1 <= len(stops) <= MOST_TIMES or not np.isfinite(stops).all():
             raise InputError(f"Give from 1 to {MOST_TIMES:,} times, each a finite number.")
@@ -242,7 +240,7 @@ class Ensemble:
 
     def allot(self, count: int) -> Indices:
         """How many of `count` things fall to each network, by its weight."""
-        return np.diff(np.round(self.weights.cumsum() * count).astype(np.intp), prepend=0)
+        return np.diff(np.round(self.weights.cumsum() * count), prepend=0).astype(np.intp)
 
 
 def _checked(source: object) -> list[nx.DiGraph]:

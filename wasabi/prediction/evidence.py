@@ -5,8 +5,6 @@ itself, beyond sampling error. The errors are Student's t, and those of one gene
 from independent. `suggest` expects what `reweigh` finds, because both use this distribution.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from wasabi.arrays import Array

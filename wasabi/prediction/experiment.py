@@ -1,7 +1,5 @@
 """What a perturbation did: its cells' means against those of the cells that were fitted."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

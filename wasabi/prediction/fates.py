@@ -1,7 +1,5 @@
 """Whole cells with and without perturbations, and the shares of types among them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The cells of a later experiment, and what was done to each."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields, replace
 from typing import Any
 

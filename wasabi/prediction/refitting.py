@@ -1,7 +1,5 @@
 """A joint result, fitted again with the arms of a later experiment."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -6,8 +6,6 @@ the response that its regulator was seen to have. The second needs no calibratio
 edges that no candidate has, and for candidates that are wrong further up.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np

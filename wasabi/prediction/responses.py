@@ -4,8 +4,6 @@ A gene's course depends on nothing but its ancestors. So it is the same in all n
 on those, and a perturbation changes it only from above.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 import networkx as nx

@@ -1,7 +1,5 @@
 """`screen`: every gene's perturbation, ranked by its effect on a cell type or a gene."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """The types of the real cells, and of any simulated cell by its nearest real ones."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 

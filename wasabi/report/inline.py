@@ -1,7 +1,5 @@
 """Figures and numbers within a page."""
 
-from __future__ import annotations
-
 import io
 import math
 import re

@@ -1,7 +1,5 @@
 """`write_report`: what every page has, and the file."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

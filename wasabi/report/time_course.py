@@ -1,7 +1,5 @@
 """What the page of a time course says beyond its network."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """CSV files in which names stay text when a spreadsheet opens them."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -5,8 +5,6 @@ move into place, the manifest last. Until that rename the old result stands. Aft
 does: readers look among the pending files first, and the next writer completes the move.
 """
 
-from __future__ import annotations
-
 import errno
 import json
 import shutil
@@ -154,7 +152,7 @@ class Folder:
             return None
         try:
             return difference(json.loads(self._attempt.read_bytes()), provenance)
-        except (ValueError, FileNotFoundError):
+        except ValueError, FileNotFoundError:
             return "whose record is damaged"
 
     def open_journal(self, provenance: dict[str, Any]) -> Journal:

@@ -1,7 +1,5 @@
 """Many networks in one record that holds each distinct node and edge once."""
 
-from __future__ import annotations
-
 import gc
 import pickle
 from collections.abc import Hashable, Iterable, Iterator, Sequence

@@ -4,8 +4,6 @@ A record is its length, its CRC-32, a JSON line naming the step and tasks, and t
 A kill or a full disk can only tear the last record, which is then dropped and computed again.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import struct

@@ -1,7 +1,5 @@
 """The manifest: what a result folder holds, where it came from, and whether it is intact."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What decides a result: the version, kind, inputs, settings and seed."""
 
-from __future__ import annotations
-
 import json
 import textwrap
 from numbers import Integral

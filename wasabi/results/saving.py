@@ -1,7 +1,5 @@
 """A result's fields as files, and back. docs/saved-format.md describes the layout."""
 
-from __future__ import annotations
-
 import gzip
 import zipfile
 from collections.abc import Mapping

@@ -3,8 +3,6 @@
 Whatever JSON lacks becomes an object whose "$" names the type. Arrays are kept beside the JSON.
 """
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Sequence

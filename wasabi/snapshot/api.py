@@ -1,7 +1,5 @@
 """`infer_snapshot`: from cells at unknown stages to networks, their logic and their kinetics."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Iterable, Mapping, Sequence

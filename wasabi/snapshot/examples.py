@@ -1,7 +1,5 @@
 """The paper's two test networks, and snapshots of any network."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import networkx as nx

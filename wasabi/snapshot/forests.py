@@ -1,7 +1,5 @@
 """GENIE3 (Huynh-Thu et al. 2010): how much each gene helps a forest to predict each other."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from wasabi.arrays import Array

@@ -8,8 +8,6 @@ On branch b, dx/dt = alpha * bias[b] * (sum over terms of the product of their H
 - lambda * x. `terms` lists each term's regulators; [[]] is a gene that is always on.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from math import exp
 from typing import Any

@@ -1,7 +1,5 @@
 """A gene's inputs, their signs, and the gate that combines them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple

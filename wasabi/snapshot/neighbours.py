@@ -1,7 +1,5 @@
 """Nearest cells, and the graph that joins them."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import sparse
 

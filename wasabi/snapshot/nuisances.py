@@ -1,7 +1,5 @@
 """Removing the effects of batches and covariates, but not the process that they may go with."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

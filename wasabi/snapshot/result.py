@@ -1,7 +1,5 @@
 """What snapshot inference returns."""
 
-from __future__ import annotations
-
 import copy
 from dataclasses import dataclass
 from functools import cached_property

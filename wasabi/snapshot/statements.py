@@ -1,7 +1,5 @@
 """What users state: ties between genes, priors on parameters, and models to compare."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -91,7 +89,7 @@ def read_priors(
         source, _, target = where.rpartition("->")
         try:
             numbers = np.atleast_1d(np.array(given, float))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             numbers = np.array([np.nan])
         if len(numbers) not in (1, 2) or not np.all(np.isfinite(numbers) & (numbers > 0)):
             raise InputError(

@@ -1,7 +1,5 @@
 """From the selected models to the result: posteriors, graphs, tables and notes."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import networkx as nx

@@ -1,7 +1,5 @@
 """The tables of a result."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import networkx as nx

@@ -1,7 +1,5 @@
 """Where a step computes its tasks: in a run, or, called on its own, right here."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from typing import Any
 

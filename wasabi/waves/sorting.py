@@ -1,7 +1,5 @@
 """Promoter and protein wave times, and the classes of genes that follow from them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Which causes a wave's time allows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

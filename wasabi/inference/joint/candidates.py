@@ -1,7 +1,5 @@
 """Calibrates drawn networks so that they can be simulated as they are."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """What the best network says of each cell: its own time, whether it escaped, and its factors."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import softmax
 

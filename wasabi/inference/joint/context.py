@@ -1,7 +1,5 @@
 """What every task of the joint method is given."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple

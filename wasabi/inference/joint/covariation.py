@@ -4,8 +4,6 @@ The search finds them in correlations, but a simulation multiplies each gene by
 exp(loadings . z + d). Scores that were read off linearly would be far too extreme for that.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

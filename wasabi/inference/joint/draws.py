@@ -1,7 +1,5 @@
 """Whole networks, drawn from the genes' posteriors."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence

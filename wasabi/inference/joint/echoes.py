@@ -4,8 +4,6 @@ A gene is calibrated on the others' paths as they are. Those of the genes that i
 own fitted response, so they fit that with no outside cause, until the network is simulated again.
 """
 
-from __future__ import annotations
-
 from collections.abc import Container, Iterable, Sequence
 
 from wasabi.inference.joint.context import Context

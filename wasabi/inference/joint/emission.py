@@ -1,7 +1,5 @@
 """The measurement model: the probability of a gene's measured value, given its bursts."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Hidden factors: what makes genes correlate beyond what the network predicts."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The hidden state, the arms and the explained shares, as tables and as a network's attributes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Calibrated candidates as networks of bursty genes, in the user's units."""
 
-from __future__ import annotations
-
 import math
 from itertools import compress
 from typing import Any

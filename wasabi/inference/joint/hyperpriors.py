@@ -1,7 +1,5 @@
 """What the genes have in common, learnt from them all (empirical Bayes)."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace

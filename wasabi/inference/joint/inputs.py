@@ -1,7 +1,5 @@
 """What is done to each particle: its stimulus, heard after its own delay, and its perturbation."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

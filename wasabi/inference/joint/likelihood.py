@@ -1,7 +1,5 @@
 """One network's simulated cells, against which a gene's possible regulators are calibrated."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Container, Iterable, Sequence
 from itertools import chain, zip_longest

@@ -1,7 +1,5 @@
 """The joint method, from the problem to its candidates."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What the joint method found and assumed, in sentences for the user."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,7 +1,5 @@
 """The statistics of the cells that the likelihood scores, worked out once."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """One way to regulate one gene, and its calibration. The kernel declares the parameters' layout."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import compress, islice

@@ -1,7 +1,5 @@
 """The mRNA of a network's simulated cells, while the network is being built gene by gene."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 

@@ -1,7 +1,5 @@
 """From scores to probabilities: of one gene's regulator sets, and of edges."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The prior of a regulator set: on its parameters, and on its structure."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

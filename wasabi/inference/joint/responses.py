@@ -1,7 +1,5 @@
 """Which genes respond to the experiment and to each arm, beyond sampling and library error."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

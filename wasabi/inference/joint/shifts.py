@@ -1,7 +1,5 @@
 """How perturbations move the hidden factors: fitted for each arm, and predicted for other genes."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

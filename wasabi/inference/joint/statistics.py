@@ -1,7 +1,5 @@
 """The cells' statistics and their random effects, as the kernel takes them."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

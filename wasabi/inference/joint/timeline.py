@@ -1,7 +1,5 @@
 """The points in time at which particles are followed, and the rates between them."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The beam search: wave by wave, keep the networks with the least sum of fit distances."""
 
-from __future__ import annotations
-
 import heapq
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Calibrating the edges into one gene, by simulating it on its regulators' paths."""
 
-from __future__ import annotations
-
 import math
 from functools import cache
 from itertools import product

@@ -1,7 +1,5 @@
 """The three stages, from the problem to its candidates."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import replace

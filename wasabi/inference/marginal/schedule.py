@@ -1,7 +1,5 @@
 """The order in which waves are explained, and the edges that may explain each."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 

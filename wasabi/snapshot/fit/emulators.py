@@ -1,7 +1,5 @@
 """Pseudo time series: cells binned along each branch, and Gaussian-process emulators of them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """Marginal likelihoods by thermodynamic integration (Calderhead and Girolami 2009)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

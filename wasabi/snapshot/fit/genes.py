@@ -1,7 +1,5 @@
 """Fit every plausible model of each gene, with its inputs emulated."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 

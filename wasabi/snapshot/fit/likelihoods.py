@@ -1,7 +1,5 @@
 """The two likelihoods, each with its priors: genes on emulated inputs, and the whole network."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypedDict

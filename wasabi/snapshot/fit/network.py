@@ -1,7 +1,5 @@
 """The whole-network fit, which averages over each cell's time and branch."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self

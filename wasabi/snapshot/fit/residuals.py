@@ -1,7 +1,5 @@
 """What a fitted network leaves unexplained."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

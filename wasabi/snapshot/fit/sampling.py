@@ -1,7 +1,5 @@
 """Posterior draws by Hamiltonian Monte Carlo, and how far to trust them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

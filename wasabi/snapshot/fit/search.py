@@ -1,7 +1,5 @@
 """A greedy search over whole networks, which changes one gene's logic at a time."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from wasabi.snapshot.fit.genes import Screened

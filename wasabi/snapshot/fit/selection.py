@@ -1,7 +1,5 @@
 """Choosing each gene's model: by the whole network where that explains the cells, else by gene."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The prior over each gene's logic, and the logics that are worth a fit."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations

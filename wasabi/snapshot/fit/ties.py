@@ -1,7 +1,5 @@
 """Automatic ties: a hierarchical prior under which genes have like parameters, not equal ones."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from itertools import product
 

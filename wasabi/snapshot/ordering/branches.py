@@ -1,7 +1,5 @@
 """Branches: the paths from the root to each fate, which share their early cells."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

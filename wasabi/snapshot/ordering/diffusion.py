@@ -1,7 +1,5 @@
 """The diffusion map of the graph of neighbouring cells (Coifman et al. 2005)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

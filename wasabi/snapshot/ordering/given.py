@@ -1,7 +1,5 @@
 """A pseudotime that the user gives."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From cells to a pseudotime and a branch for each."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The cell where the process starts, from the name of a cell, a group or a marker gene."""
 
-from __future__ import annotations
-
 import difflib
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Subsets of the cells: the landmarks that are ordered, and resamples."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from wasabi.arrays import Array, Indices, Mask

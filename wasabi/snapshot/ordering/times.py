@@ -1,7 +1,5 @@
 """Each cell's time and branch, and the way from distances to times."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

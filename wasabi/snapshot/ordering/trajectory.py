@@ -1,7 +1,5 @@
 """Whether the cells lie along any trajectory: a walk through a cloud of noise finds one anyway."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtri, softmax

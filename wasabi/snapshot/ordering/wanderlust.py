@@ -1,7 +1,5 @@
 """Wanderlust (Bendall et al. 2014): distance from the root along one branch."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra

@@ -1,7 +1,5 @@
 """Posteriors averaged over resamples of the cells (Huggins and Miller 2023), each ordered anew."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from typing import NamedTuple
 

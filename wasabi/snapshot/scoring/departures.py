@@ -1,7 +1,5 @@
 """How cells depart from the mean course, which tells apart regulators with the same course."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

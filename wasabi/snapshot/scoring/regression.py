@@ -6,8 +6,6 @@ the AND gates, and by De Morgan's law their complements are the OR gates, so a f
 score all of them. A model's log likelihood is -OBSERVATIONS / 2 * log(1 - R^2 + floor).
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

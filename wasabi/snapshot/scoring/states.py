@@ -1,7 +1,5 @@
 """A resample of the cells, ordered afresh and summed up as a graph of states."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple

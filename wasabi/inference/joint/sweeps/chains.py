@@ -1,7 +1,5 @@
 """Chains of sweeps, in each of which every gene in turn chooses its regulators."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ They read its protein, which remembers more than its mRNA does. So a switch show
 in how its targets agree than in the genes that form it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ Neither input of a gate need resemble its target, so adding one cause at a time 
 regulator's protein shows less in its own mRNA than in its other targets, which the particles know.
 """
 
-from __future__ import annotations
-
 from collections.abc import Container, Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Between sweeps: the hyperparameters that the chains' networks suggest."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """One gene's choice of regulators, with the rest of the network held as it is."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple

@@ -4,8 +4,6 @@ Each part sees the others as they were. The parts depend on the network alone, s
 workers gives the same result.
 """
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 

@@ -1,7 +1,5 @@
 """The regulator sets that are worth calibrating for one gene."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

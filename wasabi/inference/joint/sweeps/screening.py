@@ -1,7 +1,5 @@
 """Picks the regulators worth calibrating, by their course and their correlation with the target."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

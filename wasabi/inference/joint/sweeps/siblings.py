@@ -4,8 +4,6 @@ Siblings correlate, and each is a partner of the others. So none would leave a w
 its own, even where all would fit better under another.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """One chain of the search, and the order in which it visits the genes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 
 import numpy as np
