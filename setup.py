@@ -22,6 +22,8 @@ EXACT_FLAGS = (
     if MSVC
     else ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 )
+# Jamming two turns of a loop spills its sums from the registers, at twice the time.
+GCC_FLAGS = ["-fno-loop-unroll-and-jam"]
 INSTRUCTION_SETS = {"baseline": []}
 # ARCHFLAGS can make an Intel Mac compile for Arm too, where these flags are errors.
 if sysconfig.get_platform().endswith("-x86_64") and "arm64" not in os.environ.get("ARCHFLAGS", ""):
@@ -62,6 +64,8 @@ class BuildKernels(build_ext):
 
     def build_extensions(self) -> None:
         compile_flags, link_flags = self.openmp_flags()
+        if not MSVC and self.builds("int main(void) { return 0; }", GCC_FLAGS, []):
+            compile_flags += GCC_FLAGS
         translated = {}
         for module in self.extensions:
             name = module.name.rpartition(".")[2]
@@ -91,16 +95,23 @@ class BuildKernels(build_ext):
         if os.environ.get("WASABI_OPENMP") == "0":
             return [], []
         compile_flags, link_flags = (["/openmp"], []) if MSVC else (["-fopenmp"], ["-fopenmp"])
+        program = "#include <omp.h>\nint main(void) { return omp_get_max_threads(); }"
+        if self.builds(program, compile_flags, link_flags):
+            return compile_flags, link_flags
+        self.warn("this compiler has no OpenMP: each kernel call will use one thread")
+        return [], []
+
+    def builds(self, program: str, compile_flags: list[str], link_flags: list[str]) -> bool:
+        """Whether the compiler takes this C program with these flags."""
         with tempfile.TemporaryDirectory() as folder:
             probe = Path(folder, "probe.c")
-            probe.write_text("#include <omp.h>\nint main(void) { return omp_get_max_threads(); }\n")
+            probe.write_text(f"{program}\n")
             try:
                 objects = self.compiler.compile([str(probe)], folder, extra_postargs=compile_flags)
                 self.compiler.link_executable(objects, "probe", folder, extra_postargs=link_flags)
             except CCompilerError:
-                self.warn("this compiler has no OpenMP: each kernel call will use one thread")
-                return [], []
-        return compile_flags, link_flags
+                return False
+        return True
 
 
 if __name__ == "__main__":

@@ -19,8 +19,8 @@ cdef struct Posterior:  # where the results go
     float* residuals
 
 
-cdef inline Py_ssize_t row_width(const Model* model) noexcept nogil:
-    return (model.dynamic + STATIC) // LANES * LANES + LANES
+cdef inline Py_ssize_t row_width(int free) noexcept nogil:
+    return free // LANES * LANES + LANES
 
 
 cdef void evaluate(
@@ -28,11 +28,11 @@ cdef void evaluate(
     const double* prior, Point* point,
 ) noexcept nogil:
     """The height of the log posterior; the rows are left in `stats`."""
-    cdef int f, p
+    cdef int free = model.dynamic + STATIC, f, p
     cdef double z
-    point.loglik = compare(dynamics, stats, model, value, row_width(model), point.weights)
+    point.loglik = compare(dynamics, stats, model, value, row_width(free), point.weights)
     point.height = point.loglik
-    for f in range(model.dynamic + STATIC):
+    for f in range(free):
         p = model.free[f]
         z = (value[p] - prior[MEAN * PARAMETERS + p]) / prior[SD * PARAMETERS + p]
         point.height -= z * z / 2
@@ -43,25 +43,25 @@ cdef void accept(
     Posterior posterior,
 ) noexcept nogil:
     """The gradient and Gauss-Newton curvature of the point that was evaluated last."""
-    cdef Py_ssize_t width = row_width(model), per_sample = CLASSES + stats.partners, s, r
     cdef int free = model.dynamic + STATIC, f, j, p
+    cdef Py_ssize_t width = row_width(free), per_sample = CLASSES + stats.partners, s, r
     cdef const double* sd = prior + SD * PARAMETERS
-    cdef const float* row
-    cdef float weight
+    cdef float* rows
     cdef float[2] roots = [<float>sqrt(point.weights[0]), <float>sqrt(point.weights[1])]
-    fill(point.information, 0, (free + 1) * WIDTH)
+    fill(point.information, 0, (free + 1) * width)
     for s in range(stats.cells.shape[0]):
+        rows = class_rows(stats, s, width)
+        rescale(rows, roots[0], CLASSES * width)
+        rescale(rows + CLASSES * width, roots[1], (row_count(stats, s) - CLASSES) * width)
         for r in range(row_count(stats, s)):
-            row, weight = class_rows(stats, s, width) + r * width, roots[r >= CLASSES]
-            posterior.residuals[s * per_sample + r] = weight * row[free]
-            for f in range(free + 1):
-                add_row(point.information + f * WIDTH, row, weight * weight * row[f],
-                        f // LANES * LANES + LANES)
+            posterior.residuals[s * per_sample + r] = rows[r * width + free]
+        multiply(point.information, True, rows, 1, width, free + 1, rows, row_count(stats, s),
+                 width)
     posterior.loglik[0] = point.loglik
     for f in range(free):
         p = model.free[f]
         posterior.gradient[p] = (
-            point.information[free * WIDTH + f] + point.weights[1] * stats.noise_gradient[f]
+            point.information[free * width + f] + point.weights[1] * stats.noise_gradient[f]
         )
         point.gradient[f] = (
             sd[p] * posterior.gradient[p] - (value[p] - prior[MEAN * PARAMETERS + p]) / sd[p]
@@ -69,7 +69,7 @@ cdef void accept(
         j = HIGH if point.gradient[f] > 0 else LOW
         point.at_limit[f] = value[p] == prior[j * PARAMETERS + p]
         for j in range(f + 1):
-            point.information[f * WIDTH + j] *= sd[p] * sd[model.free[j]]
+            point.information[f * width + j] *= sd[p] * sd[model.free[j]]
 
 
 cdef double factorise(
@@ -79,7 +79,7 @@ cdef double factorise(
     cdef int i, j
     for i in range(free):
         for j in range(i + 1):
-            lower[i * WIDTH + j] = point.information[i * WIDTH + j]
+            lower[i * WIDTH + j] = point.information[i * row_width(free) + j]
         lower[i * WIDTH + i] += 1e9 if hold_limits and point.at_limit[i] else ridge
     return cholesky(lower, free, WIDTH)
 

@@ -26,7 +26,7 @@ cdef struct Step:  # all that the parameters say about one point
 
 cdef struct Readout:  # where a block's results go, with `stride` particles a row
     float* mean  # (times, particles)
-    float* slopes  # (times, dynamic parameters, particles)
+    float* slopes  # (times, free parameters, particles); those of the static ones are not set
     float* drawn  # (times, particles), or NULL
     Py_ssize_t stride
 
@@ -229,24 +229,18 @@ cdef inline void drive_by_inputs(
     """The odds that the basal rate, a drift, the stimulus and unmeasured perturbations give."""
     cdef Work* work = dynamics.work
     cdef int e, p, i, cause
-    cdef bint varies = False
     fill(work.odds, 0, BLOCK)
     for p in range(KNOTS):
         if value[FIRST_DRIFT + p] != 0:
             add_row(work.odds, inputs + (FIRST_STEP + p) * BLOCK, value[FIRST_DRIFT + p], BLOCK)
-            varies = True
     for e in range(model.edges):
         cause, p = model.causes[e] - dynamics.stimulus, FIRST_EDGE + e * PER_EDGE + THETA
         if is_input(dynamics, model.causes[e]):
             blend(work.direct[p], 0, inputs + (PERTURBED if cause else DOSE) * BLOCK,
                   dynamics.acts[cause, arm], BLOCK)
             add_row(work.odds, work.direct[p], <float>value[p], BLOCK)
-            varies = True
-    if varies:
-        for i in range(BLOCK):
-            work.odds[i] = basal * fast_exp(work.odds[i])
-    else:
-        fill(work.odds, basal, BLOCK)
+    for i in range(BLOCK):
+        work.odds[i] = basal * fast_exp(work.odds[i])
 
 
 cdef void follow_block(
@@ -264,6 +258,7 @@ cdef void follow_block(
     cdef Protein* protein
     cdef Hill[CAUSES] hills
     cdef Filter now, ahead
+    cdef bint driven = False
     cdef float low = fast_exp(<float>value[K_LOW]), high = fast_exp(<float>value[K_HIGH])
     cdef float d0 = fast_exp(<float>value[D0]), basal = fast_exp(<float>value[BASAL]), carried, gain
     cdef float small = dynamics.small[model.target] * fast_exp(<float>value[SMALL_BURSTS])
@@ -274,6 +269,9 @@ cdef void follow_block(
                         <float>value[p + MIDPOINT])
         if model.causes[e] == model.target:
             own = e
+        driven |= is_input(dynamics, model.causes[e])
+    for p in range(KNOTS):
+        driven |= value[FIRST_DRIFT + p] != 0
     memset(work.proteins, 0, model.edges * sizeof(Protein))
     memset(work.slopes, 0, model.dynamic * BLOCK * sizeof(float))
     fill(work.mean, 0, BLOCK)
@@ -285,7 +283,10 @@ cdef void follow_block(
     for s in range(points):
         step, t = &dynamics.steps[s], dynamics.time_of_point[s]
         inputs = &dynamics.inputs[block, s, 0, 0]
-        drive_by_inputs(dynamics, model, value, basal, arm, inputs)
+        if driven:
+            drive_by_inputs(dynamics, model, value, basal, arm, inputs)
+        else:
+            fill(work.odds, basal, BLOCK)
         for e in range(model.edges):
             cause = model.causes[e]
             if not is_input(dynamics, cause):
@@ -324,7 +325,8 @@ cdef void follow_block(
                 gain = -source[i] * work.by_odds[i] / (work.proteins[own].level[i] + <float>1e-6)
                 work.loop[i] = lesser(greater(gain, -LOOP_GAIN), LOOP_GAIN)
         for f in range(model.dynamic):
-            p, out = model.free[f], readout.slopes + (t * model.dynamic + f) * readout.stride
+            p = model.free[f]
+            out = readout.slopes + (t * (model.dynamic + STATIC) + f) * readout.stride
             if p == D0:
                 blend(work.slopes[f], 1, work.k, step.by_d0.late, BLOCK)
                 if t >= 0:

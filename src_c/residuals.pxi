@@ -3,8 +3,9 @@
 # residual. The rows are whitened, which integrates out sampling error and all random effects.
 
 cdef struct Partners:  # what one sample says of the target's correlations
-    double[PARTNERS * PARTNERS] error  # Cholesky factor of their error's covariance
+    float[PARTNERS * PARTNERS] whitening  # the inverse Cholesky factor of their error's covariance
     float[PARTNERS * PARTNERS] effects  # whitened design of the effects that all samples share
+    float* signals  # (particles, partners)
     float[PARTNERS] observed
     float[PARTNERS] skew  # the product of the two genes' skewness
     float noise  # what the particles' sampling error adds to the chi-squared, per unit of variance
@@ -66,11 +67,14 @@ cdef class Statistics:
         self.owners, self.libraries = [], library.max() + 1
         samples, times, particles = len(cells), sample_of.shape[1], np.diff(first_particle).max()
         self.samples = <Partners*>aligned_zeros(self.owners, samples * sizeof(Partners) // 4)
+        for s in self.compared:
+            size = PARTNERS * (first_particle[arm[s] + 1] - first_particle[arm[s]])
+            self.samples[s].signals = aligned_zeros(self.owners, size)
         self.rows = aligned_zeros(self.owners, samples * (CLASSES + PARTNERS) * WIDTH)
         self.totals = aligned_zeros(self.owners, max(self.libraries, 2 * PARTNERS) * WIDTH)
         self.mean = aligned_zeros(self.owners, times * particles)
         self.slopes = aligned_zeros(self.owners, times * PARAMETERS * particles)
-        self.work = aligned_zeros(self.owners, 8 * particles + TERMS * WIDTH)
+        self.work = aligned_zeros(self.owners, 4 * particles + TERMS * WIDTH)
         self.untouched = aligned_zeros(self.owners, times * TERMS * WIDTH)
 
 
@@ -88,8 +92,8 @@ cdef inline float stabilised(float correlation, float skew, float* slope) noexce
     if excess < <float>-0.5:
         slope[0] = <float>1.4142136
         return (slope[0] * (excess + <float>0.5) - <float>0.5857864) / skew
-    slope[0] = <float>(1 / sqrt(1 + excess))
-    return 2 * correlation * slope[0] / (1 + slope[0])
+    slope[0] = <float>1 / sqrtf(<float>1 + excess)
+    return <float>2 * correlation * slope[0] / (<float>1 + slope[0])
 
 
 cdef void observe_partners(
@@ -98,14 +102,18 @@ cdef void observe_partners(
     cdef Partners* sample = &stats.samples[s]
     cdef Py_ssize_t first = stats.first_cell[s], size = stats.first_cell[s + 1] - first
     cdef Py_ssize_t n = stats.first_particle[stats.arm[s] + 1] - stats.first_particle[stats.arm[s]]
+    cdef Py_ssize_t p
     cdef int count = stats.partners, i, j
     cdef const float* own = &stats.scores[target, first]
     cdef const float* other
     cdef double cells = stats.cells[s], variance, among, rest
     cdef double shrinkage = cells / (cells + 2 * count)  # there may be fewer cells than partners
+    cdef double per_cell = shrinkage / cells
     cdef double[PARTNERS] r
+    cdef double[PARTNERS * PARTNERS] error
     cdef double sampling = (1 / cells + stats.particle_noise / n) * stats.inflation
     cdef float[PARTNERS] scale
+    cdef float[PARTNERS * PARTNERS] design
     cdef float slope
     sample.noise = 0
     for i in range(count):
@@ -116,18 +124,23 @@ cdef void observe_partners(
         sample.observed[i] = stabilised(r[i], sample.skew[i], &slope)
         r[i] *= shrinkage
         for j in range(i + 1):
-            among = shrinkage * dot(other, &stats.scores[stats.partner[j], first], size) / cells
-            among, rest = among if j < i else 1, 1 - r[i] * r[i] - r[j] * r[j]
+            among = 1
+            if j < i:
+                among = dot(other, &stats.scores[stats.partner[j], first], size) * per_cell
+            rest = 1 - r[i] * r[i] - r[j] * r[j]
             # Pearson and Filon's covariance of two correlations that share a variable.
             variance = sampling * (among * rest - r[i] * r[j] * (rest - among * among) / 2)
             variance += (1 - stats.persistence) * scale[i] * scale[j] * hidden[i, j]
-            sample.error[i * PARTNERS + j] = variance
+            error[i * PARTNERS + j] = variance
         other = signal(stats, stats.partner[i], s)
         sample.noise += dot(other, other, n) / (n * n * variance)
+        for p in range(n):
+            sample.signals[p * PARTNERS + i] = other[p]
         for j in range(PARTNERS):
-            sample.effects[i * PARTNERS + j] = scale[i] * root[i * PARTNERS + j] if j <= i else 0
-    cholesky(sample.error, count, PARTNERS)
-    whiten(sample.error, count, sample.effects, PARTNERS, PARTNERS)
+            design[i * PARTNERS + j] = scale[i] * root[i * PARTNERS + j] if j <= i else 0
+    cholesky(error, count, PARTNERS)
+    invert_lower(error, count, sample.whitening)
+    multiply(sample.effects, False, sample.whitening, PARTNERS, 1, count, design, count, PARTNERS)
 
 
 cdef void select_partners(
@@ -154,10 +167,8 @@ cdef void select_partners(
     for c in range(stats.compared.shape[0]):
         s = stats.compared[c]
         observe_partners(stats, target, s, hidden, root)
-        for i in range(count):
-            effects = stats.samples[s].effects + i * PARTNERS
-            for j in range(count):
-                add_row(gram + j * PARTNERS, effects, effects[j], PARTNERS)
+        effects = stats.samples[s].effects
+        multiply(gram, True, effects, 1, PARTNERS, count, effects, count, PARTNERS)
     # With I + D'D = L L', the matrix I - D K D' for K = L'^-1 (L + I)^-1 whitens I + D D'.
     for i in range(count):
         for j in range(i + 1):
@@ -172,7 +183,7 @@ cdef void select_partners(
         solve_lower(raised, count, PARTNERS, column)
         solve_upper(lower, count, PARTNERS, column)
         for i in range(count):
-            stats.correction[i * PARTNERS + j] = column[i]
+            stats.correction[i * PARTNERS + j] = -column[i]
 
     for c in range(stats.compared.shape[0]):
         s = stats.compared[c]
@@ -223,31 +234,24 @@ cdef double chi_squared(
     return total
 
 
-cdef inline void whiten_correlations(Statistics stats, Py_ssize_t width) noexcept nogil:
-    cdef int count = stats.partners, i, j
-    cdef Py_ssize_t s, c
+cdef void whiten_correlations(Statistics stats, Py_ssize_t width) noexcept nogil:
+    cdef int count = stats.partners
+    cdef Py_ssize_t c
+    cdef Partners* sample
     cdef float* rows
     cdef float* shared = stats.totals + PARTNERS * width
-    cdef const float* effects
-    fill(stats.totals, 0, 2 * PARTNERS * width)
+    fill(stats.totals, 0, PARTNERS * width)
     for c in range(stats.compared.shape[0]):
-        s = stats.compared[c]
-        rows, effects = correlation_rows(stats, s, width), stats.samples[s].effects
-        whiten(stats.samples[s].error, count, rows, width, width)
-        for i in range(count):
-            for j in range(i + 1):
-                add_row(stats.totals + j * width, rows + i * width, effects[i * PARTNERS + j],
-                        width)
-    for i in range(count):
-        for j in range(count):
-            add_row(shared + i * width, stats.totals + j * width,
-                    stats.correction[i * PARTNERS + j], width)
+        sample = &stats.samples[stats.compared[c]]
+        rows = correlation_rows(stats, stats.compared[c], width)
+        memcpy(shared, rows, count * width * sizeof(float))
+        multiply(rows, False, sample.whitening, PARTNERS, 1, count, shared, count, width)
+        multiply(stats.totals, True, sample.effects, 1, PARTNERS, count, rows, count, width)
+    multiply(shared, False, stats.correction, PARTNERS, 1, count, stats.totals, count, width)
     for c in range(stats.compared.shape[0]):
-        s = stats.compared[c]
-        rows, effects = correlation_rows(stats, s, width), stats.samples[s].effects
-        for i in range(count):
-            for j in range(i + 1):
-                add_row(rows + i * width, shared + j * width, -effects[i * PARTNERS + j], width)
+        sample = &stats.samples[stats.compared[c]]
+        rows = correlation_rows(stats, stats.compared[c], width)
+        multiply(rows, True, sample.effects, PARTNERS, 1, count, shared, count, width)
 
 
 cdef inline void whiten_classes(Statistics stats, int target, Py_ssize_t width) noexcept nogil:
@@ -378,26 +382,13 @@ cdef inline void deviance_row(
     row[free] = <float>-residual
 
 
-cdef inline void differentiate(
-    float* row, const float* weights, float* score, const float* slopes, int dynamic, float scale,
-    Py_ssize_t n,
-) noexcept nogil:
-    """The derivatives of a weighted sum of the score, whose own three follow it, and a free row."""
-    cdef int f
-    product(score + 4 * n, weights, score + n, n)
-    for f in range(dynamic):
-        row[f] = scale * dot(score + 4 * n, slopes + f * n, n)
-    for f in range(2):
-        row[dynamic + f] = scale * dot(weights, score + (2 + f) * n, n)
-
-
 cdef void take_moments(
     Statistics stats, const Model* model, Py_ssize_t t, Py_ssize_t n, Py_ssize_t width,
     float* moments,
 ) noexcept nogil:
     """A row for each power of x, its mean and derivatives. Leaves x and `by_mean` in `work`."""
     cdef int dynamic = model.dynamic, free = dynamic + STATIC, f, j, k
-    cdef const float* slopes = stats.slopes + t * dynamic * n
+    cdef const float* slopes = stats.slopes + t * free * n
     cdef float* x = stats.work
     cdef float* by_mean = x + n
     cdef float* power = by_mean + n
@@ -416,24 +407,46 @@ cdef void take_moments(
             power[k] *= x[k]
 
 
+cdef void covary(
+    Statistics stats, const float* terms, Py_ssize_t s, Py_ssize_t n, int dynamic,
+    float* with_partners, float* with_itself,
+) noexcept nogil:
+    """The products of the score's derivatives with each partner's score, and with its own.
+
+    `terms` are its polynomials. The last parameter only scales it, so that row has the score
+    itself. The sample's slopes are used up.
+    """
+    cdef int f
+    cdef Py_ssize_t i
+    cdef float* x = stats.work
+    cdef float* slope = x + 2 * n
+    cdef float* slopes = stats.slopes + stats.time[s] * (dynamic + STATIC) * n
+    cdef float* by_size = slopes + dynamic * n
+    cdef float* score = by_size + 2 * n
+    expected_score(terms, x, x + n, score, slope, by_size, by_size + n, n)
+    for f in range(dynamic):
+        for i in range(n):
+            slopes[f * n + i] *= slope[i]
+    multiply(with_partners, False, slopes, n, 1, dynamic + STATIC, stats.samples[s].signals, n,
+             PARTNERS)
+    for f in range(dynamic + STATIC):
+        with_itself[f] = dot(score, slopes + f * n, n)
+
+
 cdef double compare_sample(
     Statistics stats, const Model* model, const double* value, Py_ssize_t s, Py_ssize_t n,
     Py_ssize_t width, float* moments,
 ) noexcept nogil:
     """Fill one sample's rows; returns the part of their chi-squared that is particle noise."""
     cdef int dynamic = model.dynamic, free = dynamic + STATIC, b, j, k
-    cdef const float* slopes = stats.slopes + stats.time[s] * dynamic * n
-    cdef const float* partner
-    cdef float* x = stats.work
-    cdef float* by_mean = x + n
-    cdef float* score = by_mean + n  # and its three derivatives
     cdef float* rows = class_rows(stats, s, width)
     cdef float* row
-    cdef float[3 * TERMS] terms
+    cdef float[CLASSES][3 * TERMS] terms
     cdef float[3 * TERMS] score_terms
     cdef float cells = 0, share = <float>1 / n, level, slope, seen, variance, correlation
     cdef float[WIDTH] spread
     cdef float[WIDTH] by_noise
+    cdef float[PARAMETERS][PARTNERS] products
     cdef const float* scores = &stats.class_scores[model.target, s, 0]
     fill(rows, 0, row_count(stats, s) * width)
     for b in range(CLASSES):
@@ -443,14 +456,14 @@ cdef double compare_sample(
 
     fill(score_terms, 0, 3 * TERMS)
     for b in range(CLASSES):
+        class_polynomial(stats, model.target, s, b, value, terms[b])
+        blend(score_terms, 1, terms[b], scores[b], 3 * TERMS)
+    multiply(rows, False, terms[0], 3 * TERMS, 1, CLASSES, moments, TERMS, width)
+    for b in range(CLASSES):
         row = rows + b * width
-        class_polynomial(stats, model.target, s, b, value, terms)
-        blend(score_terms, 1, terms, scores[b], 3 * TERMS)
         for j in range(TERMS):
-            add_row(row, moments + j * width, terms[j], width)
-        for j in range(TERMS):
-            row[dynamic] += terms[TERMS + j] * moments[j * width + free]
-            row[dynamic + 1] += terms[2 * TERMS + j] * moments[j * width + free]
+            row[dynamic] += terms[b][TERMS + j] * moments[j * width + free]
+            row[dynamic + 1] += terms[b][2 * TERMS + j] * moments[j * width + free]
 
     # The score's variance under the model, and half its logarithm's derivatives.
     level, seen = 0, stats.spread[model.target, s]
@@ -460,27 +473,25 @@ cdef double compare_sample(
     for b in range(CLASSES):
         add_row(spread, rows + b * width, (scores[b] - level) * (scores[b] - level), width)
         deviance_row(rows + b * width, free, stats.counts[model.target, s, b], cells, width)
-    if not stats.correlated[stats.arm[s]]:
+    if not (stats.partners and stats.correlated[stats.arm[s]]):
         return 0
     variance = max(spread[free], 0) + 0.02
     share *= sqrt((seen + 0.02) / variance) if seen > 0 else 0
     share *= fast_exp(<float>value[COUPLING])
     score_terms[0] -= level
-    expected_score(score_terms, x, by_mean, score, score + n, score + 2 * n, score + 3 * n, n)
+    covary(stats, score_terms, s, n, dynamic, products[0], by_noise)
     for k in range(stats.partners):
-        partner, row = signal(stats, stats.partner[k], s), rows + (CLASSES + k) * width
-        correlation = share * dot(partner, score, n)
+        row, correlation = rows + (CLASSES + k) * width, share * products[free - 1][k]
         level = stabilised(correlation, stats.samples[s].skew[k], &slope)
-        differentiate(row, partner, score, slopes, dynamic, share * slope, n)
-        add_row(row, spread, -slope * correlation / (2 * variance), width)
-        row[free - 1], row[free] = slope * correlation, stats.samples[s].observed[k] - level
+        correlation /= <float>2 * variance
+        for j in range(free):
+            row[j] = slope * (share * products[j][k] - correlation * spread[j])
+        row[free] = stats.samples[s].observed[k] - level
 
     share *= share * n * stats.samples[s].noise
-    level = share * dot(score, score, n)
-    differentiate(by_noise, score, score, slopes, dynamic, share, n)
-    blend(stats.noise_gradient, 1, by_noise, 1, free - 1)
+    level = share * by_noise[free - 1]
+    blend(stats.noise_gradient, 1, by_noise, share, free)
     blend(stats.noise_gradient, 1, spread, -level / (2 * variance), free)
-    stats.noise_gradient[free - 1] += level
     return level
 
 
@@ -507,7 +518,7 @@ cdef double compare_arms(
                 Readout(stats.mean + block * BLOCK, stats.slopes + block * BLOCK, NULL, n), False,
             )
         for t in range(stats.sample_of.shape[1]):
-            s, moments = stats.sample_of[arm, t], stats.work + 8 * n
+            s, moments = stats.sample_of[arm, t], stats.work + 4 * n
             if s >= 0:
                 take_moments(stats, model, t, n, width, moments)
                 noise += compare_sample(stats, model, value, s, n, width, moments)
