@@ -45,12 +45,12 @@ class Toys:
         return result.edges.set_index(["regulator", "target"]).score.sort_index()
 
     @staticmethod
-    def particles(data, *edges, conditions=None, **settings):
+    def particles(data, *edges, conditions=None, hyper=None, **settings):
         """With the genes of `edges` calibrated and placed, in that order."""
         problem = Problem(data, KnownRates(), EdgePrior.flat(data.genes))
         problem = replace(problem, conditions=conditions or problem.conditions)
-        context, hyper = prepare(problem, estimate_depth(data), replace(SETTINGS, **settings))
-        particles = Particles(context, hyper, [None] * context.genes, 0)
+        context, start = prepare(problem, estimate_depth(data), replace(SETTINGS, **settings))
+        particles = Particles(context, replace(start, **hyper or {}), [None] * context.genes, 0)
         number = {name: index for index, name in enumerate((*data.genes, "stimulus"))}
         for regulator, gene, theta in edges:
             target, cause = number[gene], number[regulator]

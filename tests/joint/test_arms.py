@@ -241,5 +241,4 @@ def test_arms_that_reach_no_cause_may_share_their_particles(toys, result):
 
     (classes, correlations), (shared, left) = misfit(10_000), misfit(256)
     assert correlations["B"] > 0 == left["B"] < left["control"]
-    # With the control's particles, the arms without A would misfit by hundreds.
     assert shared.to_numpy() == pytest.approx(classes.to_numpy(), abs=5)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import wasabi
+from wasabi.inference.joint.cells import unresponsive_share
 from wasabi.model.network import interaction
 
 CHAIN = (("stimulus", "A", 10), ("A", "B", 10), ("B", "C", -10))
@@ -76,6 +77,25 @@ def test_a_latency_that_all_cells_share_is_found_and_simulated(toys):
     delay = wasabi.infer(cells, candidates=1, jobs=1).best.graph["delay"]
     assert 2 <= delay["mean"] <= 6
     assert delay["shape"] > 2
+
+
+def test_a_bell_shaped_delay_does_not_shorten_the_lifetimes(toys):
+    network = toys.network(*FAN[:5], ("A", "F", 10), ("B", "G", -10), ("F", "H", 10))
+    network.graph["delay"] = {"mean": 8.0, "shape": 3.0}
+    result = fit(table(network, (0, 3, 7, 12, 20, 30, 44, 62), 200))
+    delay = result.best.graph["delay"]
+    assert delay["mean"] == pytest.approx(8, abs=2.5)
+    assert delay["shape"] > 1.5
+    assert result.genes.d0.median() == pytest.approx(0.3, rel=0.4)
+
+
+@pytest.mark.parametrize("share", [0.0, 0.3])
+def test_late_cells_tell_the_share_that_never_responds(toys, share):
+    network = toys.network(*FAN[:4])
+    network.graph["unresponsive"] = share
+    data = wasabi.simulate(network, TIMES, 200, seed=1)
+    particles = toys.particles(data, *FAN[:4], hyper={"unresponsive": 0.1})
+    assert unresponsive_share(particles) == pytest.approx(share, abs=0.01 + share / 5)
 
 
 def test_cells_that_never_respond_are_fitted_and_simulated(toys):

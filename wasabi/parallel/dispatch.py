@@ -91,7 +91,7 @@ class Dispatcher:
         self._threads = _ThreadPool(jobs)
         self._remote: Pool | None = None if scheduler is None else _join_cluster(scheduler)
         self._worth_sending = _USE_WORKERS if scheduler is None else _USE_CLUSTER
-        self._spent_here = 0.0
+        self._spent_here = self._estimated_here = 0.0
 
     def compute(self, step: Step, later_seconds: float) -> Iterator[list[Finished]]:
         """Yield batches as they finish, or none after a short wait.
@@ -122,6 +122,7 @@ class Dispatcher:
             step.spent += batch.seconds
             if here and len(step.tasks) > 1:
                 self._spent_here += batch.seconds
+                self._estimated_here += step.estimate * len(batch.indices)
 
     def _choose(self, step: Step, later_seconds: float) -> Pool:
         each = step.task_seconds if step.spent > _TRUSTED_SECONDS else step.estimate
@@ -141,9 +142,12 @@ class Dispatcher:
     def _workers_pay(self, step: Step, task_seconds: float, later_seconds: float) -> bool:
         if self._jobs == 1 or in_users_pool():
             return False
+        pace = (self._spent_here + _TRUSTED_SECONDS) / (self._estimated_here + _TRUSTED_SECONDS)
+        ahead = task_seconds * len(step.waiting) + later_seconds * max(pace, 1)
+        if step.thread_safe:
+            return ahead >= _START_WORKERS_OVER_THREADS
         # A job that has outlasted its estimate is likely to last as long again.
-        ahead = max(task_seconds * len(step.waiting) + later_seconds, self._spent_here)
-        return ahead >= (_START_WORKERS_OVER_THREADS if step.thread_safe else _START_WORKERS)
+        return max(ahead, self._spent_here) >= _START_WORKERS
 
     def close(self) -> None:
         self._threads.close()

@@ -21,7 +21,7 @@ from wasabi.model.streams import stream_key
 from wasabi.parallel.run import Run
 
 _PARTNERS = 4  # enough to hold the lifetimes, with the regulators given
-_CLOSING_STEPS, _DAMPING = 4, 0.4
+_CLOSING_STEPS, _DAMPING = 4, 0.4  # each step is under half of the way, and all go four fifths
 
 
 class Candidate(NamedTuple):

@@ -11,6 +11,7 @@ from wasabi.inference.joint.inputs import NEVER
 from wasabi.inference.joint.likelihood import Particles
 
 _DELAY_BINS = 16
+_SHARE_STEPS = 30
 
 
 def own_times(particles: Particles) -> tuple[Array, Array]:
@@ -32,6 +33,19 @@ def own_times(particles: Particles) -> tuple[Array, Array]:
         chance = softmax(loglik + _background_log_likelihoods(context, delays, shares), axis=1)
     ages = np.maximum(line.times[samples.time[samples.of_cell], None] - delays, 0)
     return (chance * ages).sum(axis=1) * line.unit, chance[:, count:].sum(axis=1)
+
+
+def unresponsive_share(particles: Particles) -> float:
+    """The likeliest share of cells that never respond, by expectation-maximisation.
+
+    A gene's own statistics cannot tell them from a misfit, but a late cell's genes together can.
+    """
+    never, before = own_times(particles)[1], float((particles.inputs.delay == NEVER).mean())
+    share = before
+    for _ in range(_SHARE_STEPS):
+        weight = never * (share / before)
+        share = float((weight / (weight + (1 - never) * ((1 - share) / (1 - before)))).mean())
+    return share
 
 
 def perturbed_probabilities(particles: Particles) -> Array:

@@ -110,8 +110,16 @@ class Settings:
     """The share of cells that never respond which is weighed against none."""
     trial_relays: float = 0.03
     """Unmeasured regulators per measured one in the pilot, where more would mimic a delay."""
-    trial_delay: float = 0.15
-    """The mean delay that is weighed against none, as a share of twice the mean sampling time."""
+    trial_delays: tuple[tuple[float, float], ...] = ((0.0, 0.15), (0.06, 0.09))
+    """The latencies and delays that are weighed against none, over twice the mean sampling time.
+
+    Both shapes are needed: under the wrong one, mRNA lifetimes shorten to make up for it.
+    """
+    delay_credit: float = 1.0
+    """Nats per root of the genes: the pilot's factors give a delay's correlations for nothing."""
+    pilot_noise: float = 5.0
+    """Likewise, by which two pilots may differ. A closer call is made again, up to `pilots`."""
+    pilots: int = 3
 
 
 SETTINGS = Settings()

@@ -7,6 +7,7 @@ import numpy as np
 
 from wasabi._kernels import likelihood as at
 from wasabi.arrays import Array
+from wasabi.inference.joint.cells import unresponsive_share
 from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.factors import Correlations, learn_factors, predicted_correlations
 from wasabi.inference.joint.hyperpriors import Hyperparameters, learn_priors, learn_structure
@@ -20,9 +21,9 @@ from wasabi.parallel.run import Run
 _FOLD = 1.5  # between the trial values of a nuisance
 _SHORTEST_DELAY = 0.05  # of the timeline's unit: about one of its steps
 _LONGEST_DELAY = 0.3  # beyond it many cells would never respond, which has its own share
-_MOST_UNRESPONSIVE = 0.8  # leaves a block of particles some that respond
+_UNRESPONSIVE = (1 / at.BLOCK, 0.8)  # shares that leave a block of particles some of each kind
 _PROFILED_SWEEPS = 2  # with the pilot's, Newton's steps have converged by then
-_EARNED = 5.0  # nats that a delay, or a latency, must gain over none
+_EARNED = 5.0  # nats that a delay must gain over none, and a latency over the present one
 _LATENCIES = 4  # even steps from none to the first sample after the stimulus
 
 
@@ -55,8 +56,12 @@ def learn_shared(
             hyper, trust=context.prior.learn_trust(probability, activation, hyper.trust)
         )
     if (sweeps := len(chains[0].rankings)) <= _PROFILED_SWEEPS:
-        delayed = [chain for chain in chains if not chain.synchronous]
-        hyper = _profile(context, hyper, delayed[sweeps % len(delayed)], run)
+        chain = chains[sweeps % len(chains)]
+        hyper = _profile(context, hyper, chain, run)
+        if hyper.unresponsive:
+            share = unresponsive_share(Particles(context, hyper, chain.placed, "unresponsive"))
+            least, most = _UNRESPONSIVE
+            hyper = replace(hyper, unresponsive=min(share, most) * (share > least))
     return hyper
 
 
@@ -64,7 +69,7 @@ def factors_left(
     context: Context, hyper: Hyperparameters, chains: list[Chain], run: Run
 ) -> Hyperparameters:
     """With the hidden factors of what these chains' networks leave unexplained."""
-    tasks = [(chain.own(hyper), chain.packed(), chain.number) for chain in chains]
+    tasks = [(hyper, chain.packed(), chain.number) for chain in chains]
     seconds = 0.02 * sweep_seconds(context, len(tasks))
     found = run.map(_predict, context, tasks, label="hidden factors", seconds=seconds, threads=True)
     return learn_factors(hyper, context, [Correlations(*each) for each in found])
@@ -81,15 +86,12 @@ def _profile(context: Context, hyper: Hyperparameters, chain: Chain, run: Run) -
         if context.most_library_sd:
             trials["library", step] = replace(hyper, library_sd=hyper.library_sd * _FOLD**step)
         if hyper.delay:
-            trials["delay", step] = replace(hyper, delay=hyper.delay * _FOLD**step)
-        if hyper.unresponsive:
-            share = hyper.unresponsive * _FOLD**step
-            trials["unresponsive", step] = replace(hyper, unresponsive=share)
+            trials["delay", step] = _with_delay(context, hyper, hyper.delay * _FOLD**step)
         if perturbed.any():
             trials["efficiency", step] = replace(hyper, efficiency=centre + spread * step)
     if context.stimulated and not hyper.delay:
         trials["delay", 1] = replace(hyper, delay=_SHORTEST_DELAY)
-    if context.stimulated and len(chain.rankings) == 1:
+    if context.stimulated and (hyper.delay or len(chain.rankings) == 1):
         # Any longer, and no sample would tell the latency from a slow response.
         for step, latency in enumerate(np.linspace(0, context.first_response, _LATENCIES).tolist()):
             if latency != hyper.latency:
@@ -111,22 +113,25 @@ def _profile(context: Context, hyper: Hyperparameters, chain: Chain, run: Run) -
     delay = hyper.delay and hyper.delay * fold("delay")
     if not delay and ("delay", 1) in refits:
         delay = _SHORTEST_DELAY * (refits["delay", 1].evidence > middle.evidence + _EARNED)
-    unresponsive = hyper.unresponsive and hyper.unresponsive * fold("unresponsive")
     latencies = [name for name in trials if name[0] in ("", "latency")]
-    best = max(latencies, key=lambda n: refits[n].evidence - _EARNED * bool(trials[n].latency))
+    best = max(latencies, key=lambda n: refits[n].evidence - _EARNED * (n[0] == "latency"))
     if perturbed.any():
         low, high = (refits["efficiency", step].by_arm for step in (-1, 1))
         steps = _vertex(low, middle.by_arm, high, (usual - centre) / spread)
         centre = np.clip(centre + spread * steps, spread, 1)
+    delay = min(delay, _LONGEST_DELAY) * (delay > _SHORTEST_DELAY / 2)
     return replace(
-        hyper,
+        _with_delay(context, trials[best], delay),
         library_sd=library_sd,
-        latency=trials[best].latency,
-        delay=min(delay, _LONGEST_DELAY) * (delay > _SHORTEST_DELAY / 2),
-        unresponsive=min(unresponsive, _MOST_UNRESPONSIVE),
         efficiency=centre,
         dispersion=max(1.0, middle.dispersion),
     )
+
+
+def _with_delay(context: Context, hyper: Hyperparameters, delay: float) -> Hyperparameters:
+    """The latency keeps the mean wait as far as it can, since the lifetimes were fitted to that."""
+    latency = hyper.latency + hyper.delay - delay
+    return replace(hyper, delay=delay, latency=min(max(latency, 0.0), context.first_response))
 
 
 def _vertex(

@@ -20,7 +20,7 @@ _IDLE_COST = 0.5  # of a gene that does not respond, beside one that does
 def rounds(context: Context, chain: Chain, *, first: bool) -> list[list[list[int]]]:
     """The genes of each part, in the chain's order, for each round in turn."""
     costs = np.where(context.responds, 1, _IDLE_COST)
-    count = math.ceil(costs.sum() / context.settings.genes_per_part)
+    count = math.ceil(costs[chain.order].sum() / context.settings.genes_per_part)
     if first:
         # A gene can choose only among those that are placed, so the early waves go first.
         waves = _split(

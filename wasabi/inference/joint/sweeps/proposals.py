@@ -119,10 +119,9 @@ class Proposals:
         context, z = self._context, self._context.contrasts.z[self._target]
         moving = np.flatnonzero(np.abs(z) > self._settings.sure_z)
         for arm in moving[top_positions(np.abs(z[moving]), _DIRECT)].tolist():
-            for cause in np.flatnonzero(self._open).tolist():
-                if context.treated_in[cause] >> arm & 1:
-                    lowered = cause < context.genes and context.conditions[arm].knockdown
-                    base = self.with_cause(base, cause, -z[arm] if lowered else z[arm]) or base
+            for cause in np.flatnonzero(self._open & context.treats[:, arm]).tolist():
+                lowered = cause < context.genes and context.conditions[arm].knockdown
+                base = self.with_cause(base, cause, -z[arm] if lowered else z[arm]) or base
         return base._replace(value=RegulatorSet().value)
 
     def neighbours(self, base: RegulatorSet, thorough: bool) -> list[RegulatorSet | None]:

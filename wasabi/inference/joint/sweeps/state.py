@@ -1,12 +1,11 @@
 """One chain of the search, and the order in which it visits the genes."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from wasabi.arrays import Array
 from wasabi.inference.joint.context import Context
-from wasabi.inference.joint.hyperpriors import Hyperparameters
 from wasabi.inference.joint.parameters import Fit, Packed, pack
 from wasabi.model.streams import stream_key
 
@@ -16,24 +15,16 @@ _ORDER_NOISE = 0.3  # standard errors of the means
 
 @dataclass
 class Chain:
-    """`placed` drives each gene's particles; `rankings` is what it weighed in each sweep.
-
-    A chain that is `synchronous` has no delay, whatever the others have.
-    """
+    """`placed` drives each gene's particles; `rankings` is what it weighed in each sweep."""
 
     number: int
     order: list[int]
     placed: list[Fit | None]
     rankings: list[list[list[Fit]]] = field(default_factory=list)
-    synchronous: bool = False
 
     @classmethod
-    def start(cls, context: Context, number: int, *, synchronous: bool) -> Chain:
-        return cls(number, _first_order(context, number), [None] * context.genes, [], synchronous)
-
-    def own(self, hyper: Hyperparameters) -> Hyperparameters:
-        """The hyperparameters that this chain works under."""
-        return replace(hyper, delay=0.0) if self.synchronous else hyper
+    def start(cls, context: Context, number: int) -> Chain:
+        return cls(number, _first_order(context, number), [None] * context.genes)
 
     def packed(self) -> Packed:
         """`placed`, for `unpack_network`."""
