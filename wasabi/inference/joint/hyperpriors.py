@@ -134,10 +134,14 @@ def learn_priors(
         name: _random_effects(np.array(pairs).T, hyper.priors[name], name, 1 / len(networks))
         for name, pairs in found.items()
     }
+    # Where cells are out of step, short lifetimes mimic the edges that are still missing, and then
+    # keep them from being found.
+    quickening = context.settings.quickening if hyper.delay else np.inf
     # Proteins may lag behind their mRNA at time 0; an excess would only mimic the stimulus.
     # Nor may genes be coupled more than the model says, which would mimic hidden factors.
     limits = {"start": 0.0, "coupling": 0.0} | {
-        rate: context.timeline.fastest(rate) for rate in ("d0", "d1")
+        rate: min(context.timeline.fastest(rate), hyper.priors[rate].mean + quickening)
+        for rate in ("d0", "d1")
     }
     priors |= {n: Normal(min(priors[n].mean, most), priors[n].sd) for n, most in limits.items()}
     # Genes differ in it only as far as they lag at all.

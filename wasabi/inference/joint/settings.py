@@ -75,6 +75,8 @@ class Settings:
     sweeps: int = 5
     burn_in: float = 0.4
     """The share of the sweeps that count for nothing: hubs and hidden state must first settle."""
+    quickening: float = 0.1
+    """With a delay, the most that a shared decay's logarithm may rise from sweep to sweep."""
     settled: float = 0.8
     """A gene whose likeliest causes are so probable, over all chains, skips every other sweep."""
     genes_per_part: int = 128
