@@ -227,6 +227,19 @@ def test_every_candidate_shows_the_arms_that_reach_a_loop_in_a_screen(toys):
         assert shares.mean() == pytest.approx(1, abs=0.2), arm
 
 
+def test_a_fall_of_the_targets_mrna_bounds_the_efficiency(toys, cells):
+    # A tenth of the cells without C still have its mRNA, and all of those without A have A's.
+    cells, usual = cells.copy(), cells.query("knockout == 'control' and time >= 40")
+    cells.loc[cells.knockout == "C", "C"] = usual.C.to_numpy() * (np.arange(120) % 10 == 0)
+    cells.loc[cells.knockout == "A", "A"] = usual.A.to_numpy()
+    result = fit(cells)
+    context = toys.particles(result.data, conditions=result.conditions).context
+    least = dict(zip(result.conditions, context.least_efficiency, strict=True))
+    assert 0.75 < least["C"] < 0.93
+    assert result.best.graph["arms"]["C"]["efficiency"] >= least["C"]
+    assert least["A"] == least["control"] == 0
+
+
 def test_arms_that_reach_no_cause_may_share_their_particles(toys, result):
     def misfit(most_correlated):
         particles = toys.particles(

@@ -168,6 +168,25 @@ class Context:
         return np.array([line.since(line.scaled(c.start)) * bool(c.genes) for c in self.conditions])
 
     @cached_property
+    def least_efficiency(self) -> Array:
+        """The share (arms,) of cells that must be perturbed, for a target's mRNA to fall as it did.
+
+        Without it, an arm that refutes an edge could be excused as one that hardly worked.
+        """
+        observed, first, least = self.observed, self.sample_of[0], np.zeros(len(self.conditions))
+        for gene, perturbations in self.perturbations.items():
+            for arm, _, added in perturbations:
+                own = self.sample_of[arm]
+                both = (own >= 0) & (first >= 0) & ~observed.usable[gene, own]
+                if not (added or self.treats[self.stimulus, arm]):
+                    left, usual = (
+                        observed.mean[gene, s].sum() + z * observed.variance[gene, s].sum() ** 0.5
+                        for s, z in ((own[both], 2), (first[both], -2))
+                    )
+                    least[arm] = max(least[arm], 1 - left / usual if usual > 0 else 0)
+        return least
+
+    @cached_property
     def sample_of(self) -> NDArray[np.int32]:
         """The sample of each arm and time, or -1."""
         samples = self.observed.samples

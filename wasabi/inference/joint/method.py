@@ -129,7 +129,7 @@ def prepare(problem: Problem, depth: Depth, settings: Settings) -> tuple[Context
         seed=problem.seed,
         settings=settings,
     )
-    efficiency = np.full(len(conditions), settings.efficiency[0])
+    efficiency = np.maximum(context.least_efficiency, settings.efficiency[0])
     return context, Hyperparameters(
         library_sd, settings.shape_sd, efficiency, np.zeros((len(genes), 0))
     )

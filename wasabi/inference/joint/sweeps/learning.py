@@ -118,7 +118,7 @@ def _profile(context: Context, hyper: Hyperparameters, chain: Chain, run: Run) -
     if perturbed.any():
         low, high = (refits["efficiency", step].by_arm for step in (-1, 1))
         steps = _vertex(low, middle.by_arm, high, (usual - centre) / spread)
-        centre = np.clip(centre + spread * steps, spread, 1)
+        centre = np.clip(centre + spread * steps, np.maximum(context.least_efficiency, spread), 1)
     delay = min(delay, _LONGEST_DELAY) * (delay > _SHORTEST_DELAY / 2)
     return replace(
         _with_delay(context, trials[best], delay),
