@@ -35,7 +35,7 @@ cdef class Statistics:
     cdef int partners
     cdef int32_t[PARTNERS] partner
     cdef Partners* samples
-    cdef float[PARTNERS * PARTNERS] correction
+    cdef float[PARTNERS * PARTNERS] correction  # -K, as `select_partners` derives it
     cdef float[PARAMETERS] noise_gradient  # of the log-likelihood's correction for particle noise
     cdef double independent  # the correlations' chi-squared for a gene that covaries with none
     cdef float* rows

@@ -64,10 +64,10 @@ def _first_sweeps(
     context: Context, trials: list[Hyperparameters], number: int, most: int, run: Run
 ) -> tuple[list[Chain], Array]:
     """One under each trial, with the same random numbers, and the best scores (trials, genes)."""
-    pilots, relays = [Chain.start(context, number) for _ in trials], context.settings.trial_relays
     earliest = set(Chain.start(context, 0).order[:most])
-    for pilot in pilots:
-        pilot.order = [gene for gene in pilot.order if gene in earliest]
+    order = [gene for gene in Chain.start(context, number).order if gene in earliest]
+    pilots = [Chain(number, order, [None] * context.genes) for _ in trials]
+    relays = context.settings.trial_relays
     sweep_chains(context, pilots, [replace(each, relays=relays) for each in trials], run)
     return pilots, np.array([[fits[0].score for fits in p.rankings[0] if fits] for p in pilots])
 
