@@ -138,7 +138,8 @@ def calibrate(
     earlier model's.
 
     Returns each model's log evidence, log-likelihood, posterior means and variances, gradient of
-    the log-likelihood, and whitened residuals (samples, classes + partners).
+    the log-likelihood, and whitened residuals (samples, classes + partners); and what a model that
+    is right would gain from the correlations.
     """
     cdef Py_ssize_t models = values.shape[0], m
     shape = models, statistics.counts.shape[1], CLASSES + partners.shape[0]
@@ -165,4 +166,4 @@ def calibrate(
                           &residuals[m, 0, 0]),
             )
             best = max(best, evidence[m] - costs[m])
-    return result
+    return result | {"attainable": (statistics.independent - statistics.correlations) / 2}

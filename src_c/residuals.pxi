@@ -31,7 +31,7 @@ cdef class Statistics:
     cdef const double[::1] freedom
     cdef double dispersion, inflation, tail, persistence, particle_noise
     cdef double pair_excess
-    cdef double usual_squares  # the most that the correlations' chi-squared is taken at its word
+    cdef int correlations  # how many of them are compared
     cdef int partners
     cdef int32_t[PARTNERS] partner
     cdef Partners* samples
@@ -152,12 +152,12 @@ cdef void select_partners(
     cdef double[PARTNERS * PARTNERS] raised
     cdef double[PARTNERS] column
     cdef float[PARTNERS * PARTNERS] gram
-    cdef int count = partners.shape[0], compared = 0, i, j
+    cdef int count = partners.shape[0], i, j
     cdef double weight
     cdef Py_ssize_t s, c
     cdef float* effects
     cdef float* rows
-    stats.partners = count
+    stats.partners, stats.correlations = count, 0
     for i in range(count):
         stats.partner[i] = partners[i]
         for j in range(i + 1):
@@ -191,20 +191,20 @@ cdef void select_partners(
         fill(rows, 0, count * LANES)
         for i in range(count):
             rows[i * LANES] = stats.samples[s].observed[i]
-            compared += stats.samples[s].observed[i] != 0
+            stats.correlations += stats.samples[s].observed[i] != 0
     whiten_correlations(stats, LANES)
-    stats.usual_squares = stats.pair_excess * compared
     stats.independent = chi_squared(stats, CLASSES, CLASSES + count, 0, LANES)
     stats.independent = heavy_tailed(stats, stats.independent, &weight)
 
 
 cdef inline double heavy_tailed(Statistics stats, double squares, double* weight) noexcept nogil:
     """The correlations' chi-squared, with Student's tail past the usual; `weight` is its slope."""
+    cdef double usual = stats.pair_excess * stats.correlations
     weight[0] = 1
-    if squares <= stats.usual_squares:
+    if squares <= usual:
         return squares
-    weight[0] = (stats.tail + stats.usual_squares) / (stats.tail + squares)
-    return stats.usual_squares - (stats.tail + stats.usual_squares) * log(weight[0])
+    weight[0] = (stats.tail + usual) / (stats.tail + squares)
+    return usual - (stats.tail + usual) * log(weight[0])
 
 
 cdef inline float* class_rows(Statistics stats, Py_ssize_t s, Py_ssize_t width) noexcept nogil:

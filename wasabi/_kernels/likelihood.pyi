@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -31,4 +33,4 @@ def calibrate(
     costs: _Doubles,
     margin: float,
     steps: int,
-) -> dict[str, np.ndarray]: ...
+) -> dict[str, Any]: ...

@@ -23,11 +23,15 @@ _LEAST_PAIR_SD = 0.003
 
 
 class Calibration(NamedTuple):
-    """Fits, with their whitened residuals (sets, samples, statistics) and gradients."""
+    """Fits, with their whitened residuals (sets, samples, statistics) and gradients.
+
+    `attainable` is what the right set would gain from the correlations with these partners.
+    """
 
     fits: list[Fit]
     residuals: Floats
     gradients: Array
+    attainable: float
 
 
 class Particles(Paths):
@@ -162,7 +166,7 @@ class Particles(Paths):
                 cost = structure.cost(target, regulators, gene_costs, below) + echo
             feedback = frozenset(c for c in each.causes if c != target and source[c] in below)
             fits.append(Fit(regulators, feedback, evidence - cost, loglik, mean, variance))
-        return Calibration(fits, found["residuals"], found["gradient"])
+        return Calibration(fits, found["residuals"], found["gradient"], found["attainable"])
 
     def excess(self, gene: int, residuals: Floats) -> float:
         """The most that a free mean in each sample could add to the gene's log-likelihood."""

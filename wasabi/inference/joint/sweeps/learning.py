@@ -152,7 +152,7 @@ def _refit(context: Context, task: tuple[Hyperparameters, Packed, list[int]]) ->
         regulators, below = particles.fit_of(gene).regulators, particles.downstream(gene)
         # Only earlier genes are partners, so that each correlation counts once.
         partners = particles.partners(gene, later, regulators.causes)
-        (fit,), (residuals,), _ = particles.calibrate(gene, [regulators], below, partners)
+        (fit,), (residuals,), *_ = particles.calibrate(gene, [regulators], below, partners)
         particles.place(gene, fit)
         later.remove(gene)
         evidence += fit.score - particles.log_determinants[gene] / 2

@@ -76,10 +76,9 @@ class _Siblings:
         kept = {self._parent: self._current(self._parent)} if swaps and self._is_gene else {}
         present = self._try({gene: [own] for gene, own in (kept | self._members).items()})
         scores = {gene: fit.score for gene, fit in present.items()}
-        bars = [scores | self._as_first(next(iter(swap)), present) for swap in swaps]
         parent = {gene: present[gene] for gene in kept}
         trials = [present, *(parent | self._try(rival, scores) for rival in rivals)]
-        trials += [self._try(swap, bar) for swap, bar in zip(swaps, bars, strict=True)]
+        trials += [self._try(swap, scores) for swap in swaps]
         trials = [trial for trial in trials if len(trial) == len(scores)]
         totals = [self._total(trial) for trial in trials]
         for gene, fit in trials[int(np.argmax(totals))].items():
@@ -91,16 +90,6 @@ class _Siblings:
 
     def _current(self, gene: int) -> RegulatorSet:
         return self._particles.fit_of(gene).regulators._replace(drifts=False)
-
-    def _as_first(self, gene: int, present: Trial) -> dict[int, float]:
-        """A sibling's present score with no other as its partner, which a swap must beat."""
-        if gene not in list(self._members)[1:]:
-            return {}
-        particles, own = self._particles, present[gene].regulators
-        hidden = self._lower | self._members.keys()
-        partners = particles.partners(gene, hidden, [*own.causes, *self._considered])
-        (fit,) = particles.calibrate(gene, [own], particles.downstream(gene), partners).fits
-        return {gene: fit.score}
 
     def _rivals(self, screen: Screen) -> Iterator[Arrangement]:
         """The siblings under another regulator."""
@@ -226,7 +215,10 @@ class _Siblings:
         return sets
 
     def _try(self, arrangement: Arrangement, to_beat: dict[int, float] | None = None) -> Trial:
-        """Each gene in turn, with only earlier ones as partners: the chain rule. May give up."""
+        """Each gene in turn, with only earlier ones as partners: the chain rule. May give up.
+
+        Scores are what a gene falls short by, since what it could gain depends on the order.
+        """
         particles, behind, margin = self._particles, 0.0, self._context.settings.margin
         trial: Trial = {}
         before = {gene: particles.fit_of(gene) for gene in arrangement}
@@ -238,8 +230,9 @@ class _Siblings:
             sets = list({each.key: each for each in options}.values())
             first = [*(cause for each in sets for cause in each.causes), *self._considered]
             partners = particles.partners(gene, hidden, first)
-            fits = particles.calibrate(gene, sets, below, partners, margin=margin).fits
-            fit = max(fits, key=lambda each: each.score)
+            found = particles.calibrate(gene, sets, below, partners, margin=margin)
+            fit = max(found.fits, key=lambda each: each.score)
+            fit = fit._replace(score=fit.score - found.attainable)
             behind += to_beat[gene] - fit.score if to_beat else 0
             if rank and behind > _HOPELESS + 2 * rank:
                 for each, old in before.items():
