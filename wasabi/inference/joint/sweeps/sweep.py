@@ -82,7 +82,7 @@ def _tasks(
 ) -> list[_Task]:
     sweep, margin = len(chain.rankings) - 1, context.settings.margin
     placed, tasks = chain.packed(), []
-    resting = settled if (chain.number + sweep) % 2 else set()
+    resting = settled if (chain.number + sweep) % context.settings.turns else set()
     for genes in filter(None, parts):
         earlier = [chain.rankings[-2][gene][:_RETRIED] if sweep else [] for gene in genes]
         close = [[fit for fit in fits if fit.score > fits[0].score - margin] for fits in earlier]
