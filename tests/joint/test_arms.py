@@ -200,7 +200,7 @@ def test_shifts_supply_only_what_each_candidate_leaves_of_an_arm(toys, result):
     seen = context.observed.mean
     blind = seen[:, context.sample_of[0, samples.time]]
     hyper = replace(particles.hyper, loadings=np.eye(context.genes))
-    whole, none = fit_shifts(context, hyper, hyper.loadings, [seen, blind])
+    whole, none = fit_shifts(context, hyper, hyper.loadings, [seen, blind], [1, 1])
     assert not whole.of_arms.any()
     arm = next(n for n, each in enumerate(context.conditions) if set(each.genes) == {"A"})
     assert none.of_arms[arm, context.observed.genes.index("C")] < -0.5

@@ -106,9 +106,24 @@ def test_an_unseen_knockout_is_predicted_only_if_the_arms_follow_the_cells(relat
     effects = loadings @ moves.T
     precision = np.full((40, 30), 1e4)
     found = shifts.predict_knockouts(effects[:, :30], precision, loadings, loadings, lowered)
-    predicted = found.loadings @ found.of_knockouts.T
+    predicted = found.loadings @ np.tensordot(found.slopes, found.ways, 1).T
     if related:
         assert predicted[:, 30:] == pytest.approx(effects[:, 30:], abs=1e-6)
-        assert found.error.max() < 1e-6
+        assert np.median(found.by_arm, axis=0) == pytest.approx([0, 2], abs=0.05)
     else:
         assert np.abs(predicted).mean() < 0.3 * np.abs(effects).mean()
+
+
+def test_candidates_allow_that_a_new_knockout_is_one_of_the_few_that_matter():
+    random = np.random.default_rng(0)
+    strengths = np.r_[np.full(17, 0.05), 1, 1, 1]
+    direction, none = random.normal(size=40), np.zeros((40, 1))
+    effects, lowered = np.outer(direction, strengths), {gene: (gene, 1.0) for gene in range(20)}
+    new = shifts.predict_knockouts(effects, np.full((40, 20), 1e4), none, none, lowered)
+    weights = [1, 3, *[1] * 10]
+    drawn = shifts.draw_slopes(new, weights, random)[:, 30]
+    found = drawn @ new.ways[:, 30] @ new.loadings.T @ direction / (direction @ direction)
+    assert np.average(found, weights=weights) == pytest.approx(found[0])
+    assert found[0] == pytest.approx(strengths.mean(), rel=0.2)
+    assert found.max() > 0.7
+    assert np.median(found) < 0.1

@@ -20,7 +20,6 @@ from wasabi.inference.joint.responses import discoveries
 from wasabi.inference.joint.shifts import Shifts
 from wasabi.inference.other_cells import population_table
 from wasabi.model.condition import Condition
-from wasabi.model.streams import stream_key
 
 _FALSE_DISCOVERIES = 0.05
 _SURE_EFFECT = 0.01  # the chance that an arm without any effect passes for having one
@@ -68,15 +67,12 @@ def add_factors(graph: nx.DiGraph, context: Context, found: Covariation, loading
 
 
 def add_shifts(graphs: list[nx.DiGraph], context: Context, shifts: list[Shifts]) -> None:
-    """How arms and knock-outs move the factors. Later candidates err in opposite pairs."""
-    random = np.random.default_rng(stream_key(context.seed, "knock-out shifts"))
-    errors = np.zeros_like(shifts[0].error)
-    for number, (graph, own) in enumerate(zip(graphs, shifts, strict=True)):
+    """How arms and knock-outs move the factors."""
+    for graph, own in zip(graphs, shifts, strict=True):
         for arm, row in zip(graph.graph.get("arms", {}).values(), own.of_arms, strict=False):
             arm |= {"shifts": row.round(4).tolist()} if row.any() else {}
-        errors = own.error * random.normal(size=errors.shape) if number % 2 else -errors
-        if own.of_knockouts.any() or own.error.any():
-            rows = (own.of_knockouts + errors).round(4).tolist()
+        if own.of_knockouts.size:
+            rows = own.of_knockouts.round(4).tolist()
             for name, row in zip(context.observed.genes, rows, strict=True):
                 graph.nodes[name]["knockout_shifts"] = row
 

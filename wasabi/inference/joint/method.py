@@ -157,7 +157,8 @@ def _explore(
     particles = Particles(context, hyper, candidates[0].fits, "best", candidates[0].proteins)
     _add_conditions(base, particles, problem)
     covariation = fit_covariation(particles, problem.data, depth)
-    shifts = fit_shifts(context, hyper, covariation.loadings, [each.means for each in candidates])
+    means, weights = [each.means for each in candidates], [draw.times for draw in draws]
+    shifts = fit_shifts(context, hyper, covariation.loadings, means, weights)
     findings.add_factors(base, context, covariation, shifts[0].loadings)
     graphs = [
         candidate_graph(context, problem.known, c, base, covariation.unshared) for c in candidates

@@ -1,6 +1,5 @@
 """How perturbations move the hidden factors: fitted for each arm, and predicted for other genes."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from wasabi.inference.joint.context import Context
 from wasabi.inference.joint.factors import programmes
 from wasabi.inference.joint.hyperpriors import Hyperparameters
 from wasabi.inference.joint.responses import Contrasts, arm_contrasts
+from wasabi.model.streams import stream_key
 
 _FEWEST_ARMS = 5  # to tell what arms have in common
 _UNTESTED = 0.7  # a knock-out lowers a gene by about 1.4 of its sds, which is the interval's end
@@ -19,7 +19,7 @@ _MISFIT = 0.03  # sd of a log fold change that no factor need explain
 
 
 class Shifts(NamedTuple):
-    """In standard deviations of the cells' own scores.
+    """One candidate's, in standard deviations of the cells' own scores.
 
     Attributes
     ----------
@@ -29,31 +29,61 @@ class Shifts(NamedTuple):
     of_arms : (arms, factors)
         Beyond what the network predicts.
     of_knockouts : (genes, factors)
-    error : (genes, factors)
-        The sd of each entry of a knock-out's; 0 where its arm was fitted.
+        For a gene without an arm, a draw from what is known; the first candidate has the mean.
     """
 
     loadings: Array
     of_arms: Array
     of_knockouts: Array
-    error: Array
+
+
+class Knockouts(NamedTuple):
+    """Two ways to predict a knock-out, and how far it follows each.
+
+    Attributes
+    ----------
+    loadings : (genes, factors)
+        What the arms did on average, then the programmes.
+    ways : (2, genes, factors)
+        The shifts for doing the former, and for lowering the genes that covary with its own.
+    slopes : (2,)
+    by_arm : (arms, 2)
+        Each arm's own slopes. Most are near 0, and a few many times the common ones.
+    """
+
+    loadings: Array
+    ways: Array
+    slopes: Array
+    by_arm: Array
 
 
 def fit_shifts(
-    context: Context, hyper: Hyperparameters, loadings: Array, means: Sequence[Array]
+    context: Context,
+    hyper: Hyperparameters,
+    loadings: Array,
+    means: Sequence[Array],
+    weights: Sequence[int],
 ) -> list[Shifts]:
     """Those of each candidate, given its `means` (genes, samples) and the hidden factors' loadings.
 
     A candidate that lacks an arm's pathway leaves more of its effect to them than one that has it.
     """
     observed, precision = context.observed, context.contrasts.precision
+    random = np.random.default_rng(stream_key(context.seed, "knock-out shifts"))
     seen, perturbs = _logged(context.contrasts), context.started[:, -1] > 0
     left = [seen - _logged(arm_contrasts(observed, hyper.library_sd, each)) for each in means]
     common = _common_effect(np.mean(left, axis=0)[:, perturbs], precision[:, perturbs])
-    further = []
-    if common.any():
-        none = np.zeros((context.genes, 1))
-        further.append(Shifts(common[:, None], perturbs[:, None].astype(float), none, none))
+    weight, errors, parts = precision / (1 + precision * _MISFIT**2), 0 * loadings, []
+    for number, effects in enumerate(left):
+        # Without an arm no move is expected, but a gene may drive a factor that it correlates with.
+        # Later candidates err in opposite pairs.
+        sds = _UNTESTED * np.abs(hyper.loadings)
+        errors = sds * random.normal(size=sds.shape) if number % 2 else -errors
+        of_arms = _project(effects - np.outer(common, perturbs), weight, loadings)
+        parts.append([Shifts(loadings, of_arms, errors)])
+        if common.any():
+            none = np.zeros((context.genes, 1))
+            parts[-1].append(Shifts(common[:, None], perturbs[:, None].astype(float), none))
     lowered = {
         gene: (each.arm, (1 - each.left) * hyper.efficiency[each.arm])
         for gene, perturbations in context.perturbations.items()
@@ -62,17 +92,14 @@ def fit_shifts(
     }
     if len(lowered) >= _FEWEST_ARMS:
         main = programmes(observed.correlation, _PROGRAMMES)
-        covarying = observed.log_loadings(main), main
-        further.append(predict_knockouts(seen, precision, *covarying, lowered))
-    weight, found = precision / (1 + precision * _MISFIT**2), []
-    for effects in left:
-        of_arms = _project(effects - np.outer(common, perturbs), weight, loadings)
-        # Without an arm no move is expected, but a gene may drive a factor that it correlates with.
-        hidden = Shifts(loadings, of_arms, 0 * loadings, _UNTESTED * np.abs(hyper.loadings))
-        shifts = Shifts(*map(np.hstack, zip(hidden, *further, strict=True)))
+        new = predict_knockouts(seen, precision, observed.log_loadings(main), main, lowered)
+        unmoved = np.zeros((len(perturbs), new.loadings.shape[1]))
+        for own, slopes in zip(parts, draw_slopes(new, weights, random), strict=True):
+            own.append(Shifts(new.loadings, unmoved, np.einsum("gw,wgf->gf", slopes, new.ways)))
+    found = [Shifts(*map(np.hstack, zip(*own, strict=True))) for own in parts]
+    for shifts in found:
         for gene, (arm, lost) in lowered.items():
-            shifts.of_knockouts[gene], shifts.error[gene] = shifts.of_arms[arm] / max(lost, 0.5), 0
-        found.append(shifts)
+            shifts.of_knockouts[gene] = shifts.of_arms[arm] / max(lost, 0.5)
     return found
 
 
@@ -105,7 +132,7 @@ def predict_knockouts(
     loadings: Array,
     correlations: Array,
     lowered: dict[int, tuple[int, float]],
-) -> Shifts:
+) -> Knockouts:
     """A new knock-out does what the others did on average, and lowers what covaries with its gene.
 
     How far it does either is a regression over the arms, each predicted from the others. `effects`
@@ -123,10 +150,24 @@ def predict_knockouts(
     others = (shrunk.sum(axis=1, keepdims=True) - shrunk) / (len(arms) - 1)
     roots = np.sqrt(precision / (1 + precision * _MISFIT**2))
     design = np.stack([others, -loadings @ correlations[genes].T * lost]) * roots
-    (usual, covarying), residual = nnls(design.reshape(2, -1).T, (found * roots).ravel())
-    explained = np.linalg.norm(usual * design[0] + covarying * design[1])
-    relative = min(math.sqrt(max(residual**2 - (precision > 1).sum(), 0)) / (explained + 1e-9), 2.0)
-    predicted = np.c_[np.full(len(found), usual), -covarying * correlations]
-    columns = np.c_[shrunk.mean(axis=1), loadings]
-    unmoved = np.zeros((effects.shape[1], columns.shape[1]))
-    return Shifts(columns, unmoved, predicted, relative * np.abs(predicted))
+    slopes = nnls(design.reshape(2, -1).T, (found * roots).ravel())[0]
+    by_arm = [nnls(own, seen)[0] for own, seen in zip(design.T, (shrunk * roots).T, strict=True)]
+    ways = np.zeros((2, len(found), 1 + loadings.shape[1]))
+    ways[0, :, 0], ways[1, :, 1:] = 1, -correlations
+    return Knockouts(np.c_[shrunk.mean(axis=1), loadings], ways, slopes, np.array(by_arm))
+
+
+def draw_slopes(new: Knockouts, weights: Sequence[int], random: np.random.Generator) -> Array:
+    """For each candidate and gene (candidates, genes, 2), those of an arm, about the common ones.
+
+    Nothing tells which genes are the few that matter, so each gets weak and strong arms alike.
+    """
+    genes, count = len(new.loadings), len(weights) - 1
+    drawn = np.zeros((len(weights), genes, 2))
+    if count:
+        sizes = np.linalg.norm(new.ways @ new.loadings.T, axis=(1, 2))
+        ordered = new.by_arm[np.argsort(new.by_arm @ sizes, kind="stable")]
+        strata = random.permuted(np.tile(np.arange(count), (genes, 1)), axis=1).T
+        drawn[1:] = ordered[(strata * len(ordered) + len(ordered) - 1) // count]
+        drawn[1:] -= np.average(drawn[1:], axis=0, weights=weights[1:])
+    return np.asarray(drawn + new.slopes)

@@ -59,7 +59,10 @@ def learn_shared(
         chain = chains[sweeps % len(chains)]
         hyper = _profile(context, hyper, chain, run)
         if hyper.unresponsive:
-            share = unresponsive_share(Particles(context, hyper, chain.placed, "unresponsive"))
+            task, seconds = (hyper, chain.packed()), 0.02 * sweep_seconds(context, 1)
+            (share,) = run.map(
+                _unresponsive, context, [task], label="hidden state", seconds=seconds
+            )
             least, most = _UNRESPONSIVE
             hyper = replace(hyper, unresponsive=min(share, most) * (share > least))
     return hyper
@@ -163,6 +166,11 @@ def _refit(context: Context, task: tuple[Hyperparameters, Packed, list[int]]) ->
         dispersions.append(misfit / max(freedom, 1))
     by_arm = np.bincount(observed.samples.arm, -squares / 2, len(context.conditions))
     return float(evidence), by_arm, float(np.median(dispersions))
+
+
+def _unresponsive(context: Context, task: tuple[Hyperparameters, Packed]) -> float:
+    hyper, placed = task
+    return unresponsive_share(Particles(context, hyper, unpack_network(placed), "unresponsive"))
 
 
 def _predict(context: Context, task: tuple[Hyperparameters, Packed, int]) -> tuple[Array, ...]:
