@@ -16,7 +16,6 @@ import numpy as np
 
 # Python reads these names from the module, so that they are declared once.
 cpdef enum:
-    LANES = 16  # sums run over so many lanes, so that every instruction set rounds alike
     BLOCK = 64  # particles that are simulated together
     CLASSES = 6  # of a gene's measured values
     TERMS = 9  # of the polynomial that gives a class's probability
@@ -67,6 +66,7 @@ cdef struct Model:  # one target and one set of causes
     const uint8_t* reached  # by arm, whether it changes what the target hears
     int[PARAMETERS] free
 
+include "products.pxi"
 include "vectors.pxi"
 include "dynamics.pxi"
 include "residuals.pxi"

@@ -11,6 +11,7 @@ from libc.string cimport memcpy, memset
 
 import numpy as np
 
+include "products.pxi"
 include "ode_gates.pxi"
 include "ode_posterior.pxi"
 include "ode_genes.pxi"

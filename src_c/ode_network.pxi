@@ -1,16 +1,12 @@
 # The likelihood of a whole network, with each cell's time and branch averaged out.
 #
-# A node is a branch and a time. Cells come in blocks of LANES neighbours, in float32 and in units
+# A node is a branch and a time. Cells come in blocks of CELLS neighbours, in float32 and in units
 # of each gene's noise, so that loops over a block vectorise and skip the nodes far from all of it.
 
 cdef enum:
-    LANES = 32
+    CELLS = 32
+    RANK = 8  # cells whose scores are added to the information at once
     NEGLIGIBLE = 12  # nats below a cell's likeliest node
-
-cdef inline void add_lanes(floats total, float factor, floats part) noexcept nogil:
-    cdef int i
-    for i in range(LANES):
-        total[i] += factor * part[i]
 
 cdef inline double sum_lanes(floats lanes) noexcept nogil:
     """By halves, which vectorises; overwrites `lanes`."""
@@ -30,25 +26,25 @@ cdef inline void measure(
     """Each cell's log density at one node."""
     cdef Py_ssize_t g, i
     cdef float residual, centre, weight
-    cdef float own[LANES]
-    for i in range(LANES):
+    cdef float own[CELLS]
+    for i in range(CELLS):
         own[i] = base if (low[i] <= time) & (time < high[i]) else <float>-1e30
     for g in range(genes):
         centre, weight = mean[g], <float>0.5 * sharpness[g]
-        for i in range(LANES):
-            residual = values[g * LANES + i] - centre
+        for i in range(CELLS):
+            residual = values[g * CELLS + i] - centre
             own[i] -= weight * residual * residual
-    for i in range(LANES):
-        fit[i] = own[i]
-        best[i] = greater(own[i], best[i])
+    for i in range(CELLS):
+        fit[i] = greater(own[i], <float>-1e30)  # A plain copy would go through the stack.
+        best[i] = greater(fit[i], best[i])
 
 cdef inline bint weigh(floats fit, floats best, floats total) noexcept nogil:
     """Turn log densities into densities relative to the best; false if all are negligible."""
     cdef int i, near = 0
-    for i in range(LANES):
+    for i in range(CELLS):
         near += fit[i] - best[i] > -NEGLIGIBLE
     if near:
-        for i in range(LANES):
+        for i in range(CELLS):
             fit[i] = fast_exp(greater(fit[i] - best[i], <float>-40))
             total[i] += fit[i]
     return near
@@ -57,11 +53,39 @@ cdef inline void pull_on(
     floats pull, floats noise_score, floats share, floats values, float mean, float sharpness
 ) noexcept nogil:
     cdef int i
-    cdef float residual
-    for i in range(LANES):
+    cdef float residual, own
+    for i in range(CELLS):
         residual = values[i] - mean
-        pull[i] = share[i] * sharpness * residual
-        noise_score[i] += pull[i] * residual - share[i]
+        own = share[i] * sharpness * residual
+        pull[i] += own
+        noise_score[i] += own * residual - share[i]
+
+cdef inline void add_products(doubles total, const double* rows, int i, int n) noexcept nogil:
+    """Row i of the upper triangle of rows' rows, for `rows` (RANK, n)."""
+    cdef double factors[RANK]
+    cdef double own
+    cdef Py_ssize_t j, k
+    for k in range(RANK):
+        factors[k] = rows[k * n + i]
+    for j in range(i & ~3, n):
+        own = 0
+        for k in range(RANK):
+            own += factors[k] * rows[k * n + j]
+        total[j] += own
+
+
+def moving_parameters(wiring):
+    """Whether a kinetic parameter is a gene's own or that of one upstream: (genes, parameters)."""
+    cdef const int[:, ::1] rows = wiring
+    cdef const Wiring* own
+    upstream = np.eye(len(wiring), dtype=bool)
+    for g in range(len(wiring)):
+        own = <const Wiring*>&rows[g, 0]
+        for i in range(own.inputs):
+            upstream[g, own.source[i]] = True
+    for g in range(len(wiring)):
+        upstream |= np.outer(upstream[:, g], upstream[g])
+    return np.repeat(upstream, EDGES + 2 * wiring[:, 1], axis=1)
 
 
 cdef class NetworkPosterior(Posterior):
@@ -79,8 +103,13 @@ cdef class NetworkPosterior(Posterior):
     cdef unsigned char[::1] storage
     cdef Stage* tape
     cdef double[::1] state, inverse_noise, row
-    cdef float[:, ::1] means, block, shares, scores, branch_scores
+    cdef float[:, ::1] means, block, shares, scores, branch_scores, products
     cdef float[:, :, ::1] pulls
+    # By gene, the few parameters that move it, how many they are, and its sensitivity to them.
+    cdef int[:, ::1] movers
+    cdef int[::1] mover_count
+    cdef float[:, :, ::1] scaled
+    cdef double[:, ::1] rows
     cdef int[::1] likely
 
     def __init__(
@@ -96,22 +125,26 @@ cdef class NetworkPosterior(Posterior):
         self.columns = (self.kinetic + 7) // 8 * 8
         self.integrator = Integrator(wiring, self.columns)
         # The last block is filled up with copies of the last cell, which count for nothing.
-        rows = np.arange(self.cells + LANES - 1 & -LANES).clip(max=self.cells - 1)
-        self.values = np.moveaxis(values[rows.reshape(-1, LANES)], 1, -1).copy()
-        self.windows = np.moveaxis(windows[rows.reshape(-1, LANES)], 1, -1).astype("f4", "C")
+        rows = np.arange(self.cells + CELLS - 1 & -CELLS).clip(max=self.cells - 1)
+        self.values = np.moveaxis(values[rows.reshape(-1, CELLS)], 1, -1).copy()
+        self.windows = np.moveaxis(windows[rows.reshape(-1, CELLS)], 1, -1).astype("f4", "C")
         self.sharpness = sharpness.T.astype("f4", "C")
         self.solution = np.empty((self.genes, self.nodes))
         self.sensitivity = np.empty((self.nodes, self.genes, self.columns))
         self.storage = np.empty(2 * self.nodes * self.genes * sizeof(Stage), np.uint8)
         self.tape = <Stage*>&self.storage[0]
         self.state, self.inverse_noise = np.empty((2, self.genes))
-        self.row = np.zeros(self.full + self.columns)
+        self.row, self.rows = np.zeros(self.columns), np.zeros((RANK, self.full))
+        moves = moving_parameters(wiring)
+        self.movers = np.argsort(~moves, axis=1, kind="stable").astype(np.intc)
+        self.mover_count = moves.sum(axis=1, dtype=np.intc)
+        self.scaled = np.empty((self.genes, self.nodes, np.max(self.mover_count)), "f4")
         self.means = np.empty((self.nodes, self.genes), "f4")
-        self.block = np.empty((self.genes, LANES), "f4")
-        self.shares = np.empty((self.nodes, LANES), "f4")
-        self.scores = np.empty((self.full, LANES), "f4")
-        self.branch_scores = np.zeros((self.kinetic, LANES), "f4")
-        self.pulls = np.empty((self.nodes, self.genes, LANES), "f4")
+        self.block = np.empty((self.genes, CELLS), "f4")
+        self.shares = np.empty((self.nodes, CELLS), "f4")
+        self.scores = np.empty((self.full, CELLS), "f4")
+        self.branch_scores, self.products = np.zeros((2, self.kinetic, CELLS), "f4")
+        self.pulls = np.empty((self.genes, self.nodes, CELLS), "f4")
         self.likely = np.empty(self.nodes, np.intc)
 
     def curves(self, const double[::1] x):
@@ -119,7 +152,7 @@ cdef class NetworkPosterior(Posterior):
         return np.array(self.solution).reshape(self.genes, self.branches, self.times)
 
     def memberships(self, const double[::1] x):
-        result = np.zeros((len(self.values), LANES, self.nodes))
+        result = np.zeros((len(self.values), CELLS, self.nodes))
         self.density(&x[0], VALUE)
         for block in range(len(self.values)):
             self.place(block)
@@ -158,15 +191,15 @@ cdef class NetworkPosterior(Posterior):
 
     cdef double place(self, int block) noexcept nogil:
         """A block's log likelihood; lists its `likely` nodes, and each cell's `shares` in them."""
-        cdef float best[LANES]
-        cdef float total[LANES]
+        cdef float best[CELLS]
+        cdef float total[CELLS]
         cdef floats share
         cdef int branch, g, i, k, node
         cdef double result = 0
-        for i in range(LANES):
+        for i in range(CELLS):
             best[i], total[i] = -1e30, 0
         for g in range(self.genes):
-            for i in range(LANES):
+            for i in range(CELLS):
                 self.block[g, i] = <float>(self.values[block, g, i] * self.inverse_noise[g])
         for branch in range(self.branches):
             for k in range(self.times):
@@ -180,15 +213,15 @@ cdef class NetworkPosterior(Posterior):
         for node in range(self.nodes):
             self.likely[self.count] = node
             self.count += weigh(&self.shares[node, 0], best, total) != 0
-        for i in range(LANES):
-            if block * LANES + i < self.cells:
+        for i in range(CELLS):
+            if block * CELLS + i < self.cells:
                 result += best[i] + log(total[i])
                 total[i] = 1 / total[i]
             else:
                 total[i] = 0
         for k in range(self.count):
             share = &self.shares[self.likely[k], 0]
-            for i in range(LANES):
+            for i in range(CELLS):
                 share[i] *= total[i]
         return result
 
@@ -196,41 +229,44 @@ cdef class NetworkPosterior(Posterior):
         """Within its branch a bias acts as alpha does, so it needs no derivative of its own."""
         return self.kinetic + (1 + branch) * self.genes + g
 
-    cdef void differentiate(self, int order) noexcept nogil:
-        """Each cell's own score, or, for the gradient alone, the block's pull on each node."""
-        cdef float pull[LANES]
-        cdef double* derivative
-        cdef int j, g, c, node, branch
-        for j in range(self.count):
+    cdef void add_pulls(self, int g, int first, int last) noexcept nogil:
+        """Add the block's pull on a gene at these likely nodes, and what that says of its noise."""
+        cdef int j, node
+        for j in range(first, last):
             node = self.likely[j]
+            pull_on(
+                &self.pulls[g, node, 0], &self.scores[self.kinetic + g, 0], &self.shares[node, 0],
+                &self.block[g, 0], self.means[node, g], self.sharpness[node, g],
+            )
+
+    cdef void differentiate(self) noexcept nogil:
+        """Each cell's own score: its pulls times the sensitivities, over runs of likely nodes."""
+        cdef int last, g, c, node, branch, following, first = 0
+        for last in range(1, self.count + 1):
+            following = self.likely[last] if last < self.count else self.nodes
+            if following == self.likely[last - 1] + 1 and following % self.times:
+                continue
+            node = self.likely[first]
             for g in range(self.genes):
-                pull_on(
-                    pull, &self.scores[self.kinetic + g, 0], &self.shares[node, 0],
-                    &self.block[g, 0], self.means[node, g], self.sharpness[node, g],
+                fill(&self.pulls[g, node, 0], 0, (last - first) * CELLS)
+                self.add_pulls(g, first, last)
+                multiply(
+                    &self.products[0, 0], False, &self.scaled[g, node, 0], 1, self.scaled.shape[2],
+                    self.mover_count[g], &self.pulls[g, node, 0], last - first, CELLS,
                 )
-                if order == GRADIENT:
-                    add_lanes(&self.pulls[node, g, 0], 1, pull)
-                    continue
-                derivative = &self.sensitivity[node, g, 0]
-                for c in range(self.kinetic):
-                    if fabs(derivative[c]) * self.inverse_noise[g] > 1e-6:
-                        add_lanes(
-                            &self.branch_scores[c, 0],
-                            <float>(derivative[c] * self.inverse_noise[g]),
-                            pull,
-                        )
-            branch = node // self.times
-            if order == INFORMATION and (
-                j == self.count - 1 or self.likely[j + 1] // self.times > branch
-            ):
-                for g in range(self.genes if self.branches > 1 else 0):
-                    add_lanes(
-                        &self.scores[self.bias_of(branch, g), 0], 1,
-                        &self.branch_scores[self.integrator.wiring[g, 0] + ALPHA, 0],
+                for c in range(self.mover_count[g]):
+                    add_row(
+                        &self.branch_scores[self.movers[g, c], 0], &self.products[c, 0], 1, CELLS
                     )
-                for c in range(self.kinetic):
-                    add_lanes(&self.scores[c, 0], 1, &self.branch_scores[c, 0])
-                memset(&self.branch_scores[0, 0], 0, self.kinetic * LANES * sizeof(float))
+            first, branch = last, node // self.times
+            if following // self.times > branch:
+                for g in range(self.genes if self.branches > 1 else 0):
+                    add_row(
+                        &self.scores[self.bias_of(branch, g), 0],
+                        &self.branch_scores[self.integrator.wiring[g, 0] + ALPHA, 0], 1, CELLS,
+                    )
+                add_row(&self.scores[0, 0], &self.branch_scores[0, 0], 1, self.kinetic * CELLS)
+                fill(&self.branch_scores[0, 0], 0, self.kinetic * CELLS)
 
     cdef void gather_pulls(self) noexcept nogil:
         cdef double* by_x = &self.state[0]
@@ -243,7 +279,7 @@ cdef class NetworkPosterior(Posterior):
             for k in range(self.times - 1, -1, -1):
                 node = branch * self.times + k
                 for g in range(self.genes):
-                    by_x[g] += sum_lanes(&self.pulls[node, g, 0]) * self.inverse_noise[g]
+                    by_x[g] += sum_lanes(&self.pulls[g, node, 0]) * self.inverse_noise[g]
                 if k:
                     self.integrator.retreat(by_x, self.tape + 2 * self.genes * node, &self.row[0])
             for g in range(self.genes):
@@ -254,25 +290,29 @@ cdef class NetworkPosterior(Posterior):
             add_scaled(&self.slope[0], 1, &self.row[0], self.kinetic)
 
     cdef void gather_scores(self) noexcept nogil:
-        cdef int lane, i
-        for lane in range(LANES):
+        cdef int group, k, i
+        for group in range(CELLS // RANK):
             for i in range(self.full):
-                self.row[i] = self.scores[i, lane]
-            add_scaled(&self.slope[0], 1, &self.row[0], self.full)
-            self.add_outer(1, &self.row[0])
-        memset(&self.scores[0, 0], 0, self.full * LANES * sizeof(float))
+                for k in range(RANK):
+                    self.rows[k, i] = self.scores[i, group * RANK + k]
+            for k in range(RANK):
+                add_scaled(&self.slope[0], 1, &self.rows[k, 0], self.full)
+            for i in range(self.full):
+                add_products(&self.curvature[i, 0], &self.rows[0, 0], i, self.full)
+        fill(&self.scores[0, 0], 0, self.full * CELLS)
 
-    cdef void add_outer(self, double factor, double* vector) noexcept nogil:
-        cdef int i, first
-        for i in range(self.full):
-            if vector[i] != 0:
-                first = i & ~7
-                add_scaled(
-                    &self.curvature[i, first], factor * vector[i], vector + first, self.full - first
-                )
+    cdef void scale_sensitivity(self) noexcept nogil:
+        """What is negligible becomes 0, since the processor is slow on numbers near it."""
+        cdef Py_ssize_t node, g, c
+        cdef double own
+        for node in range(self.nodes):
+            for g in range(self.genes):
+                for c in range(self.mover_count[g]):
+                    own = self.sensitivity[node, g, self.movers[g, c]] * self.inverse_noise[g]
+                    self.scaled[g, node, c] = <float>(own if fabs(own) > 1e-6 else 0)
 
     cdef double likelihood(self, int order) noexcept nogil:
-        cdef int block, g, node
+        cdef int block, g, node, i
         cdef double total = 0
         self.solve(order)
         for g in range(self.genes):
@@ -280,18 +320,26 @@ cdef class NetworkPosterior(Posterior):
             self.inverse_noise[g] = exp(-self.theta[self.kinetic + g])
             for node in range(self.nodes):
                 self.means[node, g] = <float>(self.solution[g, node] * self.inverse_noise[g])
-        memset(&self.scores[0, 0], 0, self.full * LANES * sizeof(float))
+        fill(&self.scores[0, 0], 0, self.full * CELLS)
         if order == GRADIENT:
-            memset(&self.pulls[0, 0, 0], 0, self.nodes * self.genes * LANES * sizeof(float))
+            fill(&self.pulls[0, 0, 0], 0, self.nodes * self.genes * CELLS)
+        elif order == INFORMATION:
+            self.scale_sensitivity()
         for block in range(self.values.shape[0]):
             total += self.place(block)
-            if order:
-                self.differentiate(order)
-            if order == INFORMATION:
+            if order == GRADIENT:
+                for g in range(self.genes):
+                    self.add_pulls(g, 0, self.count)
+            elif order == INFORMATION:
+                self.differentiate()
                 self.gather_scores()
         if order == GRADIENT:
             self.gather_pulls()
         elif order == INFORMATION:
             # The information is the covariance of the cells' scores.
-            self.add_outer(-1.0 / self.cells, &self.slope[0])
+            for i in range(self.full):
+                add_scaled(
+                    &self.curvature[i, i], -self.slope[i] / self.cells, &self.slope[i],
+                    self.full - i,
+                )
         return total
