@@ -108,6 +108,29 @@ def test_correlations_have_unit_residuals_only_under_the_true_regulator(toys):
     assert 0.4 < right < 1.8 < wrong
 
 
+def test_only_the_true_regulator_gains_what_the_correlations_offer(toys):
+    cells = wasabi.simulate(toys.network(*toys.twins), toys.times, 600, seed=2)
+    particles = toys.particles(cells, *[edge for edge in toys.twins if edge[1] != "D"])
+    sets = [RegulatorSet((B,), (1,)), RegulatorSet((C,), (1,))]
+    alone, found = (particles.calibrate(D, sets, {D: 1}, genes) for genes in ([], [A, B, C, E]))
+    right, wrong = (
+        found.attainable - (fit.loglik - without.loglik)
+        for fit, without in zip(found.fits, alone.fits, strict=True)
+    )
+    # Half a chi-squared with a degree of freedom for each correlation, less its mean.
+    assert abs(right) < 3 * np.sqrt(4 * len(toys.times) / 2) < wrong
+    assert alone.attainable == 0
+
+
+def test_a_genes_coupling_stays_bounded_under_any_prior(toys, twins):
+    particles = toys.particles(twins)
+    priors = particles.hyper.priors | {"coupling": Normal(3.0, 0.01)}
+    particles = toys.particles(twins, *toys.twins, hyper={"priors": priors})
+    assert np.exp(particles.fit_of(D).regulators.value[at.COUPLING]) == pytest.approx(
+        1.35, abs=0.01
+    )
+
+
 def test_agreement_is_a_ratio_of_normal_densities():
     prior, own, error = Normal(0.2, 0.5), np.array([0.9, 1.0, 0.7]), np.array([0.04, 0.1, 0.2])
     variance = 1 / (1 / error + 1 / prior.sd**2)
