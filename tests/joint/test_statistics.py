@@ -110,6 +110,10 @@ def test_an_unseen_knockout_is_predicted_only_if_the_arms_follow_the_cells(relat
     if related:
         assert predicted[:, 30:] == pytest.approx(effects[:, 30:], abs=1e-6)
         assert np.median(found.by_arm, axis=0) == pytest.approx([0, 2], abs=0.05)
+        # Without sampling error no arm's effect is shrunk, and all have the common slopes.
+        sure = 1e8 * precision
+        exact = shifts.predict_knockouts(effects[:, :30], sure, loadings, loadings, lowered)
+        assert np.abs(exact.by_arm - exact.slopes).max() < 1e-6
     else:
         assert np.abs(predicted).mean() < 0.3 * np.abs(effects).mean()
 

@@ -78,8 +78,9 @@ class Settings:
     quickening: float = 0.1
     """With a delay, the most that a shared decay's logarithm may rise from sweep to sweep."""
     settled: float = 0.8
+    """A gene is settled once its likeliest causes are so probable, over all chains."""
     turns: int = 4
-    """If a gene's likeliest causes are so probable, one chain in so many tries it in each sweep."""
+    """One chain in so many tries a settled gene in each sweep."""
     genes_per_part: int = 128
     """Beyond it a sweep is divided, since a part's start-up is then small beside its search."""
     first_tried: int = 6

@@ -73,17 +73,18 @@ def fit_shifts(
     seen, perturbs = _logged(context.contrasts), context.started[:, -1] > 0
     left = [seen - _logged(arm_contrasts(observed, hyper.library_sd, each)) for each in means]
     common = _common_effect(np.mean(left, axis=0)[:, perturbs], precision[:, perturbs])
-    weight, errors, parts = precision / (1 + precision * _MISFIT**2), 0 * loadings, []
+    shared = []
+    if common.any():
+        none = np.zeros((context.genes, 1))
+        shared.append(Shifts(common[:, None], perturbs[:, None].astype(float), none))
+    weight, explained = precision / (1 + precision * _MISFIT**2), np.outer(common, perturbs)
+    # Without an arm no move is expected, but a gene may drive a factor that it correlates with.
+    sds, errors, parts = _UNTESTED * np.abs(hyper.loadings), 0 * loadings, []
     for number, effects in enumerate(left):
-        # Without an arm no move is expected, but a gene may drive a factor that it correlates with.
         # Later candidates err in opposite pairs.
-        sds = _UNTESTED * np.abs(hyper.loadings)
         errors = sds * random.normal(size=sds.shape) if number % 2 else -errors
-        of_arms = _project(effects - np.outer(common, perturbs), weight, loadings)
-        parts.append([Shifts(loadings, of_arms, errors)])
-        if common.any():
-            none = np.zeros((context.genes, 1))
-            parts[-1].append(Shifts(common[:, None], perturbs[:, None].astype(float), none))
+        of_arms = _project(effects - explained, weight, loadings)
+        parts.append([Shifts(loadings, of_arms, errors), *shared])
     lowered = {
         gene: (each.arm, (1 - each.left) * hyper.efficiency[each.arm])
         for gene, perturbations in context.perturbations.items()
@@ -165,7 +166,8 @@ def draw_slopes(new: Knockouts, weights: Sequence[int], random: np.random.Genera
     genes, count = len(new.loadings), len(weights) - 1
     drawn = np.zeros((len(weights), genes, 2))
     if count:
-        sizes = np.linalg.norm(new.ways @ new.loadings.T, axis=(1, 2))
+        # The triangular factor has the loadings' norms, and spares a matrix of genes by genes.
+        sizes = np.linalg.norm(new.ways @ np.linalg.qr(new.loadings, mode="r").T, axis=(1, 2))
         ordered = new.by_arm[np.argsort(new.by_arm @ sizes, kind="stable")]
         strata = random.permuted(np.tile(np.arange(count), (genes, 1)), axis=1).T
         drawn[1:] = ordered[(strata * len(ordered) + len(ordered) - 1) // count]
